@@ -1,0 +1,58 @@
+RUNTIME  ?= auto
+OUT      ?= reports/out
+REPEAT   ?= 1
+DURATION ?= 60s
+
+ifeq ($(filter auto docker process,$(value RUNTIME)),)
+$(error unknown RUNTIME "$(value RUNTIME)": use auto, docker or process)
+endif
+
+# The values reach the suite as text, without passing through make's or a shell's syntax.
+export RACELAB_RUNTIME  := $(value RUNTIME)
+export RACELAB_OUT      := $(value OUT)
+export RACELAB_FOCUS    := $(value FOCUS)
+export RACELAB_SEED     := $(value SEED)
+export RACELAB_REPEAT   := $(value REPEAT)
+export RACELAB_DURATION := $(value DURATION)
+export RACELAB_LANES    := $(value LANES)
+unexport RUNTIME OUT FOCUS SEED REPEAT DURATION LANES
+
+.DEFAULT_GOAL := help
+.PHONY: help chaos chaos-all soak test test-units test-scenarios build clean bin/chaos
+
+help: ## List the targets
+	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed 's/:.*## /\t/' | expand -t 18
+	@echo
+	@echo 'Variables: FOCUS (a regexp on race/schedule/subject), RUNTIME (auto, docker, process),'
+	@echo 'SEED, REPEAT, OUT (reports/out), DURATION (60s, for soak), LANES (scenarios at once)'
+
+chaos: bin/chaos ## Run the default scenarios
+	@exec bin/chaos default
+
+chaos-all: bin/chaos ## Run those and the extended ones, which need further builds
+	@exec bin/chaos all
+
+soak: bin/chaos ## Run random chaos against the sound subjects
+	@exec bin/chaos soak
+
+test: test-units test-scenarios ## Run every test, the default scenarios included
+
+test-units:
+	go test -timeout 30m $$(go list ./... | grep -v '/suites$$')
+	go -C fixtures/operators test ./...
+
+test-scenarios: bin/chaos
+	@exec bin/chaos test
+
+build: ## Write bin/racelab
+	go build -o bin/racelab ./cmd/racelab
+
+clean: ## Remove build output, the default reports and what dead runs left
+	go run ./cmd/racelab clean
+	rm -rf bin dist reports/out
+
+bin/chaos:
+	@test -x $@ || echo 'compiling the harness (a few minutes the first time)'
+	@go build -o $@ ./internal/cmd/chaos
+
+include $(wildcard mk/*.mk)

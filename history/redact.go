@@ -1,0 +1,197 @@
+package history
+
+import (
+	"bytes"
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const secretWords = `(?:password|passwd|token|secret|api[_-]?key|private[_-]?key|access[_-]?key|secret[_-]?key|credentials?)`
+
+var (
+	// secretName matches fields, columns and keys that hold a secret. It spares
+	// those that only refer to one, such as secretName.
+	secretName = regexp.MustCompile(`(?i)` + secretWords + `$`)
+	// secretStatement matches SQL whose literals, parameters and rows may hold
+	// a secret.
+	secretStatement = regexp.MustCompile(`(?i)` + secretWords + `s?\b`)
+	sqlLiteral      = regexp.MustCompile(`'((?:[^']|'')*)'`)
+	// Each of secretTexts captures the secret as its one group.
+	secretTexts = []*regexp.Regexp{
+		regexp.MustCompile(`://[^\s:/@"]*:([^\s/@"]+)@`),
+		regexp.MustCompile(`(?i)\bbearer ([\w.~+/=-]{8,})`),
+		regexp.MustCompile(`(?i)(?:password|passwd|token|api[_-]?key)\\?["']?(?:\s*[=:]\s*\\?["']?| ')([^\s"'\\,;&{}\[\]]+)`),
+		regexp.MustCompile(`(?s)PRIVATE KEY-----(.+?)-----END`),
+	}
+	isDigest = regexp.MustCompile(`^sha256:[0-9a-f]{16}$`)
+	// hints spare most values the cost of being parsed.
+	hints = []string{"passw", "token", "secret", "key", "credential", "bearer", "://"}
+)
+
+// RedactText replaces the passwords, tokens and private keys that it can
+// recognise in free text, such as a log, with their digests.
+func RedactText(text string) string {
+	if !mayHoldSecret(text) {
+		return text
+	}
+	for _, pattern := range secretTexts {
+		text = digestGroup(pattern, text)
+	}
+	return text
+}
+
+// RedactColumn returns a column's value, or its digest if the name suggests a
+// secret. It is for values that become part of a key.
+func RedactColumn(name, value string) string {
+	if secretName.MatchString(name) {
+		return digestText(value)
+	}
+	return value
+}
+
+func mayHoldSecret(text string) bool {
+	lower := strings.ToLower(text)
+	return slices.ContainsFunc(hints, func(hint string) bool { return strings.Contains(lower, hint) })
+}
+
+func digestGroup(pattern *regexp.Regexp, text string) string {
+	var out strings.Builder
+	done := 0
+	for _, at := range pattern.FindAllStringSubmatchIndex(text, -1) {
+		out.WriteString(text[done:at[2]] + digestText(text[at[2]:at[3]]))
+		done = at[3]
+	}
+	return out.String() + text[done:]
+}
+
+func digestText(text string) string {
+	if text == "" || isDigest.MatchString(text) {
+		return text
+	}
+	return digest([]byte(text))
+}
+
+// redactEvent returns e without secrets. It copies what it changes.
+func redactEvent(e Event) Event {
+	switch {
+	case e.Call != nil:
+		call := *e.Call
+		secretSQL := call.Statement != "" && secretStatement.MatchString(call.Statement)
+		if secretSQL {
+			call.Statement = digestGroup(sqlLiteral, call.Statement)
+		}
+		call.Writes = redactRecords(call.Writes)
+		call.Input = redactValue(call.Input, secretSQL || call.Kind == "secrets")
+		e.Call = &call
+	case e.Return != nil:
+		result := *e.Return
+		result.Records = redactRecords(result.Records)
+		result.Output, result.Error = redactValue(result.Output, false), RedactText(result.Error)
+		e.Return = &result
+	case e.Shown != nil:
+		shown := *e.Shown
+		shown.Records = redactRecords(shown.Records)
+		e.Shown = &shown
+	case e.Change != nil:
+		e.Change = &Change{Store: e.Change.Store, Record: redactRecord(e.Change.Record)}
+	case e.Snapshot != nil:
+		snapshot := *e.Snapshot
+		snapshot.Records = redactRecords(snapshot.Records)
+		e.Snapshot = &snapshot
+	case e.Process != nil:
+		process := *e.Process
+		process.Log = RedactText(process.Log)
+		e.Process = &process
+	case e.Note != nil:
+		note := *e.Note
+		note.Text = RedactText(note.Text)
+		e.Note = &note
+	case e.End != nil:
+		e.End = &End{Error: RedactText(e.End.Error), Skipped: e.End.Skipped}
+	}
+	return e
+}
+
+func redactRecords(records []Record) []Record {
+	records = slices.Clone(records)
+	for i := range records {
+		records[i] = redactRecord(records[i])
+	}
+	return records
+}
+
+func redactRecord(record Record) Record {
+	isText := len(record.Value) > 0 && record.Value[0] == '"'
+	if isText && mayHoldSecret(record.Key) && secretStatement.MatchString(record.Key) {
+		record.Value = redactValue(record.Value, true)
+	} else if strings.HasPrefix(record.Key, "secrets/") {
+		record.Value = rewrite(record.Value, func(node any) any { return redactNode(redactSecret(node), false) })
+	} else {
+		record.Value = redactValue(record.Value, false)
+	}
+	return record
+}
+
+// redactValue digests the secrets in v or, if all is set, every string in it.
+func redactValue(v Value, all bool) Value {
+	if !all && !mayHoldSecret(string(v)) {
+		return v
+	}
+	return rewrite(v, func(node any) any { return redactNode(node, all) })
+}
+
+func rewrite(v Value, change func(node any) any) Value {
+	if len(v) == 0 {
+		return v
+	}
+	decoder := json.NewDecoder(bytes.NewReader(v))
+	decoder.UseNumber()
+	var tree any
+	if err := decoder.Decode(&tree); err != nil {
+		return ValueOf(digest(v))
+	}
+	return ValueOf(change(tree))
+}
+
+func redactNode(node any, all bool) any {
+	switch n := node.(type) {
+	case string:
+		if all {
+			return digestText(n)
+		}
+		return RedactText(n)
+	case []any:
+		for i := range n {
+			n[i] = redactNode(n[i], all)
+		}
+	case map[string]any:
+		if n["kind"] == "Secret" {
+			redactSecret(n)
+		}
+		// An environment variable is {"name": "DB_PASSWORD", "value": "..."}.
+		name, _ := n["name"].(string)
+		for field, child := range n {
+			_, isText := child.(string)
+			named := isText && (secretName.MatchString(field) || field == "value" && secretName.MatchString(name))
+			n[field] = redactNode(child, all || named)
+		}
+	}
+	return node
+}
+
+// redactSecret digests a Secret's data, and the copy of it that kubectl keeps
+// in an annotation.
+func redactSecret(node any) any {
+	const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
+	object, _ := node.(map[string]any)
+	metadata, _ := object["metadata"].(map[string]any)
+	annotations, _ := metadata["annotations"].(map[string]any)
+	if text, ok := annotations[lastApplied].(string); ok {
+		annotations[lastApplied] = digestText(text)
+	}
+	redactNode(object["data"], true)
+	redactNode(object["stringData"], true)
+	return node
+}

@@ -1,0 +1,117 @@
+package binaries
+
+import (
+	"context"
+	"fmt"
+	"hash/crc64"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// Cache is a folder of built programs that concurrent runs can share.
+//
+// An entry is a folder that is filled under a lock, then sealed with its
+// program's checksum. One with no seal, or the wrong one, is built again.
+type Cache struct {
+	Dir string
+	// Progress receives a line now and then during a build.
+	Progress io.Writer
+}
+
+// OpenCache returns the cache in RACELAB_CACHE, or else in the user's cache
+// directory. progress may be nil.
+func OpenCache(progress io.Writer) (*Cache, error) {
+	dir := os.Getenv("RACELAB_CACHE")
+	if dir == "" {
+		base, err := os.UserCacheDir()
+		if err != nil {
+			return nil, fmt.Errorf("%w; set RACELAB_CACHE to a folder for the servers' binaries", err)
+		}
+		dir = filepath.Join(base, "racelab")
+	}
+	if progress == nil {
+		progress = io.Discard
+	}
+	dir, err := filepath.Abs(dir)
+	return &Cache{Dir: dir, Progress: progress}, err
+}
+
+// Path returns where the pin's binary is kept, and whether it is there and intact.
+func (c *Cache) Path(pin Pin, platform Platform) (string, bool) {
+	path := filepath.Join(c.Dir, pin.Name+"-"+pin.Release+"-"+pin.Key(platform), pin.Name)
+	return path, intact(path)
+}
+
+// Lock takes the named entry's lock, waiting for any other run that has it.
+func (c *Cache) Lock(ctx context.Context, entry string) (unlock func(), err error) {
+	if err := os.MkdirAll(c.Dir, 0o755); err != nil {
+		return nil, fmt.Errorf("create the cache (RACELAB_CACHE moves it): %w", err)
+	}
+	lock := flock.New(filepath.Join(c.Dir, entry+".lock"))
+	defer c.report("waiting for another run to finish "+entry, 2*time.Second)()
+	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
+		return nil, fmt.Errorf("lock %s: %w", lock.Path(), err)
+	}
+	return func() { _ = lock.Close() }, nil
+}
+
+// report prints what is going on after a delay, and then now and again, until
+// the returned function is called.
+func (c *Cache) report(activity string, delay time.Duration) (stop func()) {
+	done, stopped, began := make(chan struct{}), make(chan struct{}), time.Now()
+	go func() {
+		defer close(stopped)
+		for wait := delay; ; wait = 20 * time.Second {
+			select {
+			case <-done:
+				return
+			case <-time.After(wait):
+				fmt.Fprintf(c.Progress, "%s (%s)\n", activity, time.Since(began).Round(time.Second))
+			}
+		}
+	}()
+	return func() {
+		close(done)
+		<-stopped
+	}
+}
+
+// Checksum identifies a file's content. It guards against damage, not against
+// tampering.
+func Checksum(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	hash := crc64.New(crc64.MakeTable(crc64.ECMA))
+	if _, err := io.Copy(hash, file); err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("%016x", hash.Sum64()), nil
+}
+
+func seal(path string) error {
+	sum, err := Checksum(path)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path+".sum", []byte(sum+"\n"), 0o644)
+}
+
+func intact(path string) bool {
+	want, err := os.ReadFile(path + ".sum")
+	if err != nil {
+		return false
+	}
+	if info, err := os.Stat(path); err != nil || info.Mode()&0o100 == 0 {
+		return false
+	}
+	sum, err := Checksum(path)
+	return err == nil && sum == strings.TrimSpace(string(want))
+}

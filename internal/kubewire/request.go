@@ -1,0 +1,132 @@
+// Package kubewire reads the Kubernetes API's requests, objects and watch
+// streams, in JSON and protobuf, and describes them in a history's terms.
+package kubewire
+
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/racelab/racelab/history"
+)
+
+// Target is what a URL addresses.
+type Target struct {
+	// Root is "/api/v1" or "/apis/group/version".
+	Root                                          string
+	Group, Resource, Namespace, Name, Subresource string
+}
+
+// ParsePath returns the target of a path, or false if it names no resource.
+func ParsePath(path string) (Target, bool) {
+	var t Target
+	parts := strings.Split(strings.Trim(path, "/"), "/")
+	switch {
+	case len(parts) > 2 && parts[0] == "api":
+		t.Root, parts = "/api/"+parts[1], parts[2:]
+	case len(parts) > 3 && parts[0] == "apis":
+		t.Root, t.Group, parts = "/apis/"+parts[1]+"/"+parts[2], parts[1], parts[3:]
+	default:
+		return t, false
+	}
+	if len(parts) > 2 && parts[0] == "namespaces" && parts[2] != "status" && parts[2] != "finalize" {
+		t.Namespace, parts = parts[1], parts[2:]
+	}
+	parts = append(parts, "", "")
+	t.Resource, t.Name, t.Subresource = parts[0], parts[1], parts[2]
+	return t, true
+}
+
+// Kind is the resource with its group, such as "statefulsets.apps".
+func (t Target) Kind() string { return strings.TrimSuffix(t.Resource+"."+t.Group, ".") }
+
+// Streams reports whether the target is a raw stream, such as a pod's log.
+func (t Target) Streams() bool {
+	return slices.Contains([]string{"log", "exec", "attach", "portforward", "proxy"}, t.Subresource)
+}
+
+// Key is an object's key in a history. With no name it is the prefix of a
+// namespace's objects.
+func Key(kind, namespace, name string) string { return kind + "/" + namespace + "/" + name }
+
+// Call describes a request for the target.
+func Call(t Target, method string, query url.Values, body []byte) history.Call {
+	call := history.Call{
+		Store: history.Kubernetes, Kind: t.Kind(), Namespace: t.Namespace, Name: t.Name, Subresource: t.Subresource,
+		Commits: method != http.MethodGet && method != http.MethodHead && !query.Has("dryRun") &&
+			!strings.HasSuffix(t.Resource, "reviews"),
+	}
+	switch method {
+	case http.MethodPost, http.MethodPut:
+		call.Verb = "update"
+		if method == http.MethodPost {
+			call.Verb = "create"
+		}
+		object := Decode(body)
+		call.Name, call.Revision = cmp.Or(t.Name, object.Name), object.Revision
+		call.Writes = []history.Record{{Key: Key(call.Kind, t.Namespace, call.Name), Value: object.Value()}}
+	case http.MethodPatch:
+		call.Verb = "patch"
+		// An apply patch may be YAML.
+		if patch, err := yaml.YAMLToJSON(body); err == nil {
+			call.Input, call.Revision = patch, Decode(patch).Revision
+		}
+	case http.MethodDelete:
+		call.Verb, call.Input = "delete", Decode(body).Value()
+		if t.Name == "" {
+			call.Verb = "deletecollection"
+		}
+		options, _ := history.Decode[struct{ DryRun []string }](call.Input)
+		call.Commits = call.Commits && len(options.DryRun) == 0
+	default:
+		call.Verb = readVerb(t, query)
+		call.Revision, _ = strconv.ParseInt(query.Get("resourceVersion"), 10, 64)
+		call.MayBeStale = query.Get("resourceVersion") == "0"
+		if selectors := strings.Trim(query.Get("labelSelector")+","+query.Get("fieldSelector"), ","); selectors != "" {
+			call.Input = history.ValueOf(selectors)
+		}
+	}
+	call.Key, call.Prefix = Key(call.Kind, t.Namespace, call.Name), call.Name == "" && call.Verb != "create"
+	if call.Prefix && t.Namespace == "" {
+		call.Key = call.Kind + "/"
+	}
+	return call
+}
+
+func readVerb(t Target, query url.Values) string {
+	if watch, _ := strconv.ParseBool(query.Get("watch")); watch {
+		return "watch"
+	}
+	if t.Name == "" {
+		return "list"
+	}
+	return "get"
+}
+
+// Result describes the reply to a call that is no watch.
+func Result(call history.Call, status int, body []byte) history.Return {
+	object := Decode(body)
+	if status >= http.StatusBadRequest {
+		failure, _ := history.Decode[struct{ Message string }](object.Value())
+		result := history.Return{Outcome: history.Failed, Error: strconv.Itoa(status) + " " + cmp.Or(failure.Message, http.StatusText(status))}
+		if call.Commits && status >= http.StatusInternalServerError {
+			result.Outcome = history.Unknown
+		}
+		return result
+	}
+	result := history.Return{Outcome: history.OK, Committed: call.Commits, Revision: object.Revision}
+	switch {
+	case call.Prefix:
+		for _, item := range object.Items() {
+			result.Records = append(result.Records, item.Record(call.Kind))
+		}
+	case object.Name != "":
+		result.Records = []history.Record{object.Record(call.Kind)}
+	}
+	return result
+}

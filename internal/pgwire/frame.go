@@ -1,0 +1,63 @@
+// Package pgwire follows a Postgres connection, and describes its statements
+// and their results in a history's terms.
+package pgwire
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"io"
+)
+
+// maxMessageBytes is the server's own limit.
+const maxMessageBytes = 1 << 30
+
+// The codes that ask for encryption in place of a start-up message.
+const (
+	sslRequest = 80877103
+	gssRequest = 80877104
+)
+
+// Frame is one message as it was sent: a type byte, a length and a body.
+type Frame []byte
+
+// Type returns the message's type byte.
+func (f Frame) Type() byte { return f[0] }
+
+func (f Frame) body() []byte { return f[5:] }
+
+// ReadFrame reads one message.
+func ReadFrame(r io.Reader) (Frame, error) { return readSized(r, 5) }
+
+// ReadStartup reads a connection's first message, and returns it unchanged. It
+// declines encryption, which a gate could not see through.
+func ReadStartup(client io.ReadWriter) ([]byte, error) {
+	for {
+		message, err := readSized(client, 4)
+		if err != nil || len(message) != 8 {
+			return message, err
+		}
+		if code := binary.BigEndian.Uint32(message[4:]); code != sslRequest && code != gssRequest {
+			return message, nil
+		}
+		if _, err := client.Write([]byte{'N'}); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// readSized reads a head that ends in a length, and the body that follows.
+func readSized(r io.Reader, headBytes int) ([]byte, error) {
+	head := make([]byte, headBytes)
+	if _, err := io.ReadFull(r, head); err != nil {
+		return nil, err
+	}
+	size := int64(binary.BigEndian.Uint32(head[headBytes-4:])) - 4
+	if size < 0 || size > maxMessageBytes {
+		return nil, fmt.Errorf("a Postgres message claims a length of %d bytes", size+4)
+	}
+	// The buffer grows with what arrives, not with what the head claims.
+	message := bytes.NewBuffer(head)
+	_, err := io.CopyN(message, r, size)
+	return message.Bytes(), err
+}

@@ -1,0 +1,98 @@
+// Package rundir owns the temporary folder of a run, and tells live runs from
+// dead ones. A run holds a lock on its folder, which the kernel drops however
+// the run ends, so no process id has to be trusted.
+package rundir
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"syscall"
+)
+
+const prefix = "racelab-run-"
+
+var folderName = regexp.MustCompile(`^` + prefix + `\d+$`)
+
+// Dir is a locked temporary folder.
+type Dir struct {
+	Path string
+	lock *os.File
+}
+
+// Create makes a folder and holds it until Remove, or until this process ends.
+func Create() (*Dir, error) {
+	for {
+		path, err := os.MkdirTemp("", prefix)
+		if err != nil {
+			return nil, fmt.Errorf("create the run's temporary folder: %w", err)
+		}
+		dir, err := claim(path)
+		if errors.Is(err, syscall.EWOULDBLOCK) || errors.Is(err, fs.ErrNotExist) {
+			continue // A sweep took the folder before it was locked.
+		}
+		if err != nil {
+			return nil, errors.Join(err, os.Remove(path))
+		}
+		// Postgres runs as another user, and must reach its folder inside.
+		if err := os.Chmod(path, 0o711); err != nil {
+			return nil, errors.Join(err, dir.Remove())
+		}
+		return dir, nil
+	}
+}
+
+func claim(path string) (*Dir, error) {
+	lock, err := os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NOFOLLOW, 0)
+	if err != nil {
+		return nil, err
+	}
+	if err = syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
+		_, err = os.Stat(path)
+	}
+	if err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	return &Dir{Path: path, lock: lock}, nil
+}
+
+// Remove deletes the folder and all in it.
+func (d *Dir) Remove() error {
+	return errors.Join(os.RemoveAll(d.Path), d.lock.Close())
+}
+
+// Dead reports whether the run that made the folder at path has certainly ended.
+func Dead(path string) bool {
+	dir, err := claim(path)
+	if err == nil {
+		_ = dir.lock.Close()
+	}
+	return err == nil || errors.Is(err, fs.ErrNotExist)
+}
+
+// Sweep removes this user's folders of dead runs, and returns their paths.
+func Sweep() ([]string, error) {
+	entries, err := os.ReadDir(os.TempDir())
+	if err != nil {
+		return nil, err
+	}
+	var removed []string
+	for _, entry := range entries {
+		if !folderName.MatchString(entry.Name()) {
+			continue
+		}
+		dir, claimErr := claim(filepath.Join(os.TempDir(), entry.Name()))
+		if claimErr != nil {
+			continue
+		}
+		if removeErr := dir.Remove(); removeErr != nil {
+			err = errors.Join(err, removeErr)
+			continue
+		}
+		removed = append(removed, dir.Path)
+	}
+	return removed, err
+}

@@ -1,0 +1,80 @@
+package reports
+
+import (
+	"encoding/xml"
+	"fmt"
+	"slices"
+
+	"github.com/racelab/racelab/invariants"
+)
+
+type junitSuites struct {
+	XMLName xml.Name      `xml:"testsuites"`
+	Suites  []*junitSuite `xml:"testsuite"`
+}
+
+type junitSuite struct {
+	Name     string      `xml:"name,attr"`
+	Tests    int         `xml:"tests,attr"`
+	Failures int         `xml:"failures,attr"`
+	Errors   int         `xml:"errors,attr"`
+	Skipped  int         `xml:"skipped,attr"`
+	Time     float64     `xml:"time,attr"`
+	Cases    []junitCase `xml:"testcase"`
+}
+
+type junitCase struct {
+	Name    string        `xml:"name,attr"`
+	Class   string        `xml:"classname,attr"`
+	Time    float64       `xml:"time,attr"`
+	Failure *junitProblem `xml:"failure"`
+	Error   *junitProblem `xml:"error"`
+	Skipped *junitProblem `xml:"skipped"`
+	Output  string        `xml:"system-out,omitempty"`
+}
+
+type junitProblem struct {
+	Message string `xml:"message,attr"`
+	Text    string `xml:",chardata"`
+}
+
+func writeJUnit(path string, results Results) error {
+	var all junitSuites
+	for _, s := range results.Scenarios {
+		race, _, _ := s.parts()
+		i := slices.IndexFunc(all.Suites, func(suite *junitSuite) bool { return suite.Name == race })
+		if i < 0 {
+			i, all.Suites = len(all.Suites), append(all.Suites, &junitSuite{Name: race})
+		}
+		all.Suites[i].add(s)
+	}
+	data, err := xml.MarshalIndent(all, "", " ")
+	if err != nil {
+		return err
+	}
+	return writeFile(path, slices.Concat([]byte(xml.Header), data, []byte("\n")))
+}
+
+func (suite *junitSuite) add(s Scenario) {
+	c := junitCase{Name: s.ID, Class: suite.Name, Time: s.Seconds}
+	if s.Run > 1 {
+		c.Name += fmt.Sprintf(" (run %d)", s.Run)
+	}
+	problem := &junitProblem{Message: s.expectation(), Text: s.details()}
+	switch {
+	case s.Verdict == invariants.Skipped:
+		c.Skipped = &junitProblem{Message: s.Reason}
+		suite.Skipped++
+	case s.Verdict == invariants.Error:
+		c.Error = problem
+		suite.Errors++
+	case s.Surprise():
+		c.Failure = problem
+		suite.Failures++
+	default:
+		c.Output = s.details()
+	}
+	suite.Tests++
+	suite.Time += s.Seconds
+	suite.Cases = append(suite.Cases, c)
+}

@@ -1,0 +1,167 @@
+// Package reports turns verdicts into results.json, junit.xml, a terminal table
+// and a page that shows each race.
+package reports
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/invariants"
+)
+
+// Format is the version of results.json that this release writes.
+const Format = 1
+
+// Results is the content of results.json.
+type Results struct {
+	Format    int        `json:"format"`
+	Seed      int64      `json:"seed"`
+	Runtime   string     `json:"runtime"`
+	Scenarios []Scenario `json:"scenarios"`
+}
+
+// Scenario is one run of one scenario or plan.
+type Scenario struct {
+	// ID is "race/schedule/subject", or "workload/pattern/n" for a plan.
+	ID string `json:"id"`
+	// Run counts the repeats of a scenario, from 1.
+	Run int `json:"run,omitempty"`
+	// Subject says whether a reference operator or a stock release was tested.
+	Subject string `json:"subject,omitempty"`
+	Seed    int64  `json:"seed"`
+	Runtime string `json:"runtime,omitempty"`
+	// Expect is the verdict that passes. If it is "violated", ExpectViolated
+	// names the invariant that must be among the violated.
+	Expect         invariants.Verdict `json:"expect"`
+	ExpectViolated string             `json:"expectViolated,omitempty"`
+	invariants.Judgement
+	Violated []string `json:"violated"`
+	// Observations are what the scenario points out beside its verdict.
+	Observations []string `json:"observations,omitempty"`
+	Seconds      float64  `json:"seconds"`
+	// History and Plan are paths under the output folder.
+	History    string      `json:"history,omitempty"`
+	Plan       string      `json:"plan,omitempty"`
+	Reproduced *Reproduced `json:"reproduced,omitempty"`
+	// Rerun is the command that runs it again.
+	Rerun string `json:"rerun,omitempty"`
+}
+
+// Reproduced counts the replays of a finding.
+type Reproduced struct {
+	Runs int `json:"runs"`
+	Hits int `json:"hits"`
+}
+
+// Record sets the scenario's verdict, and its observations if h is not nil.
+func (s *Scenario) Record(judgement invariants.Judgement, h *history.History) {
+	s.Judgement, s.Violated, s.Observations = judgement, judgement.Broken(), nil
+	if h == nil {
+		return
+	}
+	for _, e := range h.Events {
+		if e.Note != nil && e.Note.Kind == history.Observation {
+			s.Observations = append(s.Observations, e.Note.Text)
+		}
+	}
+}
+
+// Surprise reports whether the scenario ran and did not end as expected.
+func (s Scenario) Surprise() bool {
+	switch s.Verdict {
+	case invariants.Skipped:
+		return false
+	case invariants.Held:
+		return s.Expect != invariants.Held
+	case invariants.Violated:
+		return s.Expect != invariants.Violated || s.Faults.Fired < s.Faults.Planned ||
+			s.ExpectViolated != "" && !slices.Contains(s.Violated, s.ExpectViolated)
+	default:
+		return true
+	}
+}
+
+// Outcome is the scenario's end in a few words, such as "caught, as expected".
+func (s Scenario) Outcome() string {
+	switch {
+	case s.Surprise():
+		return "SURPRISE: " + string(s.Verdict)
+	case s.Verdict == invariants.Violated:
+		return "caught, as expected"
+	default:
+		return string(s.Verdict)
+	}
+}
+
+// parts splits the id into race, schedule and subject.
+func (s Scenario) parts() (race, schedule, subject string) {
+	race, rest, _ := strings.Cut(s.ID, "/")
+	schedule, subject, _ = strings.Cut(rest, "/")
+	return race, schedule, subject
+}
+
+// Passed reports whether at least one scenario ran, and none was a surprise.
+func (r Results) Passed() bool {
+	return !slices.ContainsFunc(r.Scenarios, Scenario.Surprise) &&
+		slices.ContainsFunc(r.Scenarios, func(s Scenario) bool { return s.Verdict != invariants.Skipped })
+}
+
+// Write writes the reports into dir, where the scenarios' folders already are.
+func Write(dir string, results Results) error {
+	results.Format = Format
+	if results.Scenarios == nil {
+		results.Scenarios = []Scenario{}
+	}
+	data, err := json.MarshalIndent(results, "", " ")
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o750); err != nil {
+		return err
+	}
+	return errors.Join(
+		writeFile(filepath.Join(dir, "results.json"), append(data, '\n')),
+		writeJUnit(filepath.Join(dir, "junit.xml"), results))
+}
+
+// writeFile replaces a file in one step, so that no reader sees half of it.
+func writeFile(path string, data []byte) error {
+	partial := fmt.Sprintf("%s.%d.partial", path, os.Getpid())
+	if err := os.WriteFile(partial, data, 0o644); err != nil {
+		_ = os.Remove(partial)
+		return err
+	}
+	return os.Rename(partial, path)
+}
+
+// Load reads the results.json in dir.
+func Load(dir string) (Results, error) {
+	path := filepath.Join(dir, "results.json")
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return Results{}, err
+	}
+	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	var version struct{ Format int }
+	var results Results
+	switch err = json.Unmarshal(data, &version); {
+	case err != nil:
+	case version.Format < 1:
+		err = errors.New("these are no racelab results: they name no format")
+	case version.Format > Format:
+		err = fmt.Errorf("results format %d is newer than format %d, which this racelab reads; upgrade racelab", version.Format, Format)
+	default:
+		err = json.Unmarshal(data, &results)
+	}
+	if err != nil {
+		return Results{}, fmt.Errorf("%s: %w", path, err)
+	}
+	return results, nil
+}

@@ -1,0 +1,151 @@
+package toxics
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/racelab/racelab/history"
+)
+
+// Gate records the calls to a scenario's stores, and acts on chosen ones. One
+// gate serves all clients and stores, so that a [Match] can count a client's
+// writes across two stores.
+type Gate struct {
+	recorder *history.Recorder
+	// life ends when the gate is closed.
+	life  context.Context
+	close context.CancelFunc
+
+	mu         sync.Mutex
+	traps      []*Trap
+	turnstiles []*Turnstile
+	holds      []*EventHold
+	watches    []*watch
+}
+
+// NewGate returns a gate that lets everything through.
+func NewGate(recorder *history.Recorder) *Gate {
+	life, cancel := context.WithCancel(context.Background())
+	return &Gate{recorder: recorder, life: life, close: cancel}
+}
+
+// Close closes the gate's listeners and connections. Held calls are dropped.
+func (g *Gate) Close() { g.close() }
+
+// Route names the two ends of the connections on one listener.
+type Route struct{ Client, Server string }
+
+// refusal is the error of a call that a trap failed before it was sent.
+type refusal struct{ failure Failure }
+
+func (r refusal) Error() string { return "refused by a racelab gate: " + string(r.failure) }
+
+// errLost is what a client gets in place of a reply that a trap took.
+var errLost = errors.New("the reply was lost at a racelab gate")
+
+// passage is one call on its way through the gate.
+type passage struct {
+	gate  *Gate
+	seq   int
+	call  history.Call
+	traps []*Trap
+}
+
+// admit records the call and applies what traps do before it is sent. If it
+// returns an error, the call has been recorded as failed and must not be sent.
+func (g *Gate) admit(ctx context.Context, call history.Call) (*passage, error) {
+	if err := g.queueAtTurnstiles(ctx, call); err != nil {
+		return nil, err
+	}
+	p := &passage{gate: g, call: call, seq: g.recorder.Begin(call)}
+	g.mu.Lock()
+	for _, trap := range g.traps {
+		if trap.claim(call) {
+			p.traps = append(p.traps, trap)
+		}
+	}
+	g.mu.Unlock()
+	for _, trap := range p.traps {
+		if trap.before == nil {
+			continue
+		}
+		trap.spring(p.seq)
+		if err := trap.before(ctx); err != nil {
+			p.abandon(err)
+			return nil, err
+		}
+	}
+	return p, nil
+}
+
+// abandon ends a call that was never sent.
+func (p *passage) abandon(cause error) {
+	p.gate.recorder.Return(p.seq, history.Return{Outcome: history.Failed, Error: cause.Error()})
+	for _, trap := range p.traps {
+		trap.finish(p.seq)
+	}
+}
+
+// actsOnReply reports whether the reply must be kept back until settle returns.
+func (p *passage) actsOnReply() bool {
+	return slices.ContainsFunc(p.traps, func(t *Trap) bool { return t.after != nil })
+}
+
+// settle applies what traps do to a reply, and records the result. It reports
+// whether the client may be sent the reply.
+func (p *passage) settle(ctx context.Context, result history.Return) bool {
+	tookEffect := result.Outcome == history.OK && (result.Committed || !p.call.Commits)
+	for _, trap := range p.traps {
+		if trap.after != nil && (tookEffect || !trap.needsEffect) {
+			trap.spring(p.seq)
+			result.Lost = !trap.after(ctx) || result.Lost
+		}
+	}
+	result.Lost = result.Lost || ctx.Err() != nil
+	p.gate.recorder.Return(p.seq, result)
+	for _, trap := range p.traps {
+		trap.finish(p.seq)
+	}
+	return !result.Lost
+}
+
+// upstream returns the context in which to send the call on. A write outlasts
+// its client a little, so that the history learns whether it committed.
+func (p *passage) upstream(client context.Context) (context.Context, context.CancelFunc) {
+	if !p.call.Commits {
+		return context.WithCancel(client)
+	}
+	ctx, cancel := context.WithCancel(p.gate.life)
+	stop := context.AfterFunc(client, func() { time.AfterFunc(time.Second, cancel) })
+	return ctx, func() {
+		stop()
+		cancel()
+	}
+}
+
+// unanswered is the result of a call that got no clear answer from the server.
+func (p *passage) unanswered(err error) history.Return {
+	if p.call.Commits {
+		return history.Return{Outcome: history.Unknown, Error: err.Error()}
+	}
+	return history.Return{Outcome: history.Failed, Error: err.Error()}
+}
+
+// await blocks until the channel yields, ctx ends or the gate closes.
+func (g *Gate) await(ctx context.Context, event <-chan struct{}) error {
+	select {
+	case <-event:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-g.life.Done():
+		return errors.New("the gate is closed")
+	}
+}
+
+func without[T comparable](list []T, item T) []T {
+	return slices.DeleteFunc(slices.Clone(list), func(other T) bool { return other == item })
+}

@@ -1,0 +1,182 @@
+package toxics
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/mvccpb"
+
+	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/etcdwire"
+)
+
+// allWatches is the watch id of a progress notice for a whole stream.
+const allWatches = -1
+
+// etcdWatches follows the watches that share one gRPC stream.
+type etcdWatches struct {
+	ctx                context.Context
+	proxy              *etcdProxy
+	toServer, toClient func([]byte) error
+	cut                context.CancelCauseFunc
+	// revision is the highest that the server has told of.
+	revision atomic.Int64
+
+	mu sync.Mutex
+	// creating is in the order of the requests, which the server answers in turn.
+	creating []*passage
+	open     map[int64]*watch
+}
+
+func newEtcdWatches(ctx context.Context, proxy *etcdProxy, toServer, toClient func([]byte) error, cut context.CancelCauseFunc) *etcdWatches {
+	return &etcdWatches{
+		ctx: ctx, proxy: proxy, cut: cut, open: map[int64]*watch{},
+		toServer: serialized(toServer), toClient: serialized(toClient),
+	}
+}
+
+// serialized guards a stream's send, which a spec's goroutine uses too.
+func serialized(send func([]byte) error) func([]byte) error {
+	var mu sync.Mutex
+	return func(message []byte) error {
+		mu.Lock()
+		defer mu.Unlock()
+		return send(message)
+	}
+}
+
+func (s *etcdWatches) fromClient(message []byte) error {
+	var request pb.WatchRequest
+	if err := request.Unmarshal(message); err != nil {
+		return err
+	}
+	if create := request.GetCreateRequest(); create != nil {
+		p, err := s.proxy.admit(s.ctx, create)
+		if err != nil {
+			return err
+		}
+		s.mu.Lock()
+		s.creating = append(s.creating, p)
+		s.mu.Unlock()
+	}
+	return s.toServer(message)
+}
+
+func (s *etcdWatches) fromServer(message []byte) error {
+	var response pb.WatchResponse
+	if err := response.Unmarshal(message); err != nil {
+		return err
+	}
+	s.revision.Store(max(s.revision.Load(), response.Header.GetRevision()))
+	if response.Created {
+		if err := s.created(&response); err != nil {
+			return err
+		}
+		return s.toClient(message)
+	}
+	if response.WatchId == allWatches && !response.Canceled && s.behind() {
+		// It would claim events that are held. etcd also stays silent while a watch lags.
+		return nil
+	}
+	s.mu.Lock()
+	w := s.open[response.WatchId]
+	s.mu.Unlock()
+	if w == nil {
+		return s.toClient(message)
+	}
+	if len(w.holds()) == 0 || len(response.Events) < 2 || response.Fragment {
+		w.offer(s.delivery(&response, message))
+		return nil
+	}
+	for _, part := range byRevision(&response) {
+		message, err := part.Marshal()
+		if err != nil {
+			return err
+		}
+		w.offer(s.delivery(part, message))
+	}
+	return nil
+}
+
+func (s *etcdWatches) created(response *pb.WatchResponse) error {
+	s.mu.Lock()
+	if len(s.creating) == 0 {
+		s.mu.Unlock()
+		return errors.New("etcd created a watch that nobody asked for")
+	}
+	p := s.creating[0]
+	s.creating = s.creating[1:]
+	result := history.Return{Outcome: history.Failed, Error: response.CancelReason}
+	if !response.Canceled {
+		id := response.WatchId
+		result = history.Return{Outcome: history.OK, Revision: response.Header.GetRevision()}
+		s.open[id] = p.openWatch(func() { s.cut(errors.New("the watch was cut at a racelab gate")) }, func() { s.expire(id) })
+	}
+	s.mu.Unlock()
+	if !p.settle(s.ctx, result) {
+		return grpcError(errLost)
+	}
+	return nil
+}
+
+func (s *etcdWatches) delivery(response *pb.WatchResponse, message []byte) delivery {
+	d := delivery{send: func() { _ = s.toClient(message) }}
+	for _, event := range response.Events {
+		d.records = append(d.records, etcdwire.Event(event))
+	}
+	return d
+}
+
+// byRevision splits a response, so that its events can be released one
+// revision at a time.
+func byRevision(response *pb.WatchResponse) []*pb.WatchResponse {
+	var parts []*pb.WatchResponse
+	for i, event := range response.Events {
+		if i > 0 && event.Kv.ModRevision == response.Events[i-1].Kv.ModRevision {
+			parts[len(parts)-1].Events = append(parts[len(parts)-1].Events, event)
+			continue
+		}
+		header := *response.Header
+		header.Revision = event.Kv.ModRevision
+		parts = append(parts, &pb.WatchResponse{Header: &header, WatchId: response.WatchId, Events: []*mvccpb.Event{event}})
+	}
+	return parts
+}
+
+// expire ends a watch as a compaction does.
+func (s *etcdWatches) expire(id int64) {
+	revision := s.revision.Load()
+	compacted := pb.WatchResponse{Header: &pb.ResponseHeader{Revision: revision}, WatchId: id, Canceled: true, CompactRevision: revision}
+	cancel := pb.WatchRequest{RequestUnion: &pb.WatchRequest_CancelRequest{CancelRequest: &pb.WatchCancelRequest{WatchId: id}}}
+	notice, noticeErr := compacted.Marshal()
+	request, requestErr := cancel.Marshal()
+	if err := errors.Join(noticeErr, requestErr, s.toClient(notice), s.toServer(request)); err != nil {
+		s.cut(err)
+	}
+}
+
+func (s *etcdWatches) behind() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, w := range s.open {
+		if len(w.held()) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *etcdWatches) close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, w := range s.open {
+		w.close()
+	}
+	for _, p := range s.creating {
+		p.abandon(errors.New("the stream closed"))
+	}
+	s.creating = nil
+}

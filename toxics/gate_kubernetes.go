@@ -1,0 +1,220 @@
+package toxics
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/subtle"
+	"crypto/tls"
+	"errors"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"strconv"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/client-go/rest"
+
+	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/kubewire"
+)
+
+// KubernetesRoute is a client's way to an API server.
+type KubernetesRoute struct {
+	Route
+	// Upstream is the API server, with the credentials that the gate uses there.
+	Upstream *rest.Config
+	// Certificate is what the gate serves, and Token is what the client must show.
+	Certificate tls.Certificate
+	Token       string
+	// Namespace, if set, narrows the client's cluster-wide lists and watches to
+	// one namespace, so that scenarios can share an API server.
+	Namespace string
+}
+
+// ServeKubernetes carries the route's requests from the listener, over TLS,
+// until the gate is closed. Bodies pass unchanged, but never compressed.
+func (g *Gate) ServeKubernetes(listener net.Listener, route KubernetesRoute) error {
+	config := rest.CopyConfig(route.Upstream)
+	config.DisableCompression = true
+	config.Dial = new(net.Dialer).DialContext // which gives the route connections of its own
+	transport, err := rest.TransportFor(config)
+	if err != nil {
+		return errors.Join(err, listener.Close())
+	}
+	target, _, err := rest.DefaultServerUrlFor(config)
+	if err != nil {
+		return errors.Join(err, listener.Close())
+	}
+	silent := log.New(io.Discard, "", 0)
+	server := &http.Server{
+		TLSConfig:         &tls.Config{Certificates: []tls.Certificate{route.Certificate}, MinVersion: tls.VersionTLS12},
+		ReadHeaderTimeout: time.Minute, ErrorLog: silent,
+		Handler: &httputil.ReverseProxy{
+			Rewrite:   func(r *httputil.ProxyRequest) { r.SetURL(target) },
+			Transport: &kubeProxy{gate: g, route: route, upstream: transport, base: strings.TrimSuffix(target.Path, "/")},
+			ErrorLog:  silent,
+			// A server that cannot be reached sends no status.
+			ErrorHandler: func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) },
+		},
+	}
+	go func() { _ = server.ServeTLS(listener, "", "") }()
+	context.AfterFunc(g.life, func() {
+		_ = server.Close()
+		utilnet.CloseIdleConnectionsFor(transport)
+	})
+	return nil
+}
+
+type kubeProxy struct {
+	gate     *Gate
+	route    KubernetesRoute
+	upstream http.RoundTripper
+	// base is the path under which the API server is served, if any.
+	base string
+}
+
+func (x *kubeProxy) RoundTrip(request *http.Request) (*http.Response, error) {
+	if subtle.ConstantTimeCompare([]byte(request.Header.Get("Authorization")), []byte("Bearer "+x.route.Token)) != 1 {
+		return statusResponse(http.StatusUnauthorized, metav1.StatusReasonUnauthorized, "Unauthorized"), nil
+	}
+	request.Header.Del("Authorization")
+	request.Header.Del("Accept-Encoding")
+	target, isResource := kubewire.ParsePath(strings.TrimPrefix(request.URL.Path, x.base))
+	if !isResource || target.Streams() {
+		return x.upstream.RoundTrip(request)
+	}
+	body, err := buffer(&request.Body)
+	if err != nil {
+		return nil, err
+	}
+	call := kubewire.Call(target, request.Method, request.URL.Query(), body)
+	call.Client, call.Server = x.route.Client, x.route.Server
+	if call.Prefix && !call.Commits && target.Namespace == "" && x.route.Namespace != "" {
+		return x.narrowed(request, target, call)
+	}
+	return x.pass(request, call)
+}
+
+// narrowed makes a cluster-wide read in the route's namespace alone, unless the
+// resource is cluster-scoped, which shows in that it is not found there.
+func (x *kubeProxy) narrowed(request *http.Request, target kubewire.Target, call history.Call) (*http.Response, error) {
+	path := x.base + target.Root + "/namespaces/" + x.route.Namespace + "/" + target.Resource
+	probe := request.Clone(request.Context())
+	probe.URL.Path, probe.URL.RawQuery = path, "limit=1&resourceVersion=0"
+	response, err := x.upstream.RoundTrip(probe)
+	if err != nil {
+		return nil, err
+	}
+	_ = response.Body.Close()
+	if response.StatusCode != http.StatusNotFound {
+		request.URL.Path = path
+		call.Namespace, call.Key = x.route.Namespace, kubewire.Key(call.Kind, x.route.Namespace, "")
+	}
+	return x.pass(request, call)
+}
+
+func (x *kubeProxy) pass(request *http.Request, call history.Call) (*http.Response, error) {
+	client := request.Context()
+	p, err := x.gate.admit(client, call)
+	if refused, ok := errors.AsType[refusal](err); ok && refused.failure == Conflict {
+		return statusResponse(http.StatusConflict, metav1.StatusReasonConflict, err.Error()), nil
+	} else if ok {
+		return statusResponse(http.StatusInternalServerError, metav1.StatusReasonInternalError, err.Error()), nil
+	} else if err != nil {
+		return nil, err
+	}
+	for _, trap := range p.traps {
+		if trap.pastRevision != 0 {
+			query := request.URL.Query()
+			query.Set("resourceVersion", strconv.FormatInt(trap.pastRevision, 10))
+			query.Set("resourceVersionMatch", string(metav1.ResourceVersionMatchExact))
+			query.Del("limit") // as the server ignores it at resourceVersion=0
+			request.URL.RawQuery = query.Encode()
+		}
+	}
+
+	ctx, cancel := p.upstream(client)
+	response, err := x.upstream.RoundTrip(request.WithContext(ctx))
+	if err == nil && call.Verb == "watch" && response.StatusCode == http.StatusOK {
+		return streamWatch(client, p, response, cancel), nil
+	}
+	defer cancel()
+	var body []byte
+	if err == nil {
+		body, err = buffer(&response.Body)
+	}
+	if err != nil {
+		p.settle(client, p.unanswered(err))
+		return nil, err
+	}
+	if !p.settle(client, kubewire.Result(call, response.StatusCode, body)) {
+		return lostResponse(), nil
+	}
+	response.ContentLength = int64(len(body))
+	return response, nil
+}
+
+// streamWatch puts the gate between the response's body and its reader.
+func streamWatch(client context.Context, p *passage, response *http.Response, hangUp func()) *http.Response {
+	body := response.Body
+	frames := kubewire.NewFrames(body, response.Header.Get("Content-Type"))
+	reader, writer := io.Pipe()
+	w := p.openWatch(hangUp, func() {
+		if frame, err := frames.Expired(); err == nil {
+			_, _ = writer.Write(frame)
+		}
+		hangUp()
+	})
+	finish := func() {
+		hangUp()
+		_ = body.Close()
+		_ = writer.Close()
+		w.close()
+	}
+	if !p.settle(client, history.Return{Outcome: history.OK}) {
+		finish()
+		return lostResponse()
+	}
+	go func() {
+		defer finish()
+		for {
+			frame, records, err := frames.Next(p.call.Kind)
+			if err != nil {
+				return
+			}
+			w.offer(delivery{records: records, send: func() { _, _ = writer.Write(frame) }})
+		}
+	}()
+	response.Body = reader
+	return response
+}
+
+// buffer reads a body, and puts a fresh reader of it in its place.
+func buffer(body *io.ReadCloser) ([]byte, error) {
+	if *body == nil {
+		return nil, nil
+	}
+	data, err := io.ReadAll(*body)
+	err = cmp.Or(err, (*body).Close())
+	*body = io.NopCloser(bytes.NewReader(data))
+	return data, err
+}
+
+// lostResponse has no Retry-After, so that client-go hands it to its caller.
+func lostResponse() *http.Response {
+	return statusResponse(http.StatusGatewayTimeout, metav1.StatusReasonTimeout, errLost.Error())
+}
+
+func statusResponse(code int32, reason metav1.StatusReason, message string) *http.Response {
+	body := history.ValueOf(kubewire.Status(code, reason, message))
+	return &http.Response{
+		StatusCode: int(code), Header: http.Header{"Content-Type": {"application/json"}},
+		Body: io.NopCloser(bytes.NewReader(body)), ContentLength: int64(len(body)),
+	}
+}

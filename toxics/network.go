@@ -1,0 +1,187 @@
+package toxics
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	toxiproxy "github.com/Shopify/toxiproxy/v2/client"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/racelab/racelab/history"
+)
+
+// Network is one scenario's links in a toxiproxy server, which other
+// scenarios may share.
+type Network struct {
+	toxiproxy *toxiproxy.Client
+	recorder  *history.Recorder
+
+	mu     sync.Mutex
+	links  map[Path][]*toxiproxy.Proxy // by who dials whom
+	faults []*Fault
+}
+
+// NewNetwork uses the toxiproxy server whose API is at address.
+func NewNetwork(address string, recorder *history.Recorder) *Network {
+	return &Network{toxiproxy: toxiproxy.NewClient(address), recorder: recorder, links: map[Path][]*toxiproxy.Proxy{}}
+}
+
+// Link makes the link on which dials.From reaches dials.To. It carries
+// connections from the address listen to the address upstream.
+func (n *Network) Link(ctx context.Context, dials Path, listen, upstream string) error {
+	return untilDone(ctx, func() error {
+		proxy, err := n.toxiproxy.CreateProxy(rand.Text(), listen, upstream)
+		if err != nil {
+			return fmt.Errorf("create the toxiproxy link from %s to %s: %w", dials.From, dials.To, err)
+		}
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		n.links[dials] = append(n.links[dials], proxy)
+		return nil
+	})
+}
+
+// Cut discards all that is sent along the paths, so that senders hang as they
+// do in a real partition. Healing closes the connections that it touched.
+func (n *Network) Cut(ctx context.Context, paths Paths) (*Fault, error) {
+	what := history.Fault{Kind: "partition", Text: "cut " + paths.String(), Permit: permitLoss}
+	return n.poison(ctx, what, paths, "timeout", toxiproxy.Attributes{"timeout": 0})
+}
+
+// Slow delays all that is sent along the paths by latency, give or take up to
+// jitter. Healing delivers at once what is still on its way.
+func (n *Network) Slow(ctx context.Context, paths Paths, latency, jitter time.Duration) (*Fault, error) {
+	if latency < time.Millisecond || jitter < 0 {
+		return nil, fmt.Errorf("latency %s with jitter %s: latency must be at least 1ms, and jitter not negative", latency, jitter)
+	}
+	text := fmt.Sprintf("delay %s by %s", paths, latency)
+	if jitter > 0 {
+		text += " ± " + jitter.String()
+	}
+	return n.poison(ctx, history.Fault{Kind: "latency", Text: text, Permit: permitDelay}, paths,
+		"latency", toxiproxy.Attributes{"latency": latency.Milliseconds(), "jitter": jitter.Milliseconds()})
+}
+
+// Throttle limits each connection's bandwidth along the paths.
+func (n *Network) Throttle(ctx context.Context, paths Paths, kilobytesPerSecond int) (*Fault, error) {
+	if kilobytesPerSecond < 1 {
+		return nil, fmt.Errorf("bandwidth of %d kB/s: it must be at least 1; use Cut for none", kilobytesPerSecond)
+	}
+	what := history.Fault{Kind: "bandwidth", Text: fmt.Sprintf("limit %s to %d kB/s", paths, kilobytesPerSecond), Permit: permitDelay}
+	return n.poison(ctx, what, paths, "bandwidth", toxiproxy.Attributes{"rate": kilobytesPerSecond})
+}
+
+// Reset resets each connection as soon as it sends along the paths.
+func (n *Network) Reset(ctx context.Context, paths Paths) (*Fault, error) {
+	what := history.Fault{Kind: "reset", Text: "reset connections " + paths.String(), Permit: permitReset}
+	return n.poison(ctx, what, paths, "reset_peer", toxiproxy.Attributes{"timeout": 0})
+}
+
+// flow is one direction of one link.
+type flow struct {
+	proxy  *toxiproxy.Proxy
+	stream string
+}
+
+func (n *Network) flows(paths Paths) ([]flow, error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if len(paths) == 0 {
+		return nil, errors.New("a network fault needs at least one path")
+	}
+	var flows []flow
+	for i, path := range paths {
+		if slices.Index(paths, path) < i {
+			continue
+		}
+		requests, replies := n.links[path], n.links[path.reverse()]
+		if len(requests)+len(replies) == 0 {
+			return nil, fmt.Errorf("no link joins %q and %q", path.From, path.To)
+		}
+		for _, proxy := range requests {
+			flows = append(flows, flow{proxy, "upstream"})
+		}
+		for _, proxy := range replies {
+			flows = append(flows, flow{proxy, "downstream"})
+		}
+	}
+	return flows, nil
+}
+
+func (n *Network) poison(ctx context.Context, what history.Fault, paths Paths, toxic string, attributes toxiproxy.Attributes) (*Fault, error) {
+	flows, err := n.flows(paths)
+	if err != nil {
+		return nil, err
+	}
+	what.Parts = paths.parts()
+	name := rand.Text()
+	onEachFlow := func(ctx context.Context, change func(flow) error) error {
+		var group errgroup.Group
+		for _, f := range flows {
+			group.Go(func() error { return change(f) })
+		}
+		if err := untilDone(ctx, group.Wait); err != nil {
+			return fmt.Errorf("%s: toxiproxy: %w", what.Text, err)
+		}
+		return nil
+	}
+	add := func(f flow) error {
+		_, err := f.proxy.AddToxic(name+f.stream, toxic, f.stream, 1, attributes)
+		return err
+	}
+	remove := func(f flow) error { return f.proxy.RemoveToxic(name + f.stream) }
+	fault, err := inject(n.recorder, what,
+		func() error { return onEachFlow(ctx, add) },
+		func(ctx context.Context) error { return onEachFlow(ctx, remove) })
+	if err == nil {
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		n.faults = append(n.faults, fault)
+	}
+	return fault, err
+}
+
+// Heal ends every network fault that is still in force.
+func (n *Network) Heal(ctx context.Context) error {
+	n.mu.Lock()
+	faults := n.faults
+	n.faults = nil
+	n.mu.Unlock()
+	var err error
+	for _, fault := range faults {
+		err = errors.Join(err, fault.Heal(ctx))
+	}
+	return err
+}
+
+// Close deletes the links, which closes their connections.
+func (n *Network) Close(ctx context.Context) error {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	var group errgroup.Group
+	for _, proxies := range n.links {
+		for _, proxy := range proxies {
+			group.Go(proxy.Delete)
+		}
+	}
+	clear(n.links)
+	return untilDone(ctx, group.Wait)
+}
+
+// untilDone stops waiting for call when ctx ends. The toxiproxy client takes no
+// context, and gives up by itself after 30 s.
+func untilDone(ctx context.Context, call func() error) error {
+	result := make(chan error, 1)
+	go func() { result <- call() }()
+	select {
+	case err := <-result:
+		return err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
