@@ -14,7 +14,7 @@ type matrix struct {
 
 func matrices(scenarios []Scenario) []*matrix {
 	var all []*matrix
-	for _, s := range scenarios {
+	for _, s := range arranged(scenarios) {
 		race, schedule, subject := s.parts()
 		i := slices.IndexFunc(all, func(m *matrix) bool { return m.race == race })
 		if i < 0 {

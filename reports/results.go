@@ -4,6 +4,7 @@ package reports
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -25,12 +26,17 @@ type Results struct {
 	Seed      int64      `json:"seed"`
 	Runtime   string     `json:"runtime"`
 	Scenarios []Scenario `json:"scenarios"`
+	// Seeds lists the seeds of merged runs, if they differ.
+	Seeds []int64 `json:"seeds,omitempty"`
 }
 
 // Scenario is one run of one scenario or plan.
 type Scenario struct {
 	// ID is "race/schedule/subject", or "workload/pattern/n" for a plan.
 	ID string `json:"id"`
+	// Order is the scenario's place in the whole suite, whatever part of it ran.
+	// It lets separate runs merge into the matrix of one.
+	Order int `json:"order,omitempty"`
 	// Run counts the repeats of a scenario, from 1.
 	Run int `json:"run,omitempty"`
 	// Subject says whether a reference operator or a stock release was tested.
@@ -113,32 +119,28 @@ func (r Results) Passed() bool {
 		slices.ContainsFunc(r.Scenarios, func(s Scenario) bool { return s.Verdict != invariants.Skipped })
 }
 
-// Write writes the reports into dir, where the scenarios' folders already are.
-func Write(dir string, results Results) error {
-	results.Format = Format
-	if results.Scenarios == nil {
-		results.Scenarios = []Scenario{}
-	}
-	data, err := json.MarshalIndent(results, "", " ")
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(dir, 0o750); err != nil {
-		return err
-	}
-	return errors.Join(
-		writeFile(filepath.Join(dir, "results.json"), append(data, '\n')),
-		writeJUnit(filepath.Join(dir, "junit.xml"), results))
+// arranged returns the scenarios by race, and then in the suite's order.
+func arranged(scenarios []Scenario) []Scenario {
+	sorted := append([]Scenario{}, scenarios...)
+	slices.SortStableFunc(sorted, func(a, b Scenario) int {
+		raceA, _, _ := a.parts()
+		raceB, _, _ := b.parts()
+		return cmp.Or(strings.Compare(raceA, raceB), a.Order-b.Order)
+	})
+	return sorted
 }
 
-// writeFile replaces a file in one step, so that no reader sees half of it.
-func writeFile(path string, data []byte) error {
-	partial := fmt.Sprintf("%s.%d.partial", path, os.Getpid())
-	if err := os.WriteFile(partial, data, 0o644); err != nil {
-		_ = os.Remove(partial)
-		return err
+func (s Scenario) validate() error {
+	verdicts := []invariants.Verdict{invariants.Held, invariants.Violated, invariants.Inconclusive, invariants.Error, invariants.Skipped}
+	if !slices.Contains(verdicts, s.Verdict) {
+		return fmt.Errorf("%q is no verdict", s.Verdict)
 	}
-	return os.Rename(partial, path)
+	for _, name := range []string{s.History, s.Plan} {
+		if name != "" && !filepath.IsLocal(name) {
+			return fmt.Errorf("%q lies outside the output folder", name)
+		}
+	}
+	return nil
 }
 
 // Load reads the results.json in dir.
@@ -162,6 +164,11 @@ func Load(dir string) (Results, error) {
 	}
 	if err != nil {
 		return Results{}, fmt.Errorf("%s: %w", path, err)
+	}
+	for i, s := range results.Scenarios {
+		if err := s.validate(); err != nil {
+			return Results{}, fmt.Errorf("%s: scenario %d (%s): %w", path, i+1, s.ID, err)
+		}
 	}
 	return results, nil
 }

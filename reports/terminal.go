@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
-	"unicode"
 
+	"github.com/racelab/racelab/internal/terminal"
 	"github.com/racelab/racelab/invariants"
 )
 
@@ -46,7 +46,7 @@ func Print(w io.Writer, results Results) {
 	}
 	fmt.Fprintf(&out, "\n%d caught as expected, %d held, %d skipped; surprises: %d (runtime %s, seed %d)\n",
 		caught, held, skipped, surprises, results.Runtime, results.Seed)
-	fmt.Fprint(w, printable(out.String()))
+	fmt.Fprint(w, terminal.Printable(out.String()))
 }
 
 func (m *matrix) print(w io.Writer) {
@@ -93,14 +93,4 @@ func (s Scenario) details() string {
 		lines = append(lines, "run it again: "+s.Rerun)
 	}
 	return strings.Join(lines, "\n")
-}
-
-// printable keeps names and logs from steering the terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, text)
 }

@@ -1,0 +1,66 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/terminal"
+	"github.com/racelab/racelab/invariants"
+	"github.com/racelab/racelab/reports"
+)
+
+func newCheckCommand() *cobra.Command {
+	var out string
+	cmd := &cobra.Command{
+		Use:   "check HISTORY",
+		Short: "Judge a stored history again",
+		Long: `Check judges a history by the invariants that it declares. No server runs.
+
+HISTORY is a history.jsonl, or the folder that holds one. A history that a crash
+cut off is read up to its last whole line, and is never held.`,
+		Example: "  racelab check reports/out/allocator/stale-list/map-cas/history.jsonl",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			path := args[0]
+			if info, err := os.Stat(path); err == nil && info.IsDir() {
+				path = filepath.Join(path, "history.jsonl")
+			}
+			s, err := judgeFile(cmd.Context(), path)
+			if err != nil {
+				return err
+			}
+			fmt.Fprint(cmd.OutOrStdout(), terminal.Printable(fmt.Sprintf("%s\n%s: %d calls succeeded, and %d of %d faults fired; checked: %s\n",
+				s.Judgement, s.ID, s.Calls.OK, s.Faults.Fired, s.Faults.Planned, strings.Join(s.Checked, ", "))))
+			results := reports.Results{Seed: s.Seed, Runtime: s.Runtime, Scenarios: []reports.Scenario{s}}
+			if out != "" {
+				if _, err := reports.Merge(cmd.Context(), out, reports.Folder{Dir: filepath.Dir(path), Results: results}); err != nil {
+					return err
+				}
+				fmt.Fprintln(cmd.OutOrStdout(), "report:", filepath.Join(out, "index.html"))
+			}
+			return exitFor(results)
+		},
+	}
+	cmd.Flags().StringVar(&out, "out", "", "also write a report of the history into this `folder`")
+	return cmd
+}
+
+func judgeFile(ctx context.Context, path string) (reports.Scenario, error) {
+	h, err := history.Load(path)
+	if err != nil {
+		return reports.Scenario{}, err
+	}
+	header := h.Header()
+	s := reports.Scenario{
+		ID: header.Scenario, Subject: header.Subject, Seed: header.Seed, Runtime: header.Runtime,
+		Expect: invariants.Held, History: filepath.Base(path), Seconds: h.Events[len(h.Events)-1].At.Seconds(),
+	}
+	s.Record(invariants.Judge(ctx, h), h)
+	return s, context.Cause(ctx)
+}

@@ -1,0 +1,161 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/racelab/racelab/internal/binaries"
+	"github.com/racelab/racelab/internal/pgserver"
+	"github.com/racelab/racelab/internal/runner"
+	"github.com/racelab/racelab/internal/terminal"
+)
+
+// condition is how one thing that a run needs was found.
+type condition string
+
+const (
+	found condition = "ok"
+	// absent is something that a run builds, fetches or does without.
+	absent condition = "absent"
+	// broken is something that stops a run.
+	broken condition = "PROBLEM"
+)
+
+type diagnosis struct {
+	condition   condition
+	thing, text string
+}
+
+func newDoctorCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "doctor",
+		Short: "Say what was found on this machine, and what to do about the rest",
+		Long: `Doctor looks for Go, Docker, Postgres and the cached binaries. It builds and
+starts nothing, and exits 2 only for a problem that would stop a run.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			var status error
+			table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+			for _, d := range diagnose(cmd.Context()) {
+				fmt.Fprintf(table, "%s\t%s\t%s\n", d.condition, d.thing, terminal.Printable(d.text))
+				if d.condition == broken {
+					status = exitUndecided
+				}
+			}
+			if err := table.Flush(); err != nil {
+				return err
+			}
+			return status
+		},
+	}
+}
+
+func diagnose(ctx context.Context) []diagnosis {
+	docker, platform := diagnoseDocker(ctx)
+	all := []diagnosis{diagnoseGo(ctx), docker, diagnosePostgres(ctx)}
+	cache, err := binaries.OpenCache(nil)
+	if err == nil {
+		err = writable(cache.Dir)
+	}
+	if err != nil {
+		return append(all, diagnosis{broken, "cache", err.Error() + "; set RACELAB_CACHE to a folder that you can write"})
+	}
+	all = append(all, diagnosis{found, "cache", cache.Dir})
+	for _, pin := range binaries.Catalog() {
+		all = append(all, diagnosePin(cache, pin, platform))
+	}
+	return all
+}
+
+func diagnoseGo(ctx context.Context) diagnosis {
+	said, err := exec.CommandContext(ctx, "go", "env", "GOVERSION").Output()
+	if err != nil {
+		return diagnosis{absent, "Go", "install Go 1.26 to build any server that is not in the cache: " + err.Error()}
+	}
+	return diagnosis{found, "Go", strings.TrimSpace(string(said))}
+}
+
+// diagnoseDocker also returns the platform of the default runtime.
+func diagnoseDocker(ctx context.Context) (diagnosis, binaries.Platform) {
+	engine, err := runner.EngineVersion(ctx)
+	var platform binaries.Platform
+	if err == nil {
+		platform, err = runner.PlatformOf(ctx, runner.Docker)
+	}
+	if err != nil {
+		return diagnosis{absent, "Docker", "no engine answers, so servers run as child processes; start one to use containers: " + err.Error()}, binaries.Native()
+	}
+	return diagnosis{found, "Docker", fmt.Sprintf("engine %s (%s), so servers run in containers by default", engine, platform)}, platform
+}
+
+func diagnosePostgres(ctx context.Context) diagnosis {
+	server, err := pgserver.Installed(ctx)
+	switch {
+	case err == nil:
+		return diagnosis{found, "Postgres", server.Version + " at " + server.Binary}
+	case os.Getenv("RACELAB_POSTGRES_BINARY") != "":
+		return diagnosis{broken, "Postgres", "correct or unset RACELAB_POSTGRES_BINARY: " + err.Error()}
+	}
+	return diagnosis{absent, "Postgres", "none is installed, so a run pulls the official image or downloads a server; or " + pgserver.Advice}
+}
+
+func diagnosePin(cache *binaries.Cache, pin binaries.Pin, platform binaries.Platform) diagnosis {
+	if standard, _ := binaries.Find(pin.Name, ""); standard == pin {
+		if d, ok := diagnoseSubstitute(pin.Name); ok {
+			return d
+		}
+	}
+	path, intact := cache.Path(pin, platform)
+	if intact {
+		return diagnosis{found, pin.String(), "cached"}
+	}
+	state, command := "not built yet", "racelab prepare"
+	if _, err := os.Stat(path); err == nil {
+		state = "damaged"
+	}
+	if pin.Extended {
+		command += " --extended"
+	}
+	return diagnosis{absent, pin.String(), state + "; it is built on first use, or now by: " + command}
+}
+
+// diagnoseSubstitute looks at what the user named in place of a stock server.
+func diagnoseSubstitute(name string) (diagnosis, bool) {
+	variable := "RACELAB_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+	if image := os.Getenv(variable + "_IMAGE"); image != "" {
+		return diagnosis{found, name, image + ", from " + variable + "_IMAGE"}, true
+	}
+	if binary := os.Getenv(variable + "_BINARY"); binary != "" {
+		if _, err := exec.LookPath(binary); err != nil {
+			return diagnosis{broken, name, "correct or unset " + variable + "_BINARY: " + err.Error()}, true
+		}
+		return diagnosis{found, name, binary + ", from " + variable + "_BINARY"}, true
+	}
+	if assets := os.Getenv("KUBEBUILDER_ASSETS"); assets != "" {
+		if path, err := exec.LookPath(filepath.Join(assets, name)); err == nil {
+			return diagnosis{found, name, path + ", from KUBEBUILDER_ASSETS"}, true
+		}
+	}
+	return diagnosis{}, false
+}
+
+// writable tries the folder, or the nearest one above it that exists.
+func writable(dir string) error {
+	probe, err := os.MkdirTemp(dir, "doctor-")
+	if errors.Is(err, fs.ErrNotExist) && filepath.Dir(dir) != dir {
+		return writable(filepath.Dir(dir))
+	}
+	if err != nil {
+		return err
+	}
+	return os.Remove(probe)
+}

@@ -1,0 +1,36 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/racelab/racelab/invariants"
+	"github.com/racelab/racelab/reports"
+)
+
+// exitStatus is the error of a command that has already said all there is to
+// say. Any other error is printed, and ends in exitUndecided.
+type exitStatus int
+
+const (
+	exitPassed    exitStatus = 0
+	exitViolated  exitStatus = 1
+	exitUndecided exitStatus = 2
+)
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// exitFor returns what a command that produced these results should return.
+// A violation outranks an error, and a run in which nothing held does not pass.
+func exitFor(results reports.Results) error {
+	has := func(verdicts ...invariants.Verdict) bool {
+		return slices.ContainsFunc(results.Scenarios, func(s reports.Scenario) bool { return slices.Contains(verdicts, s.Verdict) })
+	}
+	switch {
+	case has(invariants.Violated):
+		return exitViolated
+	case has(invariants.Error, invariants.Inconclusive), !has(invariants.Held):
+		return exitUndecided
+	}
+	return nil
+}

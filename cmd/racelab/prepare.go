@@ -1,0 +1,91 @@
+package main
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/racelab/racelab/fixtures"
+	"github.com/racelab/racelab/internal/binaries"
+	"github.com/racelab/racelab/internal/pgserver"
+	"github.com/racelab/racelab/internal/runner"
+)
+
+// needs is what a run will start.
+type needs struct {
+	pins     []binaries.Pin
+	postgres bool
+}
+
+func newPrepareCommand() *cobra.Command {
+	var runtime string
+	var extended, keyOnly bool
+	cmd := &cobra.Command{
+		Use:   "prepare",
+		Short: "Build the servers ahead of time, and print a cache key",
+		Long: `Prepare builds the servers that the default scenarios need into the cache, which
+RACELAB_CACHE moves. Progress goes to standard error. Standard output gets one
+line: a key that changes whenever the cache's content would, for a CI cache.`,
+		Example: "  racelab prepare --key\n  racelab prepare --extended",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			ctx := cmd.Context()
+			wanted := scenarioNeeds(extended)
+			chosen, _, err := runner.Choose(ctx, runtime)
+			if err != nil {
+				return err
+			}
+			platform, err := runner.PlatformOf(ctx, chosen)
+			if err != nil {
+				return err
+			}
+			if !keyOnly {
+				if err := wanted.build(ctx, fixtures.HostOptions{Runtime: chosen, Progress: cmd.ErrOrStderr()}); err != nil {
+					return err
+				}
+			}
+			fmt.Fprintln(cmd.OutOrStdout(), wanted.key(platform))
+			return nil
+		},
+	}
+	cmd.Flags().StringVar(&runtime, "runtime", runner.Auto, "the runtime to build for: auto, docker or process")
+	cmd.Flags().BoolVar(&extended, "extended", false, "also build what the extended scenarios need")
+	cmd.Flags().BoolVar(&keyOnly, "key", false, "print the key, and build nothing")
+	return cmd
+}
+
+func scenarioNeeds(extended bool) needs {
+	pins := slices.DeleteFunc(binaries.Catalog(), func(pin binaries.Pin) bool { return pin.Extended && !extended })
+	return needs{pins: pins, postgres: true}
+}
+
+func (n needs) build(ctx context.Context, options fixtures.HostOptions) error {
+	programs := make([]fixtures.Program, len(n.pins))
+	for i, pin := range n.pins {
+		// Scenarios pin releases of etcd alone. For the rest, a binary that the
+		// user names spares the build.
+		if programs[i] = fixtures.Stock(pin.Name, ""); pin.Name == "etcd" {
+			programs[i] = fixtures.Stock(pin.Name, pin.Release)
+		}
+	}
+	if err := fixtures.Prepare(ctx, options, programs...); err != nil || !n.postgres {
+		return err
+	}
+	cache, err := binaries.OpenCache(options.Progress)
+	if err != nil {
+		return err
+	}
+	_, err = pgserver.Find(ctx, cache, options.Runtime)
+	return err
+}
+
+func (n needs) key(platform binaries.Platform) string {
+	hash := sha256.New()
+	for _, pin := range n.pins {
+		fmt.Fprintln(hash, pin, pin.Key(platform))
+	}
+	return fmt.Sprintf("racelab-%s-%x", platform, hash.Sum(nil)[:8])
+}

@@ -1,0 +1,62 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/racelab/racelab/reports"
+)
+
+func newReportCommand() *cobra.Command {
+	var out string
+	var asExpected bool
+	cmd := &cobra.Command{
+		Use:   "report DIR... --out DIR",
+		Short: "Merge output folders into one report",
+		Long: `Report copies the scenarios of several output folders into one, and writes its
+results.json, junit.xml and index.html. The order of the folders does not matter.`,
+		Example: "  racelab report shard-1 shard-2 --out merged",
+		Args:    cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, dirs []string) error {
+			if out == "" {
+				return withUsage(cmd, errors.New("--out must name the folder to write"))
+			}
+			folders := make([]reports.Folder, len(dirs))
+			for i, dir := range dirs {
+				results, err := reports.Load(dir)
+				if err != nil {
+					return err
+				}
+				folders[i] = reports.Folder{Dir: dir, Results: results}
+			}
+			merged, err := reports.Merge(cmd.Context(), out, folders...)
+			if err != nil {
+				return err
+			}
+			reports.Print(cmd.OutOrStdout(), merged)
+			fmt.Fprintln(cmd.OutOrStdout(), "report:", filepath.Join(out, "index.html"))
+			if asExpected {
+				return exitForSurprises(merged)
+			}
+			return exitFor(merged)
+		},
+	}
+	cmd.Flags().StringVar(&out, "out", "", "the `folder` to write (required)")
+	cmd.Flags().BoolVar(&asExpected, "as-expected", false, "exit 0 if every scenario ended as expected, even in a violation")
+	return cmd
+}
+
+func exitForSurprises(results reports.Results) error {
+	if results.Passed() {
+		return nil
+	}
+	results.Scenarios = slices.DeleteFunc(slices.Clone(results.Scenarios), func(s reports.Scenario) bool { return !s.Surprise() })
+	if err := exitFor(results); err != nil {
+		return err
+	}
+	return exitUndecided // A flawed subject held.
+}
