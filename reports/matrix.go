@@ -3,6 +3,9 @@ package reports
 import (
 	"fmt"
 	"slices"
+	"strconv"
+
+	"github.com/racelab/racelab/invariants"
 )
 
 // matrix is one race's scenarios, schedules by subjects, in order of appearance.
@@ -60,23 +63,95 @@ func (m *matrix) blocks() []*matrix {
 	return blocks
 }
 
-// label sums up a cell's runs in a word or two.
+// plans reports whether the matrix is a workload of explore.
+func (m *matrix) plans() bool {
+	for _, runs := range m.cells {
+		if !runs[0].isPlan() {
+			return false
+		}
+	}
+	return true
+}
+
+// subjectKinds lists what the subjects are: reference operators or stock releases.
+func (m *matrix) subjectKinds() []string {
+	var kinds []string
+	for _, schedule := range m.schedules {
+		for _, subject := range m.subjects {
+			if runs := m.cell(schedule, subject); len(runs) > 0 && runs[0].Subject != "" && !slices.Contains(kinds, runs[0].Subject) {
+				kinds = append(kinds, runs[0].Subject)
+			}
+		}
+	}
+	return kinds
+}
+
+// grids returns the matrix as tables of text, each with its heading first.
+// Plans are too many for a column each, so they are counted by verdict.
+func (m *matrix) grids() [][][]string {
+	if m.plans() {
+		return [][][]string{m.verdictCounts()}
+	}
+	var grids [][][]string
+	for _, block := range m.blocks() {
+		grid := [][]string{append([]string{m.race}, block.subjects...)}
+		for _, schedule := range block.schedules {
+			cells := []string{schedule}
+			for _, subject := range block.subjects {
+				cells = append(cells, label(m.cell(schedule, subject)))
+			}
+			grid = append(grid, cells)
+		}
+		grids = append(grids, grid)
+	}
+	return grids
+}
+
+func (m *matrix) verdictCounts() [][]string {
+	grid := [][]string{{m.race}}
+	for _, verdict := range verdicts {
+		grid[0] = append(grid[0], string(verdict))
+	}
+	for _, pattern := range m.schedules {
+		counts := map[invariants.Verdict]int{}
+		for _, number := range m.subjects {
+			for _, s := range m.cell(pattern, number) {
+				counts[s.Verdict]++
+			}
+		}
+		cells := []string{pattern}
+		for _, verdict := range verdicts {
+			cells = append(cells, strconv.Itoa(counts[verdict]))
+		}
+		grid = append(grid, cells)
+	}
+	return grid
+}
+
+// label sums up a cell's runs in a word or two. Skipped runs count only if
+// there is no other.
 func label(runs []Scenario) string {
 	if len(runs) == 0 {
 		return "-"
 	}
-	surprises := slices.DeleteFunc(slices.Clone(runs), func(s Scenario) bool { return !s.Surprise() })
-	text := string(runs[0].Verdict)
+	ran := slices.DeleteFunc(slices.Clone(runs), func(s Scenario) bool { return s.Verdict == invariants.Skipped })
+	if len(ran) == 0 {
+		return string(invariants.Skipped)
+	}
+	surprises := slices.DeleteFunc(slices.Clone(ran), func(s Scenario) bool { return !s.Surprise() })
+	text := string(ran[0].Verdict)
 	switch {
-	case len(surprises) > 0 && len(runs) > 1:
-		return fmt.Sprintf("SURPRISE %d/%d", len(surprises), len(runs))
+	case len(surprises) > 0 && ran[0].isPlan():
+		return surprises[0].Outcome()
+	case len(surprises) > 0 && len(ran) > 1:
+		return fmt.Sprintf("SURPRISE %d/%d", len(surprises), len(ran))
 	case len(surprises) > 0:
 		return "SURPRISE"
-	case len(runs[0].Violated) > 0:
+	case ran[0].Verdict == invariants.Violated:
 		text = "caught"
 	}
-	if len(runs) > 1 {
-		text += fmt.Sprintf(" ×%d", len(runs))
+	if len(ran) > 1 {
+		text += fmt.Sprintf(" ×%d", len(ran))
 	}
 	return text
 }

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/racelab/racelab/history"
@@ -19,6 +20,8 @@ import (
 
 // Format is the version of results.json that this release writes.
 const Format = 1
+
+var verdicts = []invariants.Verdict{invariants.Violated, invariants.Held, invariants.Skipped, invariants.Inconclusive, invariants.Error}
 
 // Results is the content of results.json.
 type Results struct {
@@ -97,6 +100,8 @@ func (s Scenario) Surprise() bool {
 // Outcome is the scenario's end in a few words, such as "caught, as expected".
 func (s Scenario) Outcome() string {
 	switch {
+	case s.Surprise() && s.isPlan():
+		return strings.ToUpper(string(s.Verdict))
 	case s.Surprise():
 		return "SURPRISE: " + string(s.Verdict)
 	case s.Verdict == invariants.Violated:
@@ -111,6 +116,45 @@ func (s Scenario) parts() (race, schedule, subject string) {
 	race, rest, _ := strings.Cut(s.ID, "/")
 	schedule, subject, _ = strings.Cut(rest, "/")
 	return race, schedule, subject
+}
+
+// isPlan tells a plan of explore, which has a number where a scenario has a subject.
+func (s Scenario) isPlan() bool {
+	_, _, subject := s.parts()
+	_, err := strconv.ParseUint(subject, 10, 32)
+	return err == nil
+}
+
+// explored reports whether the results are of plans alone.
+func (r Results) explored() bool {
+	return len(r.Scenarios) > 0 && !slices.ContainsFunc(r.Scenarios, func(s Scenario) bool { return !s.isPlan() })
+}
+
+// totals counts the scenarios by how they ended.
+func (r Results) totals() string {
+	all, expected := map[invariants.Verdict]int{}, map[invariants.Verdict]int{}
+	surprises := 0
+	for _, s := range r.Scenarios {
+		if all[s.Verdict]++; s.Surprise() {
+			surprises++
+		} else {
+			expected[s.Verdict]++
+		}
+	}
+	if r.explored() {
+		return fmt.Sprintf("%s: %d violated, %d held, %d skipped, %d inconclusive, %s", count(len(r.Scenarios), "plan"), all[invariants.Violated],
+			all[invariants.Held], all[invariants.Skipped], all[invariants.Inconclusive], count(all[invariants.Error], "error"))
+	}
+	return fmt.Sprintf("%d caught as expected, %d held, %d skipped; surprises: %d",
+		expected[invariants.Violated], expected[invariants.Held], expected[invariants.Skipped], surprises)
+}
+
+// footing names the runtime and the seed.
+func (r Results) footing() string {
+	if len(r.Seeds) > 1 {
+		return fmt.Sprintf("runtime %s, seeds %s", r.Runtime, strings.Trim(fmt.Sprint(r.Seeds), "[]"))
+	}
+	return fmt.Sprintf("runtime %s, seed %d", r.Runtime, r.Seed)
 }
 
 // Passed reports whether at least one scenario ran, and none was a surprise.
@@ -131,10 +175,13 @@ func arranged(scenarios []Scenario) []Scenario {
 }
 
 func (s Scenario) validate() error {
-	verdicts := []invariants.Verdict{invariants.Held, invariants.Violated, invariants.Inconclusive, invariants.Error, invariants.Skipped}
 	if !slices.Contains(verdicts, s.Verdict) {
 		return fmt.Errorf("%q is no verdict", s.Verdict)
 	}
+	return s.checkPaths()
+}
+
+func (s Scenario) checkPaths() error {
 	for _, name := range []string{s.History, s.Plan} {
 		if name != "" && !filepath.IsLocal(name) {
 			return fmt.Errorf("%q lies outside the output folder", name)

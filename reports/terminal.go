@@ -3,7 +3,6 @@ package reports
 import (
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -19,53 +18,33 @@ const fewScenarios = 4
 func Print(w io.Writer, results Results) {
 	var out strings.Builder
 	for _, m := range matrices(results.Scenarios) {
-		for _, block := range m.blocks() {
-			block.print(&out)
-		}
+		m.print(&out)
 	}
-	fmt.Fprint(&out, "\ncaught: a flawed subject broke the invariant named for it, as expected.\n"+
-		"held: every planned fault fired and every invariant held, as expected.\n")
-
-	var caught, held, skipped, surprises int
-	for _, s := range results.Scenarios {
-		switch {
-		case s.Surprise():
-			surprises++
-		case s.Verdict == invariants.Violated:
-			caught++
-		case s.Verdict == invariants.Held:
-			held++
-		default:
-			skipped++
-		}
+	if !results.explored() {
+		fmt.Fprint(&out, "\ncaught: a flawed subject broke the invariant named for it, as expected.\n"+
+			"held: every planned fault fired and every invariant held, as expected.\n")
+	}
+	for _, s := range arranged(results.Scenarios) {
 		if s.Surprise() || len(results.Scenarios) <= fewScenarios {
 			fmt.Fprintf(&out, "\n%s: %s\n  %s\n", s.ID, s.Outcome(), strings.ReplaceAll(s.details(), "\n", "\n  "))
 		} else if s.Verdict == invariants.Skipped && s.Run <= 1 {
 			fmt.Fprintf(&out, "\n%s: skipped: %s\n", s.ID, s.Reason)
 		}
 	}
-	fmt.Fprintf(&out, "\n%d caught as expected, %d held, %d skipped; surprises: %d (runtime %s, seed %d)\n",
-		caught, held, skipped, surprises, results.Runtime, results.Seed)
+	fmt.Fprintf(&out, "\n%s (%s)\n", results.totals(), results.footing())
 	fmt.Fprint(w, terminal.Printable(out.String()))
 }
 
 func (m *matrix) print(w io.Writer) {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "\n%s\t%s\n", m.race, strings.Join(m.subjects, "\t"))
-	var kinds []string
-	for _, schedule := range m.schedules {
-		fmt.Fprint(table, "  "+schedule)
-		for _, subject := range m.subjects {
-			runs := m.cell(schedule, subject)
-			fmt.Fprint(table, "\t"+label(runs))
-			if len(runs) > 0 && runs[0].Subject != "" && !slices.Contains(kinds, runs[0].Subject) {
-				kinds = append(kinds, runs[0].Subject)
-			}
+	for _, grid := range m.grids() {
+		table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+		fmt.Fprintf(table, "\n%s\n", strings.Join(grid[0], "\t"))
+		for _, cells := range grid[1:] {
+			fmt.Fprintf(table, "  %s\n", strings.Join(cells, "\t"))
 		}
-		fmt.Fprintln(table)
+		_ = table.Flush() // w is in memory.
 	}
-	_ = table.Flush() // w is in memory.
-	if len(kinds) > 0 {
+	if kinds := m.subjectKinds(); len(kinds) > 0 {
 		fmt.Fprintf(w, "  (subjects: %s)\n", strings.Join(kinds, "; "))
 	}
 }
@@ -78,7 +57,7 @@ func (s Scenario) expectation() string {
 // command that runs it again.
 func (s Scenario) details() string {
 	var lines []string
-	if s.Surprise() {
+	if s.Surprise() && !s.isPlan() {
 		lines = append(lines, s.expectation())
 	}
 	if s.Reason != "" {
@@ -89,6 +68,9 @@ func (s Scenario) details() string {
 	}
 	lines = append(lines, s.Observations...)
 	lines = append(lines, fmt.Sprintf("%d calls succeeded, and %d of %d faults fired", s.Calls.OK, s.Faults.Fired, s.Faults.Planned))
+	if s.Reproduced != nil {
+		lines = append(lines, fmt.Sprintf("reproduced in %d of %s", s.Reproduced.Hits, count(s.Reproduced.Runs, "replay")))
+	}
 	if s.Surprise() && s.Rerun != "" {
 		lines = append(lines, "run it again: "+s.Rerun)
 	}

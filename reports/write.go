@@ -10,9 +10,16 @@ import (
 	"path/filepath"
 )
 
-// Write writes the reports into dir, where the scenarios' folders already are.
+// Write writes the reports into dir, where the scenarios' folders already are:
+// results.json, junit.xml, index.html, and a page beside each history. If
+// GITHUB_STEP_SUMMARY names a file, it appends a summary to that.
 func Write(dir string, results Results) error {
 	results.Format, results.Scenarios = Format, arranged(results.Scenarios)
+	for _, s := range results.Scenarios {
+		if err := s.checkPaths(); err != nil {
+			return fmt.Errorf("%s: %w", s.ID, err)
+		}
+	}
 	data, err := json.MarshalIndent(results, "", " ")
 	if err != nil {
 		return err
@@ -20,8 +27,7 @@ func Write(dir string, results Results) error {
 	if err := writeFile(filepath.Join(dir, "results.json"), append(data, '\n')); err != nil {
 		return err
 	}
-	return errors.Join(
-		writeJUnit(filepath.Join(dir, "junit.xml"), results))
+	return errors.Join(writeJUnit(filepath.Join(dir, "junit.xml"), results), appendSummary(results), writeHTML(dir, results))
 }
 
 func writeFile(path string, data []byte) error {

@@ -1,0 +1,240 @@
+package reports
+
+import (
+	"cmp"
+	"compress/gzip"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/invariants"
+)
+
+const (
+	// maxLogBytes is how much of a log's end a page holds.
+	maxLogBytes = 64 << 10
+	// maxListedFaults bounds the table of faults. The timeline has them all.
+	maxListedFaults = 500
+)
+
+// page is what a scenario's page shows. It needs no other file, so it can be
+// sent on alone.
+type page struct {
+	Scenario
+	// Root leads from the page to the output folder.
+	Root string
+	// Unreadable is why the page has nothing from the history.
+	Unreadable string
+	Events     int
+	Diagram    diagram
+	Chart      *chart
+	// Linearization is the file name of Porcupine's view, or NoLinearization
+	// why it could not be drawn.
+	Linearization, NoLinearization string
+	FaultList                      []listedFault
+	Versions                       []release
+	Settings                       []string
+	Logs                           []logTail
+}
+
+type listedFault struct {
+	history.FaultSpan
+	Text, Permit string
+}
+
+// release is a program's version, with the parts that ran it.
+type release struct {
+	Name  string
+	Parts []string
+}
+
+type logTail struct {
+	Name, Text string
+	Clipped    bool
+}
+
+// pagePath is where the scenario's page lies under the output folder, or ""
+// if it has no history.
+func (s Scenario) pagePath() string {
+	if s.History == "" {
+		return ""
+	}
+	name := strings.TrimSuffix(path.Clean(s.History), ".jsonl") + ".html"
+	if name == indexPage {
+		return "index.jsonl.html"
+	}
+	return name
+}
+
+// leading returns the violation that the scenario is about, or nil.
+func (s Scenario) leading() *invariants.Violation {
+	if len(s.Violations) == 0 {
+		return nil
+	}
+	i := slices.IndexFunc(s.Violations, func(v invariants.Violation) bool { return v.Invariant == s.ExpectViolated })
+	return &s.Violations[max(i, 0)]
+}
+
+// sentence says what broke, or else why nothing did.
+func (s Scenario) sentence() string {
+	if v := s.leading(); v != nil {
+		return v.Summary
+	}
+	switch s.Verdict {
+	case invariants.Held:
+		return fmt.Sprintf("Every invariant held, through %s and %s.", count(s.Faults.Fired, "fault"), count(s.Calls.OK, "successful call"))
+	case invariants.Violated:
+		return "The run violated " + strings.Join(s.Violated, " and ") + "."
+	case invariants.Skipped:
+		return "The scenario was skipped: " + s.Reason
+	case invariants.Inconclusive:
+		return "The run proves nothing: " + s.Reason
+	default:
+		return "The harness could not run the scenario: " + s.Reason
+	}
+}
+
+// Others returns the violations that the diagram does not show.
+func (p page) Others() []invariants.Violation {
+	leading := p.leading()
+	var others []invariants.Violation
+	for i := range p.Violations {
+		if &p.Violations[i] != leading || p.Unreadable != "" {
+			others = append(others, p.Violations[i])
+		}
+	}
+	return others
+}
+
+// writePage writes a page even for a history that is missing or damaged, since
+// the verdict and the logs are then all that a reader has.
+func writePage(dir string, s Scenario) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	target := filepath.Join(dir, s.pagePath())
+	p := page{Scenario: s, Root: strings.Repeat("../", strings.Count(s.pagePath(), "/"))}
+	if p.Logs, err = readLogs(root, s.History); err != nil {
+		return err
+	}
+	file, err := root.Open(s.History)
+	if err == nil {
+		defer file.Close()
+		err = p.read(file, target)
+	}
+	if err != nil {
+		p.Unreadable = err.Error()
+	}
+	return replaceFile(target, func(w io.Writer) error {
+		if err := templates.ExecuteTemplate(w, "scenario", p); err != nil {
+			return err
+		}
+		if p.Unreadable == "" {
+			if err := embedHistory(w, file); err != nil {
+				return err
+			}
+		}
+		return templates.ExecuteTemplate(w, "scenario-end", p)
+	})
+}
+
+func (p *page) read(file io.Reader, target string) error {
+	h, err := history.Read(file)
+	if err != nil {
+		return err
+	}
+	p.Subject = cmp.Or(p.Subject, h.Header().Subject)
+	p.Events, p.Diagram, p.Chart = len(h.Events), drawDiagram(h, p.leading()), drawChart(h)
+	faults := h.Faults()
+	for _, f := range faults[:min(len(faults), maxListedFaults)] {
+		p.FaultList = append(p.FaultList, listedFault{f, f.Planned.Fault.Text, f.Planned.Fault.Permit})
+	}
+	for _, e := range h.Events {
+		if e.Note != nil && e.Note.Kind == history.Setting && !slices.Contains(p.Settings, e.Note.Text) {
+			p.Settings = append(p.Settings, e.Note.Text)
+		}
+		if e.Process != nil && e.Process.Release != "" {
+			p.noteRelease(e.Process)
+		}
+	}
+	return nil
+}
+
+func (p *page) noteRelease(process *history.Process) {
+	i := slices.IndexFunc(p.Versions, func(r release) bool { return r.Name == process.Release })
+	if i < 0 {
+		i, p.Versions = len(p.Versions), append(p.Versions, release{Name: process.Release})
+	}
+	if r := &p.Versions[i]; !slices.Contains(r.Parts, process.Name) {
+		r.Parts = append(r.Parts, process.Name)
+		slices.SortFunc(r.Parts, compareIDs)
+	}
+}
+
+// embedHistory streams the file as base64 of gzip, which cannot be taken for
+// markup, and which the page's script unpacks.
+func embedHistory(w io.Writer, file io.ReadSeeker) error {
+	if _, err := file.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	text := base64.NewEncoder(base64.StdEncoding, w)
+	packed, err := gzip.NewWriterLevel(text, gzip.BestSpeed)
+	if err != nil {
+		return err
+	}
+	_, before := io.WriteString(w, `<script type="application/octet-stream" id="history">`)
+	_, err = io.Copy(packed, file)
+	err = errors.Join(before, err, packed.Close(), text.Close())
+	_, after := io.WriteString(w, "</script>\n")
+	return errors.Join(err, after)
+}
+
+func readLogs(root *os.Root, historyPath string) ([]logTail, error) {
+	names, err := logsBeside(root, historyPath)
+	if err != nil {
+		return nil, err
+	}
+	var logs []logTail
+	for _, name := range names {
+		log, err := readTail(root, name)
+		if err != nil {
+			return nil, err
+		}
+		logs = append(logs, log)
+	}
+	return logs, nil
+}
+
+func readTail(root *os.Root, name string) (logTail, error) {
+	file, err := root.Open(name)
+	if err != nil {
+		return logTail{}, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return logTail{}, err
+	}
+	// More is redacted than is kept, so that the cut cannot part a secret from
+	// the words that mark it.
+	const read = maxLogBytes + 16<<10
+	data, err := io.ReadAll(io.NewSectionReader(file, max(0, info.Size()-read), read))
+	log := logTail{Name: path.Base(name), Text: history.RedactText(string(data)), Clipped: info.Size() > read}
+	if log.Clipped {
+		log.Text = log.Text[max(0, len(log.Text)-maxLogBytes):]
+		if _, whole, ok := strings.Cut(log.Text, "\n"); ok && whole != "" {
+			log.Text = whole
+		}
+	}
+	log.Text = strings.ToValidUTF8(log.Text, "\ufffd")
+	return log, err
+}

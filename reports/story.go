@@ -1,0 +1,216 @@
+package reports
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/invariants"
+)
+
+// These bound what is drawn beside the evidence, which is always drawn whole.
+const (
+	maxSteps  = 24
+	maxFaults = 10
+	// fewWrites is the most that a client may write and still count as a part of
+	// the schedule, and not as background load.
+	fewWrites    = 6
+	maxContext   = 12
+	maxConflicts = 4
+	maxNoted     = 12
+)
+
+// story is the few events of a history that tell what happened.
+type story struct {
+	h      *history.History
+	beats  map[int]*beat
+	faults []history.FaultSpan
+	// first and last are the positions that the evidence spans. With no
+	// evidence, they span the history.
+	first, last int
+}
+
+// beat is one event of a story.
+type beat struct {
+	event *history.Event
+	// place orders the beats. It is the event's position, but for a change that
+	// the observer saw only after its writer was answered.
+	place int
+	// call is the position of the call that the event is a part of, or 0.
+	call int
+	// evidence is what the invariant said of the event.
+	evidence []string
+}
+
+// tell picks the evidence of the violation, which may be nil, and the steps,
+// faults and calls that explain it.
+func tell(h *history.History, violation *invariants.Violation) *story {
+	s := &story{h: h, beats: map[int]*beat{}, last: len(h.Events) - 1}
+	if violation != nil {
+		s.addEvidence(violation.Evidence)
+	}
+	s.addConflicts()
+	s.addFaults()
+	s.addNotes()
+	s.addScheduledWrites()
+	return s
+}
+
+func (s *story) add(seq int) *beat {
+	if b := s.beats[seq]; b != nil {
+		return b
+	}
+	e := s.h.Events[seq]
+	b := &beat{event: e, place: seq}
+	s.beats[seq] = b
+	switch {
+	case e.Call != nil:
+		b.call = seq
+		if op := s.h.Operation(seq); op.Ended != nil {
+			s.add(op.Ended.Seq)
+		}
+	case e.Return != nil:
+		b.call = e.Return.Call
+		s.add(b.call)
+	case e.Change != nil:
+		if op, ok := writerOf(s.h, e); ok {
+			b.call, b.place = op.Began.Seq, min(seq, op.Ended.Seq)
+			s.add(b.call)
+		}
+	}
+	return b
+}
+
+// writerOf finds the call that the store told of the change's revision.
+func writerOf(h *history.History, change *history.Event) (history.Operation, bool) {
+	c := change.Change
+	for _, e := range slices.Backward(h.Events[:change.Seq]) {
+		if e.Call == nil || !e.Call.Commits || e.Call.Store != c.Store {
+			continue
+		}
+		op := h.Operation(e.Seq)
+		writesKey := op.Key == c.Key || slices.ContainsFunc(op.Writes, func(w history.Record) bool { return w.Key == c.Key })
+		if op.Result.Committed && c.Revision != 0 && op.Result.Revision == c.Revision && writesKey {
+			return op, true
+		}
+	}
+	return history.Operation{}, false
+}
+
+func (s *story) addEvidence(evidence []invariants.Evidence) {
+	var cited []int
+	for _, e := range evidence {
+		// Results that were edited, or paired with another history, may cite anything.
+		if e.Event >= 0 && e.Event < len(s.h.Events) {
+			b := s.add(e.Event)
+			b.evidence, cited = append(b.evidence, e.Text), append(cited, e.Event)
+		}
+	}
+	if len(cited) > 0 {
+		s.first, s.last = slices.Min(cited), slices.Max(cited)
+	}
+}
+
+// addConflicts adds the refused attempts at the writes in the evidence.
+func (s *story) addConflicts() {
+	type target struct{ client, key string }
+	written := map[target]bool{}
+	for _, b := range s.beats {
+		if call := b.event.Call; call != nil && call.Commits {
+			written[target{call.Client, call.Key}] = true
+		}
+	}
+	var refused []int
+	for _, e := range s.h.Events[s.first:s.last] {
+		if e.Return == nil || e.Return.Committed || e.Return.Error == "" {
+			continue
+		}
+		if call := s.h.Events[e.Return.Call].Call; call.Commits && written[target{call.Client, call.Key}] {
+			refused = append(refused, e.Seq)
+		}
+	}
+	s.addNearest(refused, maxConflicts)
+}
+
+func (s *story) addFaults() {
+	s.faults = slices.DeleteFunc(s.h.Faults(), func(f history.FaultSpan) bool { return f.Fired == nil })
+	slices.SortStableFunc(s.faults, func(a, b history.FaultSpan) int {
+		return s.distance(a.Fired.Seq, endOf(s.h, a).Seq) - s.distance(b.Fired.Seq, endOf(s.h, b).Seq)
+	})
+	s.faults = s.faults[:min(len(s.faults), maxFaults)]
+	for _, f := range s.faults {
+		s.add(f.Fired.Seq)
+		if f.Fired.Fault.Call != 0 {
+			s.add(f.Fired.Fault.Call)
+		}
+		if f.Ended != nil {
+			s.add(f.Ended.Seq)
+		}
+	}
+}
+
+// endOf returns the event with which a fault ended, or else the last one.
+func endOf(h *history.History, f history.FaultSpan) *history.Event {
+	return cmp.Or(f.Ended, h.Events[len(h.Events)-1])
+}
+
+func (s *story) addNotes() {
+	var steps, noted []int
+	for _, e := range s.h.Events {
+		if e.Note != nil && e.Note.Kind != history.Setting {
+			steps, noted = append(steps, e.Seq), append(noted, e.Note.Events...)
+		}
+		if e.Process != nil && e.Process.State == history.Exited {
+			noted = append(noted, e.Seq)
+		}
+	}
+	s.addNearest(steps, maxSteps)
+	s.addNearest(noted, maxNoted)
+}
+
+// addScheduledWrites adds what was asked for by the clients that did little.
+func (s *story) addScheduledWrites() {
+	writes := map[string][]int{}
+	for _, e := range s.h.Events {
+		if c := e.Call; c != nil && (c.Commits || c.Store == "") && len(writes[c.Client]) <= fewWrites {
+			writes[c.Client] = append(writes[c.Client], e.Seq)
+		}
+	}
+	var scheduled []int
+	for _, calls := range writes {
+		if len(calls) <= fewWrites {
+			scheduled = append(scheduled, calls...)
+		}
+	}
+	s.addNearest(scheduled, maxContext)
+}
+
+// addNearest adds at most limit of the events, those nearest to the evidence.
+func (s *story) addNearest(events []int, limit int) {
+	slices.SortFunc(events, func(a, b int) int { return cmp.Or(s.distance(a, a)-s.distance(b, b), a-b) })
+	for _, seq := range events[:min(len(events), limit)] {
+		s.add(seq)
+	}
+}
+
+// distance counts the events between a span and the evidence.
+func (s *story) distance(from, to int) int { return max(0, s.first-to, from-s.last) }
+
+// scenes returns the beats in order. Those of one call stay together, unless
+// something else of the story happened while the call was in flight.
+func (s *story) scenes() [][]*beat {
+	beats := make([]*beat, 0, len(s.beats))
+	for _, b := range s.beats {
+		beats = append(beats, b)
+	}
+	slices.SortFunc(beats, func(a, b *beat) int { return cmp.Or(a.place-b.place, a.event.Seq-b.event.Seq) })
+	var scenes [][]*beat
+	for i, b := range beats {
+		if i > 0 && b.call != 0 && b.call == beats[i-1].call {
+			scenes[len(scenes)-1] = append(scenes[len(scenes)-1], b)
+		} else {
+			scenes = append(scenes, []*beat{b})
+		}
+	}
+	return scenes
+}

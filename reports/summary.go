@@ -1,0 +1,82 @@
+package reports
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/racelab/racelab/internal/terminal"
+)
+
+// GitHub drops a summary that is larger than 1 MiB.
+const (
+	maxSummarized  = 50
+	maxDetailRunes = 4000
+)
+
+// appendSummary adds the results to the job's summary, when GitHub Actions runs us.
+func appendSummary(results Results) error {
+	path := os.Getenv("GITHUB_STEP_SUMMARY")
+	if path == "" {
+		return nil
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)
+	if err == nil {
+		_, err = file.WriteString(markdown(results))
+		err = errors.Join(err, file.Close())
+	}
+	if err != nil {
+		return fmt.Errorf("append to GITHUB_STEP_SUMMARY: %w", err)
+	}
+	return nil
+}
+
+func markdown(results Results) string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "\n## racelab\n\n%s (%s)\n", results.totals(), escapeMarkdown(results.footing()))
+	surprises := slices.DeleteFunc(slices.Clone(results.Scenarios), func(s Scenario) bool { return !s.Surprise() })
+	for _, s := range surprises[:min(len(surprises), maxSummarized)] {
+		// An indented block has no fence that its text could close.
+		details := terminal.Printable(clip(s.details(), maxDetailRunes))
+		fmt.Fprintf(&out, "\n### %s: %s\n\n    %s\n", escapeMarkdown(s.ID), escapeMarkdown(s.Outcome()), strings.ReplaceAll(details, "\n", "\n    "))
+	}
+	if len(surprises) > maxSummarized {
+		fmt.Fprintf(&out, "\nThe report has %d more.\n", len(surprises)-maxSummarized)
+	}
+	for _, m := range matrices(results.Scenarios) {
+		for _, grid := range m.grids() {
+			out.WriteString("\n")
+			for i, cells := range grid {
+				for _, text := range cells {
+					out.WriteString("| " + escapeMarkdown(text) + " ")
+				}
+				if out.WriteString("|\n"); i == 0 {
+					out.WriteString(strings.Repeat("| --- ", len(cells)) + "|\n")
+				}
+			}
+		}
+		if kinds := m.subjectKinds(); len(kinds) > 0 {
+			fmt.Fprintf(&out, "\nSubjects: %s\n", escapeMarkdown(strings.Join(kinds, "; ")))
+		}
+	}
+	return out.String()
+}
+
+// escapeMarkdown keeps text as text in the middle of a line.
+func escapeMarkdown(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		switch {
+		case unicode.IsControl(r):
+			out.WriteByte(' ')
+		case strings.ContainsRune("\\`*_[]<>|&~#$@!", r):
+			fmt.Fprintf(&out, "&#%d;", r)
+		default:
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}

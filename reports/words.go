@@ -1,0 +1,132 @@
+package reports
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/racelab/racelab/history"
+)
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// clip shortens text to about limit characters.
+func clip(text string, limit int) string {
+	for i := range text {
+		if limit--; limit < 0 {
+			return text[:i] + "…"
+		}
+	}
+	return text
+}
+
+// shortKey keeps the end of a key, which tells keys apart.
+func shortKey(key string) string {
+	parts := strings.Split(strings.TrimSuffix(key, "/"), "/")
+	if len(key) <= 24 || len(parts) < 2 {
+		return clip(key, 32)
+	}
+	if strings.HasSuffix(key, "/") {
+		return "…/" + clip(strings.Join(parts[len(parts)-2:], "/"), 32) + "/"
+	}
+	return "…/" + clip(parts[len(parts)-1], 32)
+}
+
+func shortCall(call *history.Call) string {
+	target := cmp.Or(call.Name, shortKey(call.Key), call.Kind)
+	if call.Prefix && call.Kind != "" {
+		target = call.Kind
+	}
+	return strings.TrimSpace(call.Verb + " " + clip(target, 40))
+}
+
+func describeCall(call *history.Call) string {
+	text := clip(call.String(), 200)
+	switch {
+	case call.Statement != "":
+		text += " (" + clip(strings.Join(strings.Fields(call.Statement), " "), 120) + ")"
+	case len(call.Input) > 0 && call.Store != history.Etcd:
+		text += " " + clip(call.Input.String(), 120)
+	case call.MayBeStale:
+		text += " (old data allowed)"
+	case call.Commits && call.Revision != 0:
+		text += fmt.Sprintf(" if unchanged since revision %d", call.Revision)
+	}
+	return text
+}
+
+func shortResult(op history.Operation) string {
+	result := op.Result
+	switch {
+	case result.Lost:
+		return "reply lost"
+	case result.Outcome == history.Unknown:
+		return "outcome unknown"
+	case result.Outcome == history.Failed || result.Error != "":
+		return "✗ refused"
+	case result.Revision != 0:
+		return fmt.Sprintf("rev %d", result.Revision)
+	}
+	return "ok"
+}
+
+func describeResult(op history.Operation) string {
+	result := op.Result
+	text := string(result.Outcome)
+	switch {
+	case result.Error != "" && result.Outcome == history.OK:
+		return "no effect: " + clip(result.Error, 160)
+	case result.Error != "":
+		text += ": " + clip(result.Error, 160)
+	case result.Committed:
+		text = "committed"
+	case len(result.Output) > 0:
+		text = clip(result.Output.String(), 120)
+	case op.Store != "" && !op.Commits && op.Verb != "watch":
+		text = count(len(result.Records), "item")
+	}
+	if result.Revision != 0 {
+		text += fmt.Sprintf(" at revision %d", result.Revision)
+	}
+	if result.Lost {
+		text += ", but the client never heard"
+	}
+	return text
+}
+
+func describeShown(shown *history.Shown) string {
+	switch {
+	case shown.Expired:
+		return "expired"
+	case len(shown.Records) == 1:
+		return fmt.Sprintf("%s, rev %d", shortKey(shown.Records[0].Key), shown.Records[0].Revision)
+	}
+	return count(len(shown.Records), "event")
+}
+
+func describeRecord(record history.Record) string {
+	text := record.Key + " is written"
+	if record.Deleted {
+		text = record.Key + " is deleted"
+	}
+	if record.Revision != 0 {
+		text += fmt.Sprintf(" at revision %d", record.Revision)
+	}
+	return text
+}
+
+func describeProcess(p *history.Process) string {
+	text := p.Name + " " + string(p.State)
+	if p.State == history.Exited {
+		text += fmt.Sprintf(" with status %d", p.Status)
+	}
+	if p.Release != "" {
+		text += " (" + p.Release + ")"
+	}
+	return text
+}
