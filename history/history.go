@@ -56,11 +56,11 @@ func (h *History) add(e *Event) error {
 
 // validate makes sure that every position that e names can be followed.
 func (h *History) validate(e *Event) error {
-	earlier := func(seq int) Event {
+	earlier := func(seq int) *Event {
 		if seq < 0 || seq >= len(h.Events) {
-			return Event{}
+			return &Event{}
 		}
-		return *h.Events[seq]
+		return h.Events[seq]
 	}
 	switch {
 	case e.Seq != len(h.Events):
@@ -73,6 +73,8 @@ func (h *History) validate(e *Event) error {
 		return errors.New("an event follows the end marker")
 	case e.Return != nil && earlier(e.Return.Call).Call == nil:
 		return fmt.Errorf("a return names event %d, which is no earlier call", e.Return.Call)
+	case e.Return != nil && h.returns[e.Return.Call] != nil:
+		return fmt.Errorf("call %d returns twice", e.Return.Call)
 	case e.Return != nil && !slices.Contains([]Outcome{OK, Failed, Unknown}, e.Return.Outcome):
 		return fmt.Errorf("%q is no outcome of a call", e.Return.Outcome)
 	case e.Shown != nil && earlier(e.Shown.Call).Call == nil:

@@ -11,13 +11,15 @@ import (
 const secretWords = `(?:password|passwd|token|secret|api[_-]?key|private[_-]?key|access[_-]?key|secret[_-]?key|credentials?)`
 
 var (
-	// secretName matches fields, columns and keys that hold a secret. It spares
-	// those that only refer to one, such as secretName.
-	secretName = regexp.MustCompile(`(?i)` + secretWords + `$`)
-	// secretStatement matches SQL whose literals, parameters and rows may hold
-	// a secret.
+	secretSuffix = regexp.MustCompile(`(?i)` + secretWords + `$`)
+	// secretStatement matches SQL, or a key, whose values may be secret.
 	secretStatement = regexp.MustCompile(`(?i)` + secretWords + `s?\b`)
-	sqlLiteral      = regexp.MustCompile(`'((?:[^']|'')*)'`)
+	// sqlLiterals capture the text of E'', '' and $$ strings.
+	sqlLiterals = []*regexp.Regexp{
+		regexp.MustCompile(`(?s)\b[eE]'((?:[^'\\]|\\.|'')*)'`),
+		regexp.MustCompile(`'((?:[^']|'')*)'`),
+		regexp.MustCompile(`(?s)\$(?:[A-Za-z_]\w*)?\$(.*?)\$(?:[A-Za-z_]\w*)?\$`),
+	}
 	// Each of secretTexts captures the secret as its one group.
 	secretTexts = []*regexp.Regexp{
 		regexp.MustCompile(`://[^\s:/@"]*:([^\s/@"]+)@`),
@@ -27,8 +29,16 @@ var (
 	}
 	isDigest = regexp.MustCompile(`^sha256:[0-9a-f]{16}$`)
 	// hints spare most values the cost of being parsed.
-	hints = []string{"passw", "token", "secret", "key", "credential", "bearer", "://"}
+	hints = []string{"passw", "token", "secret", "apikey", "accesskey", "privatekey", "_key", "-key", " key---", "credential", "bearer", "@"}
 )
+
+// namesSecret reports whether a field or column holds a secret. It spares those
+// that only refer to one, such as secretName.
+func namesSecret(name string) bool { return mayHoldSecret(name) && secretSuffix.MatchString(name) }
+
+func mentionsSecret(text string) bool {
+	return mayHoldSecret(text) && secretStatement.MatchString(text)
+}
 
 // RedactText replaces the passwords, tokens and private keys that it can
 // recognise in free text, such as a log, with their digests.
@@ -45,7 +55,7 @@ func RedactText(text string) string {
 // RedactColumn returns a column's value, or its digest if the name suggests a
 // secret. It is for values that become part of a key.
 func RedactColumn(name, value string) string {
-	if secretName.MatchString(name) {
+	if namesSecret(name) {
 		return digestText(value)
 	}
 	return value
@@ -78,12 +88,15 @@ func redactEvent(e Event) Event {
 	switch {
 	case e.Call != nil:
 		call := *e.Call
-		secretSQL := call.Statement != "" && secretStatement.MatchString(call.Statement)
+		secretSQL := mentionsSecret(call.Statement)
 		if secretSQL {
-			call.Statement = digestGroup(sqlLiteral, call.Statement)
+			for _, literal := range sqlLiterals {
+				call.Statement = digestGroup(literal, call.Statement)
+			}
 		}
+		call.Statement = RedactText(call.Statement)
 		call.Writes = redactRecords(call.Writes)
-		call.Input = redactValue(call.Input, secretSQL || call.Kind == "secrets")
+		call.Input = redactValue(call.Input, secretSQL || call.Kind == "secrets" || call.Store == Etcd && isSecretText(call.Key, call.Input))
 		e.Call = &call
 	case e.Return != nil:
 		result := *e.Return
@@ -123,16 +136,16 @@ func redactRecords(records []Record) []Record {
 }
 
 func redactRecord(record Record) Record {
-	isText := len(record.Value) > 0 && record.Value[0] == '"'
-	if isText && mayHoldSecret(record.Key) && secretStatement.MatchString(record.Key) {
-		record.Value = redactValue(record.Value, true)
-	} else if strings.HasPrefix(record.Key, "secrets/") {
-		record.Value = rewrite(record.Value, func(node any) any { return redactNode(redactSecret(node), false) })
+	if whole := isSecretText(record.Key, record.Value); whole || !strings.HasPrefix(record.Key, "secrets/") {
+		record.Value = redactValue(record.Value, whole)
 	} else {
-		record.Value = redactValue(record.Value, false)
+		record.Value = rewrite(record.Value, func(node any) any { return redactNode(redactSecret(node), false) })
 	}
 	return record
 }
+
+// isSecretText reports whether v is plain text under a key that suggests a secret.
+func isSecretText(key string, v Value) bool { return len(v) > 0 && v[0] == '"' && mentionsSecret(key) }
 
 // redactValue digests the secrets in v or, if all is set, every string in it.
 func redactValue(v Value, all bool) Value {
@@ -174,7 +187,7 @@ func redactNode(node any, all bool) any {
 		name, _ := n["name"].(string)
 		for field, child := range n {
 			_, isText := child.(string)
-			named := isText && (secretName.MatchString(field) || field == "value" && secretName.MatchString(name))
+			named := isText && (namesSecret(field) || field == "value" && namesSecret(name))
 			n[field] = redactNode(child, all || named)
 		}
 	}
@@ -182,7 +195,7 @@ func redactNode(node any, all bool) any {
 }
 
 // redactSecret digests a Secret's data, and the copy of it that kubectl keeps
-// in an annotation.
+// in an annotation. It looks into the rows of a table too.
 func redactSecret(node any) any {
 	const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
 	object, _ := node.(map[string]any)
@@ -193,5 +206,10 @@ func redactSecret(node any) any {
 	}
 	redactNode(object["data"], true)
 	redactNode(object["stringData"], true)
+	rows, _ := object["rows"].([]any)
+	for _, row := range rows {
+		fields, _ := row.(map[string]any)
+		redactSecret(fields["object"])
+	}
 	return node
 }

@@ -1,0 +1,95 @@
+version: "2"
+
+run:
+  allow-parallel-runners: true
+
+linters:
+  default: standard
+  enable:
+    - asciicheck
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errname
+    - errorlint
+    - fatcontext
+    - ginkgolinter
+    - gocheckcompilerdirectives
+    - gochecknoinits
+    - gocognit
+    - gocritic
+    - intrange
+    - makezero
+    - mirror
+    - misspell
+    - nilnesserr
+    - nolintlint
+    - predeclared
+    - reassign
+    - revive
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - wastedassign
+  settings:
+    depguard:
+      # The layers of the architecture.
+      rules:
+        history:
+          files: ["**/history/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/racelab/racelab, desc: history imports nothing of ours}
+        invariants:
+          files: ["**/invariants/*.go", "!$test"]
+          list-mode: lax
+          allow: [github.com/racelab/racelab/history]
+          deny:
+            - {pkg: github.com/racelab/racelab, desc: invariants read the history alone}
+        operators:
+          files: ["**/fixtures/operators/**/*.go"]
+          list-mode: lax
+          allow: [github.com/racelab/racelab/fixtures/operators]
+          deny:
+            - {pkg: github.com/racelab/racelab, desc: a reference operator knows nothing of the harness}
+    gocognit:
+      min-complexity: 30
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    staticcheck:
+      dot-import-whitelist:
+        - github.com/onsi/ginkgo/v2
+        - github.com/onsi/gomega
+        - github.com/racelab/racelab/internal/labtest
+    revive:
+      rules:
+        - name: context-as-argument
+          arguments: [{allowTypesBefore: "*testing.T,testing.TB"}]
+        - name: error-naming
+        - name: error-return
+        - name: errorf
+        - name: file-length-limit
+          arguments: [{max: 450}]
+        - name: indent-error-flow
+        - name: range
+        - name: receiver-naming
+        - name: unreachable-code
+        - name: unused-parameter
+        - name: var-declaration
+        - name: var-naming
+  exclusions:
+    presets: [std-error-handling]
+    rules:
+      - path: _test\.go
+        linters: [unparam]
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/racelab/racelab]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
