@@ -28,6 +28,7 @@ class Recording {
   lines = [];
   returns = new Map(); // a call's position -> its return's event
   stores = new Map(); // store -> key -> its changes' events, in order
+  writers = new Map(); // "store revision" -> the client that committed it
 
   // load reads as many events as the report's writer did, so a last line that a
   // crash cut off is left out here too.
@@ -46,6 +47,10 @@ class Recording {
     this.events.push(event);
     this.lines.push(line);
     if (event.return) this.returns.set(event.return.call, event);
+    if (event.return?.committed && event.return.revision) {
+      const { store, client } = this.callOf(event).call;
+      this.writers.set(`${store} ${event.return.revision}`, client);
+    }
     if (!event.change) return;
     const { store, key } = event.change;
     if (!this.stores.has(store)) this.stores.set(store, new Map());
@@ -79,6 +84,13 @@ class Recording {
   heldAt(store, key, seq, revision = 0) {
     return this.changesOf(store, key)
       .findLast((e) => e.seq <= seq || (e.change.revision > 0 && e.change.revision <= revision))?.change;
+  }
+
+  // lastByOthers returns the key's last record, up to a position, that is not
+  // the client's own work.
+  lastByOthers({ store, client }, key, seq) {
+    return this.changesOf(store, key)
+      .findLast((e) => e.seq <= seq && this.writers.get(`${store} ${e.change.revision}`) !== client)?.change;
   }
 
   // nextWrite returns the position at which the client's next write ended.

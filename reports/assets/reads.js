@@ -22,8 +22,9 @@ function readOf(recording, event) {
 }
 
 // compareRead sets each key of a read beside the store's record at the reply,
-// and at the position until. An item is stale if the store had a newer one
-// before the read began, and overtaken if it got one after that.
+// and beside what others had written by the position until. An item is stale
+// if the store had a newer one before the read began, and overtaken if it got
+// one after that.
 function compareRead(recording, read, until) {
   const { store } = read.call;
   const seen = new Map(read.records.map((record) => [record.key, record]));
@@ -32,7 +33,8 @@ function compareRead(recording, read, until) {
     const saw = seen.get(key);
     const known = Math.max(read.revision, saw?.revision ?? 0);
     const held = recording.heldAt(store, key, read.to, known);
-    const later = recording.heldAt(store, key, Math.max(until ?? 0, read.to), known);
+    const others = recording.lastByOthers(read.call, key, until ?? 0);
+    const later = others?.revision > (held?.revision ?? 0) ? others : held;
     if (![saw, held, later].some(exists) && !saw) continue;
     const newer = (record) => record !== undefined && record.revision > known && (exists(record) || exists(saw));
     let state = "current";
@@ -55,15 +57,16 @@ function finding(items) {
 }
 
 // showRead draws the comparison. A brief one keeps to the items that differ,
-// and first to those that the given words name.
+// and first to those that the evidence names.
 function showRead(recording, read, until, brief) {
   if (read.call.store === "postgres") return showQuery(recording, read, brief);
   let items = compareRead(recording, read, until);
   const box = element("div", "read", element("p", "finding", finding(items)));
   if (brief) {
     const named = items.filter((item) => brief.keys.has(item.key) && item.state !== "not observed");
-    const differs = (item) => item.state === "stale" || item.state === "overtaken";
-    items = [named.filter(differs), items.filter(differs), named].find((some) => some.length > 0) ?? [];
+    const are = (state) => (item) => item.state === state;
+    items = [named.filter(are("stale")), items.filter(are("stale")), named.filter(are("overtaken")), items.filter(are("overtaken")), named]
+      .find((some) => some.length > 0) ?? [];
   }
   const shown = items.slice(0, brief ? 2 : 100);
   if (shown.length === 0) return box;
@@ -74,7 +77,7 @@ function showRead(recording, read, until, brief) {
     if (item.state === "not observed") cells.slice(1).forEach((cell) => cell.replaceChildren("unknown"));
     return element("tr", "", element("td", "", element("code", "", item.key), element("strong", "", item.state)), ...cells);
   });
-  const laterHeading = [brief ? "The store at the break, " : "The store at its next write, ", eventLink(until)];
+  const laterHeading = [brief ? "Others had written by " : "Others had written by its next write, ", eventLink(until)];
   box.append(table(["Item", `${read.call.client} saw`, "The store held then", ...(withLater ? [laterHeading] : [])], rows));
   if (items.length > shown.length) box.append(element("p", "finding quiet", `and ${items.length - shown.length} more`));
   return box;

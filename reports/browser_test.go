@@ -1,0 +1,119 @@
+package reports_test
+
+import (
+	"fmt"
+	"path/filepath"
+	"testing"
+
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/chromedp"
+	. "github.com/onsi/gomega"
+)
+
+func TestInChromium(t *testing.T) {
+	open := startChromium(t)
+	dir := t.TempDir()
+	race := writeStaleList(t, dir, "map-cas")
+	write(t, dir, race.Scenario, scenario("allocator/stale-list/sound", held, held), scenario("scale/coalesced/sound", held, errored))
+	racePage := filepath.Join(dir, race.ID, "history.html")
+
+	t.Run("the index puts surprises first, and a cell leads to its scenario and back", func(t *testing.T) {
+		p := open(t, dir, "index.html")
+		p.Expect(p.texts("h2")[:3]).To(Equal([]string{"What needs a look", "allocator", "scale"}))
+		p.Expect(p.texts("#surprises a")).To(ConsistOf("scale/coalesced/sound"))
+		p.Expect(p.texts(".matrix td")).To(Equal([]string{"caught", "held", "SURPRISE"}))
+		p.follow(".matrix a.violated")
+		p.Expect(p.texts("h1")).To(ConsistOf("a and b share address 7 map-cas"))
+		p.follow(".crumbs a")
+		p.Expect(p.texts("h1")).To(ConsistOf("racelab report"))
+	})
+
+	t.Run("the diagram holds the evidence and the fault, and no background load", func(t *testing.T) {
+		p := open(t, racePage)
+		p.Expect(p.texts(".lane strong")).To(Equal([]string{"bystander", "creator map-cas", "repair", "setup", "m0", "m2"}))
+		p.Expect(p.texts(".claim, .banner")).To(Equal([]string{
+			"a takes 7 map-cas", "the list lacks a", "repair frees 7", "b takes 7", "✗ unique-allocation breaks here",
+		}))
+		p.Expect(p.texts(".row.fault")).To(ConsistOf(ContainSubstring("Permitted: Packets may be lost.")))
+		p.Expect(p.texts(".evidence:has(.band) .number")).To(Equal([]string{"1", "2", "3"}))
+		p.Expect(p.texts(".evidence .versions td")).To(HaveExactElements("/services/astale", "absent", ContainSubstring("address: 7")))
+		p.Expect(evaluate[[]string](p, `{
+			const arrow = document.querySelectorAll(".evidence .arrow")[1].getBoundingClientRect();
+			const near = (lane, x) => Math.abs(lane.left + lane.width / 2 - x) < 3;
+			[arrow.left, arrow.right].map((x) =>
+				[...document.querySelectorAll(".lane")].find((lane) => near(lane.getBoundingClientRect(), x))?.firstChild.textContent)
+		}`)).To(Equal([]string{"repair", "m2"}))
+		p.Expect(p.texts("#run")).To(ConsistOf(And(
+			ContainSubstring("make chaos FOCUS=map-cas"), ContainSubstring("etcd map-cas (m0)"), ContainSubstring("a short election timeout"))))
+	})
+
+	t.Run("any read stands beside the store, and any change has its diff", func(t *testing.T) {
+		p := open(t, racePage)
+		p.Expect(p.texts(p.inspect(race.current) + " .finding")).To(ConsistOf(HavePrefix("Current")))
+		p.Expect(p.texts("#events .versions")).To(ConsistOf(ContainSubstring("member: 18446744073709551615")))
+		p.Expect(p.texts(p.inspect(race.stale) + " .finding")).To(ConsistOf(HavePrefix("Stale")))
+		p.Expect(p.texts(p.inspect(race.overtaken) + " .finding")).To(ConsistOf(HavePrefix("Overtaken")))
+		p.Expect(p.texts(p.inspect(race.freed) + " td")).To(Equal([]string{"taken", "− [1,7]", "+ [1]"}))
+	})
+
+	t.Run("the timeline works by keyboard", func(t *testing.T) {
+		p := open(t, racePage)
+		p.do(chromedp.Focus(chromedp.CSS("#filter-text")), chromedp.KeyEvent("/ranges/\trepair\twrite"))
+		p.Expect(p.texts(".event > summary")).To(ConsistOf(ContainSubstring("repair → m0: put /ranges/ips")))
+		p.do(chromedp.Focus(chromedp.CSS(".event > summary")), chromedp.KeyEvent("\r"))
+		p.await(`document.querySelector(".event[open] ins")`)
+		p.do(chromedp.Focus(chromedp.CSS(".row.fault .when a")), chromedp.KeyEvent("\r"))
+		p.await(`document.activeElement.textContent.includes("fired: cut m2 off")`)
+	})
+
+	t.Run("light and dark differ", func(t *testing.T) {
+		p := open(t, racePage)
+		var colours []string
+		for _, scheme := range []string{"dark", "light"} {
+			p.Expect(chromedp.Call(p.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+				Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
+			})).Error().NotTo(HaveOccurred())
+			colours = append(colours, evaluate[string](p, `getComputedStyle(document.body).backgroundColor`))
+		}
+		p.Expect(colours).To(Equal([]string{"rgb(20, 23, 28)", "rgb(255, 255, 255)"}))
+	})
+
+	t.Run("names and values stay text", func(t *testing.T) {
+		const word = `</script><marquee id="x">'#?%41`
+		dir := t.TempDir()
+		race := writeStaleList(t, dir, word)
+		write(t, dir, race.Scenario)
+		p := open(t, dir, "index.html")
+		p.Expect(p.texts("marquee")).To(BeEmpty())
+		p.follow(".matrix a")
+		p.Expect(p.texts("h1")).To(ConsistOf(HaveSuffix(word)))
+		p.Expect(p.texts(p.inspect(race.stale))).To(ConsistOf(ContainSubstring("<marquee")))
+		p.Expect(p.texts("marquee")).To(BeEmpty())
+	})
+
+	t.Run("a history that was cut off shows its whole lines", func(t *testing.T) {
+		dir := t.TempDir()
+		race := writeStaleList(t, dir, "map-cas")
+		whole := read(t, dir, race.History)
+		put(t, filepath.Join(dir, race.History), whole[:len(whole)-5])
+		write(t, dir, race.Scenario)
+		p := open(t, dir, race.ID, "history.html")
+		p.Expect(p.texts(".event:last-child")).To(ConsistOf(ContainSubstring("/services/b written")))
+	})
+
+	t.Run("a soak of 100,000 events has charts, and a page of its timeline at a time", func(t *testing.T) {
+		dir := t.TempDir()
+		write(t, dir, writeSoak(t, dir, 100_000))
+		p := open(t, dir, "history.html")
+		p.Expect(p.texts("#status")).To(ConsistOf("1 to 200 of 100002 events"))
+		p.Expect(evaluate[int](p, `document.querySelectorAll("*").length`)).To(BeNumerically("<", 5000))
+		p.Expect(p.texts("#latency .shade")).To(HaveLen(100))
+		p.Expect(p.texts("#errors .bar")).NotTo(BeEmpty())
+		p.Expect(evaluate[float64](p, `document.querySelector("#latency .median").getTotalLength()`)).To(BeNumerically(">", 900))
+		p.do(chromedp.Focus(chromedp.CSS("#later")), chromedp.KeyEvent("\r"))
+		p.Expect(p.texts("#status")).To(ConsistOf(HavePrefix("201 to 400")))
+		p.Expect(p.texts(p.inspect(99_999) + " .finding")).To(ConsistOf(HavePrefix("Current")))
+		p.do(chromedp.Focus(chromedp.CSS("#filter-text")), chromedp.KeyEvent(fmt.Sprintf("value-%d-", 19_000)))
+		p.Expect(p.texts(".event")).To(HaveLen(4))
+	})
+}
