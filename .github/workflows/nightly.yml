@@ -1,0 +1,34 @@
+name: Nightly
+
+on:
+  schedule:
+    - cron: "23 2 * * *"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+jobs:
+  nightly:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 150
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - id: setup
+        uses: ./.github/actions/setup
+        with:
+          extended: "true"
+      - run: make chaos-all RUNTIME=docker OUT=reports/runs/all
+      - if: ${{ !cancelled() && steps.setup.outcome == 'success' }}
+        run: make soak RUNTIME=process DURATION=5m OUT=reports/runs/soak
+      - if: ${{ !cancelled() && steps.setup.outcome == 'success' }}
+        run: make merge
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v6
+        with:
+          name: nightly-report
+          path: reports/out
+          overwrite: true
+          retention-days: 14

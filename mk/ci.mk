@@ -1,0 +1,21 @@
+# The steps of the workflows in .github/.
+
+export RACELAB_RUNS := $(or $(value RUNS),reports/runs)
+unexport RUNS
+
+.PHONY: cache-key cache-key-all prepare prepare-all merge
+
+prepare: build ## Build the servers that the default scenarios need
+	@bin/racelab prepare --runtime "$$RACELAB_RUNTIME"
+
+prepare-all: build
+	@bin/racelab prepare --runtime "$$RACELAB_RUNTIME" --extended
+
+cache-key: build
+	@bin/racelab prepare --runtime "$$RACELAB_RUNTIME" --key
+
+cache-key-all: build
+	@bin/racelab prepare --runtime "$$RACELAB_RUNTIME" --key --extended
+
+merge: build ## Merge the output folders in RUNS (reports/runs) into OUT
+	@bin/racelab report --as-expected --out "$$RACELAB_OUT" -- "$$RACELAB_RUNS"/*/
