@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/containerd/errdefs"
 	"github.com/moby/moby/client"
 	"github.com/testcontainers/testcontainers-go"
+	"github.com/testcontainers/testcontainers-go/log"
 
 	"github.com/racelab/racelab/internal/binaries"
 	"github.com/racelab/racelab/internal/rundir"
@@ -25,7 +27,11 @@ type engine struct {
 	platform binaries.Platform
 }
 
+// By default, testcontainers describes the engine and each container on standard error.
+var silenceTestcontainers = sync.OnceFunc(func() { log.SetDefault(log.NewNoopLogger()) })
+
 func connect(ctx context.Context) (e *engine, err error) {
+	silenceTestcontainers()
 	// Ryuk is a pulled image. Sweep does its work.
 	if err := os.Setenv("TESTCONTAINERS_RYUK_DISABLED", "true"); err != nil {
 		return nil, err
