@@ -99,7 +99,7 @@ func (p *passage) actsOnReply() bool {
 func (p *passage) settle(ctx context.Context, result history.Return) bool {
 	tookEffect := result.Outcome == history.OK && (result.Committed || !p.call.Commits)
 	for _, trap := range p.traps {
-		if trap.after != nil && (tookEffect || !trap.needsEffect) {
+		if trap.after != nil && (!trap.needsEffect || tookEffect && (trap.match.Took == nil || trap.match.Took(p.seq, result))) {
 			trap.spring(p.seq)
 			result.Lost = !trap.after(ctx) || result.Lost
 		}

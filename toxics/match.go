@@ -35,6 +35,9 @@ type Match struct {
 	// Where is a predicate on the call. The object that a call writes is
 	// Writes[0].Value. It must be quick, and must not use the gate.
 	Where func(history.Call) bool
+	// Took, if set, makes LoseReply and KillAfter pass over a committed call unless
+	// it returns true, given the call's position and result.
+	Took func(call int, result history.Return) bool
 	// Nth picks the nth fitting call from now on. Zero means the first.
 	Nth int
 }

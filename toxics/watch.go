@@ -125,8 +125,10 @@ func (g *Gate) CutWatches(m Match) {
 type EventHold struct {
 	gate  *Gate
 	match Match
-	entry *entry
-	more  chan struct{}
+	// entry is set by planned, unless the hold ended first.
+	planned sync.Once
+	entry   *entry
+	more    chan struct{}
 }
 
 // HoldEvents keeps back the events of the fitting watches, present and future.
@@ -134,15 +136,37 @@ type EventHold struct {
 func (g *Gate) HoldEvents(m Match) *EventHold {
 	m.Verb = "watch"
 	h := &EventHold{gate: g, match: m, more: make(chan struct{}, 1)}
-	h.entry = plan(g.recorder, history.Fault{Kind: "hold-events", Text: "hold the events of " + m.String(), Parts: m.parts(), Permit: permitLag})
+	h.record()
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.holds = append(g.holds, h)
 	return h
 }
 
+// DeferEvents is HoldEvents for watches that may well have no event. It is
+// recorded as a fault only once it keeps one.
+func (g *Gate) DeferEvents(m Match) (release func()) {
+	m.Verb = "watch"
+	h := &EventHold{gate: g, match: m, more: make(chan struct{}, 1)}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.holds = append(g.holds, h)
+	return h.Release
+}
+
+// record plans the fault, once.
+func (h *EventHold) record() {
+	h.planned.Do(func() {
+		h.entry = plan(h.gate.recorder, history.Fault{
+			Kind: "hold-events", Text: "hold the events of " + h.match.String(), Parts: h.match.parts(), Permit: permitLag,
+		})
+	})
+}
+
 func (h *EventHold) caught(watch int) {
-	h.entry.fire(watch)
+	if h.record(); h.entry != nil {
+		h.entry.fire(watch)
+	}
 	select {
 	case h.more <- struct{}{}:
 	default:
@@ -183,7 +207,9 @@ func (h *EventHold) Release() {
 	h.gate.mu.Lock()
 	h.gate.holds = without(h.gate.holds, h)
 	h.gate.mu.Unlock()
-	h.entry.end()
+	if h.planned.Do(func() {}); h.entry != nil {
+		h.entry.end()
+	}
 	for _, w := range h.gate.watchesOf(h.match) {
 		w.offer(delivery{send: func() {}})
 	}

@@ -55,6 +55,8 @@ type Spec struct {
 	Env []string
 	// Dir is the program's working folder, and the only one that it may write.
 	Dir string
+	// WorkDir, if set, is a child process's working folder instead.
+	WorkDir string
 	// Mounts are folders that a container sees at another path, read-only.
 	Mounts []Mount
 	// Log receives the program's output.
