@@ -12,6 +12,7 @@ import (
 func builtin() []Invariant {
 	return []Invariant{
 		&EnoughWork{},
+		&MatchesReference{}, &NoExtraChurn{}, &KeepsRunning{}, &StopsWriting{}, &Always{}, &Eventually{},
 	}
 }
 

@@ -54,6 +54,9 @@ an error or inconclusive verdict, with no violation.`,
 	}
 	root.SetFlagErrorFunc(withUsage)
 	root.AddCommand(
+		newInitCommand(),
+		newExploreCommand(),
+		newReplayCommand(),
 		newCheckCommand(),
 		newReportCommand(),
 		newPrepareCommand(),

@@ -10,6 +10,7 @@ import (
 
 	"github.com/racelab/racelab/fixtures"
 	"github.com/racelab/racelab/internal/binaries"
+	"github.com/racelab/racelab/internal/config"
 	"github.com/racelab/racelab/internal/pgserver"
 	"github.com/racelab/racelab/internal/runner"
 )
@@ -21,7 +22,7 @@ type needs struct {
 }
 
 func newPrepareCommand() *cobra.Command {
-	var runtime string
+	var runtime, file string
 	var extended, keyOnly bool
 	cmd := &cobra.Command{
 		Use:   "prepare",
@@ -29,11 +30,20 @@ func newPrepareCommand() *cobra.Command {
 		Long: `Prepare builds the servers that the default scenarios need into the cache, which
 RACELAB_CACHE moves. Progress goes to standard error. Standard output gets one
 line: a key that changes whenever the cache's content would, for a CI cache.`,
-		Example: "  racelab prepare --key\n  racelab prepare --extended",
+		Example: "  racelab prepare --key\n  racelab prepare --extended\n  racelab prepare -f racelab.yaml",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx := cmd.Context()
 			wanted := scenarioNeeds(extended)
+			if file != "" {
+				c, err := config.Load(file)
+				if err != nil {
+					return err
+				}
+				if wanted = exploreNeeds(c); c.Operator.InContainer() {
+					runtime = runner.Docker
+				}
+			}
 			chosen, _, err := runner.Choose(ctx, runtime)
 			if err != nil {
 				return err
@@ -52,6 +62,7 @@ line: a key that changes whenever the cache's content would, for a CI cache.`,
 		},
 	}
 	cmd.Flags().StringVar(&runtime, "runtime", runner.Auto, "the runtime to build for: auto, docker or process")
+	cmd.Flags().StringVarP(&file, "file", "f", "", "build what this racelab.yaml needs instead")
 	cmd.Flags().BoolVar(&extended, "extended", false, "also build what the extended scenarios need")
 	cmd.Flags().BoolVar(&keyOnly, "key", false, "print the key, and build nothing")
 	return cmd
@@ -60,6 +71,15 @@ line: a key that changes whenever the cache's content would, for a CI cache.`,
 func scenarioNeeds(extended bool) needs {
 	pins := slices.DeleteFunc(binaries.Catalog(), func(pin binaries.Pin) bool { return pin.Extended && !extended })
 	return needs{pins: pins, postgres: true}
+}
+
+func exploreNeeds(c *config.Config) needs {
+	wanted := needs{postgres: c.Postgres != nil}
+	for _, name := range append(c.Servers(), "toxiproxy") {
+		pin, _ := binaries.Find(name, "") // Each is in the catalog.
+		wanted.pins = append(wanted.pins, pin)
+	}
+	return wanted
 }
 
 func (n needs) build(ctx context.Context, options fixtures.HostOptions) error {

@@ -1,0 +1,87 @@
+package main
+
+import (
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/racelab/racelab/explore"
+	"github.com/racelab/racelab/internal/terminal"
+)
+
+func newExploreCommand() *cobra.Command {
+	var options explore.Options
+	var shard string
+	cmd := &cobra.Command{
+		Use:   "explore -f FILE",
+		Short: "Find the races in an operator",
+		Long: `Explore runs each workload of a racelab.yaml without a fault, then once for each
+point at which a single fault could matter, and reports where the stores end up
+differently. Each finding comes with a plan that replays it, and a Ginkgo spec.`,
+		Example: "  racelab explore -f racelab.yaml\n  racelab explore --shard 2/4 --budget 10m",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if cmd.Flags().Changed("shard") {
+				if options.Shard, options.Shards, err = parseShard(shard); err != nil {
+					return withUsage(cmd, err)
+				}
+			}
+			options.Progress = cmd.ErrOrStderr()
+			result, err := explore.Run(cmd.Context(), options)
+			return conclude(cmd, options.Out, result, err)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVarP(&options.Config, "file", "f", "racelab.yaml", "the config")
+	flags.StringVar(&shard, "shard", "", "run only share `I/N` of the plans, with I from 1 to N")
+	flags.DurationVar(&options.Budget, "budget", 0, "start no plan after this time, and list those that were cut")
+	flags.StringSliceVar(&options.Workloads, "workload", nil, "explore only these workloads")
+	flags.StringSliceVar(&options.Patterns, "pattern", nil, "try only these patterns")
+	addLabFlags(cmd, &options, "racelab-out")
+	return cmd
+}
+
+func addLabFlags(cmd *cobra.Command, options *explore.Options, out string) {
+	flags := cmd.Flags()
+	flags.StringVar(&options.Out, "out", out, "the `folder` for reports, histories and plans")
+	flags.StringVar(&options.Runtime, "runtime", "", "where the servers run: auto, docker or process (default: RACELAB_RUNTIME, or auto)")
+	flags.StringVar(&options.Kubeconfig, "kubeconfig", "", "use the existing cluster in this `file` instead of starting one")
+	flags.IntVar(&options.Lanes, "lanes", 0, "how many plans run at once (default: six for each core)")
+}
+
+func parseShard(text string) (shard, shards int, err error) {
+	first, second, _ := strings.Cut(text, "/")
+	shard, _ = strconv.Atoi(first)
+	if shards, _ = strconv.Atoi(second); shard < 1 || shard > shards {
+		return 0, 0, fmt.Errorf("--shard %q: write I/N with I from 1 to N, such as 2/4", text)
+	}
+	return shard, shards, nil
+}
+
+// conclude prints what an exploration or a replay gave, even if it was cut short.
+func conclude(cmd *cobra.Command, out string, result explore.Result, err error) error {
+	if result.Format == 0 {
+		return err
+	}
+	stdout := cmd.OutOrStdout()
+	if len(result.Findings) > 0 && cmd.Name() == "explore" {
+		fmt.Fprintf(stdout, "\nA regression test for the first finding:\n\n%s", terminal.Printable(result.Findings[0].Spec))
+	}
+	fmt.Fprint(stdout, result)
+	if out != "" {
+		fmt.Fprintln(stdout, "report:", filepath.Join(out, "index.html"))
+	}
+	switch {
+	case len(result.Findings) > 0:
+		if err != nil {
+			fmt.Fprintln(cmd.ErrOrStderr(), "racelab:", terminal.Printable(err.Error()))
+		}
+		return exitViolated
+	case err == nil && !result.Passed():
+		return exitUndecided
+	}
+	return err
+}

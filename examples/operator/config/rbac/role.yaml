@@ -1,0 +1,11 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: manager-role
+rules:
+- apiGroups: [demo.example.com]
+  resources: [caches, caches/status, caches/finalizers, tenants, tenants/status]
+  verbs: [get, list, watch, update]
+- apiGroups: ["", batch, coordination.k8s.io]
+  resources: [configmaps, events, jobs, leases, persistentvolumeclaims, pods, secrets, services]
+  verbs: [get, list, watch, create, update, patch, delete]

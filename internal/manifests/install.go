@@ -1,0 +1,113 @@
+package manifests
+
+import (
+	"encoding/base64"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// ForLab splits an operator's installation into what a lab applies and what it
+// leaves out: the manager's Deployment, since the lab runs the operator itself,
+// and the objects of add-ons that the lab does not have.
+func ForLab(objects []Object) (kept, left []Object) {
+	defined := map[string]bool{}
+	for _, o := range objects {
+		if o.IsCRD() {
+			group, _, _ := unstructured.NestedString(o.Object, "spec", "group")
+			defined[group] = true
+		}
+	}
+	for _, o := range objects {
+		group := o.GroupVersionKind().Group
+		_, isManager := o.Manager()
+		isAddOn := strings.HasSuffix(group, "cert-manager.io") || group == "monitoring.coreos.com"
+		if isManager || isAddOn && !defined[group] {
+			left = append(left, o)
+		} else {
+			kept = append(kept, o)
+		}
+	}
+	return kept, left
+}
+
+// IsCRD reports whether o is a CustomResourceDefinition.
+func (o Object) IsCRD() bool { return o.GetKind() == "CustomResourceDefinition" }
+
+// Stored returns the kind that a CRD defines, in the version that is stored.
+func (o Object) Stored() (kind schema.GroupVersionKind, isCRD bool) {
+	kind.Group, _, _ = unstructured.NestedString(o.Object, "spec", "group")
+	kind.Kind, _, _ = unstructured.NestedString(o.Object, "spec", "names", "kind")
+	field, _, _ := unstructured.NestedFieldNoCopy(o.Object, "spec", "versions")
+	versions, _ := field.([]any)
+	for _, version := range versions {
+		if fields, _ := version.(map[string]any); fields["storage"] == true {
+			kind.Version, _ = fields["name"].(string)
+		}
+	}
+	return kind, o.IsCRD()
+}
+
+// DefinesClusterScoped reports whether o is the CRD of a kind without namespaces.
+func (o Object) DefinesClusterScoped() bool {
+	scope, _, _ := unstructured.NestedString(o.Object, "spec", "scope")
+	return o.IsCRD() && scope == "Cluster"
+}
+
+// Manager returns the operator's container, if o is the Deployment that runs it.
+func (o Object) Manager() (corev1.Container, bool) {
+	var pod corev1.PodSpec
+	spec, _, _ := unstructured.NestedMap(o.Object, "spec", "template", "spec")
+	if o.GetKind() != "Deployment" || runtime.DefaultUnstructuredConverter.FromUnstructured(spec, &pod) != nil || len(pod.Containers) == 0 {
+		return corev1.Container{}, false
+	}
+	if i := slices.IndexFunc(pod.Containers, func(c corev1.Container) bool { return c.Name == "manager" }); i >= 0 {
+		return pod.Containers[i], true
+	}
+	name := o.GetName()
+	return pod.Containers[0], o.GetLabels()["control-plane"] != "" ||
+		strings.HasSuffix(name, "controller-manager") || strings.HasSuffix(name, "operator") || strings.HasSuffix(name, "controller")
+}
+
+// webhookClients returns the clientConfig of each admission or conversion
+// webhook that o declares. They are part of o, not copies.
+func (o Object) webhookClients() []map[string]any {
+	var holders []any
+	if strings.HasSuffix(o.GetKind(), "WebhookConfiguration") {
+		holders, _ = o.Object["webhooks"].([]any)
+	} else if o.IsCRD() {
+		conversion, _, _ := unstructured.NestedFieldNoCopy(o.Object, "spec", "conversion", "webhook")
+		holders = []any{conversion}
+	}
+	var clients []map[string]any
+	for _, holder := range holders {
+		fields, _ := holder.(map[string]any)
+		if client, ok := fields["clientConfig"].(map[string]any); ok {
+			clients = append(clients, client)
+		}
+	}
+	return clients
+}
+
+// HasWebhooks reports whether o declares an admission or conversion webhook.
+func (o Object) HasWebhooks() bool { return len(o.webhookClients()) > 0 }
+
+// WithWebhooksAt returns a copy of o whose webhooks call address, and trust the
+// PEM certificate ca.
+func (o Object) WithWebhooksAt(address string, ca []byte) Object {
+	o.Unstructured = o.DeepCopy()
+	for _, client := range o.webhookClients() {
+		path, _, _ := unstructured.NestedString(client, "service", "path")
+		if url, ok := client["url"].(string); ok {
+			_, path, _ = strings.Cut(strings.TrimPrefix(url, "https://"), "/")
+		}
+		delete(client, "service")
+		client["url"] = "https://" + address + "/" + strings.TrimPrefix(path, "/")
+		client["caBundle"] = base64.StdEncoding.EncodeToString(ca)
+	}
+	return o
+}

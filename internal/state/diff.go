@@ -1,0 +1,143 @@
+package state
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Damage is a way in which a run can differ from its reference.
+type Damage string
+
+// The kinds of damage.
+const (
+	Missing      Damage = "missing"
+	Extra        Damage = "extra"
+	Changed      Damage = "changed"
+	ExtraCreates Damage = "extra-creates"
+	ExtraDeletes Damage = "extra-deletes"
+)
+
+// Difference is one piece of damage. Want is the reference's side.
+type Difference struct {
+	Identity
+	Damage          Damage
+	Path, Want, Got string
+}
+
+func (d Difference) String() string {
+	switch d.Damage {
+	case Missing:
+		return fmt.Sprintf("%s is missing (%s instead of %s)", d.Identity, d.Got, d.Want)
+	case Extra:
+		return fmt.Sprintf("%s should not be there (%s instead of %s)", d.Identity, d.Got, d.Want)
+	case ExtraCreates:
+		return fmt.Sprintf("%s was created too often (%s instead of %s)", d.Identity, d.Got, d.Want)
+	case ExtraDeletes:
+		return fmt.Sprintf("%s was deleted too often (%s instead of %s)", d.Identity, d.Got, d.Want)
+	}
+	return fmt.Sprintf("%s has %s = %.200s instead of %.200s", d.Identity, d.Path, d.Got, d.Want)
+}
+
+// Signature is equal for differences that show the same damage: it leaves out
+// names and values.
+func Signature(differences []Difference) string {
+	var parts []string
+	for _, d := range differences {
+		parts = append(parts, strings.Join([]string{d.Store, d.Kind, string(d.Damage), d.Path}, " "))
+	}
+	slices.Sort(parts)
+	return strings.Join(slices.Compact(parts), "; ")
+}
+
+// Equal reports whether the views agree in state and in churn.
+func (v View) Equal(other View) bool {
+	return slices.Equal(v.Churn, other.Churn) && slices.EqualFunc(v.Items, other.Items, Item.equal)
+}
+
+func (i Item) equal(other Item) bool {
+	return i.Identity == other.Identity && slices.Equal(i.Fields, other.Fields)
+}
+
+func (v View) itemsOf(id Identity) []Item {
+	first, _ := slices.BinarySearchFunc(v.Items, id, func(item Item, id Identity) int { return item.compare(id) })
+	end := first
+	for end < len(v.Items) && v.Items[end].Identity == id {
+		end++
+	}
+	return slices.Clone(v.Items[first:end])
+}
+
+// StateDiff compares got with the nearest of the reference's states at a step.
+func (r Reference) StateDiff(step int, got View) []Difference {
+	var nearest []Difference
+	for i, want := range r.Steps[step] {
+		var differences []Difference
+		for _, id := range identities(slices.Concat(want.Items, got.Items)) {
+			differences = append(differences, diffItems(id, want.itemsOf(id), got.itemsOf(id))...)
+		}
+		if i == 0 || len(differences) < len(nearest) {
+			nearest = differences
+		}
+	}
+	return nearest
+}
+
+// ChurnDiff finds the creations and deletions beyond those of any reference run.
+// Fewer are no damage: an operator that sees two edits as one has less to do.
+func (r Reference) ChurnDiff(step int, got View) []Difference {
+	most := map[Identity]Churn{}
+	for _, view := range r.Steps[step] {
+		for _, c := range view.Churn {
+			most[c.Identity] = Churn{Created: max(c.Created, most[c.Identity].Created), Deleted: max(c.Deleted, most[c.Identity].Deleted)}
+		}
+	}
+	var differences []Difference
+	for _, c := range got.Churn {
+		if want := most[c.Identity].Created; c.Created > want {
+			differences = append(differences, counted(c.Identity, ExtraCreates, want, c.Created))
+		}
+		if want := most[c.Identity].Deleted; c.Deleted > want {
+			differences = append(differences, counted(c.Identity, ExtraDeletes, want, c.Deleted))
+		}
+	}
+	return differences
+}
+
+func counted(id Identity, damage Damage, want, got int) Difference {
+	return Difference{Identity: id, Damage: damage, Want: fmt.Sprint(want), Got: fmt.Sprint(got)}
+}
+
+// diffItems compares two multisets. It may change both.
+func diffItems(id Identity, want, got []Item) []Difference {
+	switch {
+	case len(got) < len(want):
+		return []Difference{counted(id, Missing, len(want), len(got))}
+	case len(got) > len(want):
+		return []Difference{counted(id, Extra, len(want), len(got))}
+	}
+	want = slices.DeleteFunc(want, func(item Item) bool {
+		at := slices.IndexFunc(got, item.equal)
+		if at >= 0 {
+			got = slices.Delete(got, at, at+1)
+		}
+		return at >= 0
+	})
+	var differences []Difference
+	for i := range want {
+		wanted, found := valuesByPath(want[i]), valuesByPath(got[i])
+		paths := slices.Concat(slices.Collect(maps.Keys(wanted)), slices.Collect(maps.Keys(found)))
+		slices.Sort(paths)
+		for _, path := range slices.Compact(paths) {
+			if !slices.Equal(wanted[path], found[path]) {
+				differences = append(differences, Difference{
+					Identity: id, Damage: Changed, Path: path,
+					Want: cmp.Or(strings.Join(wanted[path], ", "), "nothing"), Got: cmp.Or(strings.Join(found[path], ", "), "nothing"),
+				})
+			}
+		}
+	}
+	return differences
+}

@@ -1,0 +1,222 @@
+package state
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/racelab/racelab/history"
+)
+
+// Setting is what is arbitrary about one run, and known before it starts.
+type Setting struct {
+	Namespace string `json:"namespace,omitempty"`
+	// Symbols maps the run's own texts, such as addresses, to what they stand for.
+	Symbols map[string]string `json:"symbols,omitempty"`
+	// Started tells which numbers are Unix times.
+	Started time.Time `json:"started"`
+	// Literals are the times that the workload itself spells out.
+	Literals []string `json:"literals,omitempty"`
+}
+
+// Run follows the changes of one run. The zero value is not usable.
+type Run struct {
+	setting Setting
+	live    map[string]*entry
+	// born and died hold each creation and deletion, in order.
+	born, died []*entry
+	// doomed holds the UIDs of deleted objects, and of orphans.
+	doomed map[string]bool
+}
+
+// NewRun starts with empty stores.
+func NewRun(setting Setting) *Run {
+	return &Run{setting: setting, live: map[string]*entry{}, doomed: map[string]bool{}}
+}
+
+// Apply takes in the next change.
+func (r *Run) Apply(change history.Change) {
+	key := change.Store + ":" + change.Key
+	old := r.live[key]
+	var now *entry
+	if change.Deleted {
+		delete(r.live, key)
+	} else {
+		now = parse(change.Store, change.Record)
+		r.live[key] = now
+	}
+	if old != nil && now != nil && old.uid == now.uid {
+		return
+	}
+	if old != nil {
+		r.died, r.doomed[old.uid] = append(r.died, old), true
+	}
+	if now != nil {
+		r.born = append(r.born, now)
+		if owners, _ := lookup(now.tree, "metadata", "ownerReferences").([]any); len(owners) > 0 {
+			now.orphan = !slices.ContainsFunc(owners, func(owner any) bool { return !r.doomed[text(owner, "uid")] })
+			r.doomed[now.uid] = now.orphan
+		}
+	}
+}
+
+// Touches returns what a change would alter that no rule ignores, or "".
+func (r *Run) Touches(change history.Change, ignore []Rule) string {
+	masks, old := Masks{Ignore: ignore}, r.live[change.Store+":"+change.Key]
+	now := old
+	if !change.Deleted {
+		now = parse(change.Store, change.Record)
+	}
+	if now == nil {
+		return ""
+	}
+	id := r.identify(now, masks, newSymbols(r.setting))
+	switch {
+	case masks.hides(id):
+		return ""
+	case old == nil || change.Deleted:
+		return id.String()
+	}
+	before, after := Item{id, masks.apply(id, flatten(old, nil))}, Item{id, masks.apply(id, flatten(now, nil))}
+	if differences := diffItems(id, []Item{before}, []Item{after}); len(differences) > 0 {
+		return differences[0].Path + " of " + id.String()
+	}
+	return ""
+}
+
+// Clone returns the run as it is now, unaffected by later changes.
+func (r *Run) Clone() *Run {
+	return &Run{setting: r.setting, live: maps.Clone(r.live), born: slices.Clip(r.born), died: slices.Clip(r.died), doomed: maps.Clone(r.doomed)}
+}
+
+// View is a run at one moment, in comparable form.
+type View struct {
+	Items []Item `json:"items,omitempty"`
+	// Churn counts the creations and deletions since the run began, but for those
+	// of objects whose owners were already gone.
+	Churn []Churn `json:"churn,omitempty"`
+}
+
+// Churn is how often items of one identity came and went.
+type Churn struct {
+	Identity
+	Created int `json:"created"`
+	Deleted int `json:"deleted,omitempty"`
+}
+
+// View applies the masks to the run's present state.
+func (r *Run) View(masks Masks) View {
+	var view View
+	symbols := r.symbols(masks)
+	for _, e := range r.live {
+		id := r.identify(e, masks, symbols)
+		if !masks.hides(id) && !isRetired(e) {
+			fields := flatten(e, symbols)
+			view.Items = append(view.Items, Item{Identity: id, Fields: masks.apply(id, fields)})
+		}
+	}
+	slices.SortFunc(view.Items, func(a, b Item) int {
+		return cmp.Or(a.compare(b.Identity), slices.CompareFunc(a.Fields, b.Fields, compareFields))
+	})
+
+	// An operator that hears of a child's deletion before its owner's makes the
+	// child again, and the collector takes it away. Nearly all do, to no harm.
+	churn, orphans := map[Identity]Churn{}, map[string]bool{}
+	for i, e := range slices.Concat(r.born, r.died) {
+		orphans[e.uid] = orphans[e.uid] || e.orphan
+		if id := r.identify(e, masks, symbols); !masks.hides(id) && !orphans[e.uid] {
+			count := churn[id]
+			count.Identity = id
+			if i < len(r.born) {
+				count.Created++
+			} else {
+				count.Deleted++
+			}
+			churn[id] = count
+		}
+	}
+	view.Churn = slices.SortedFunc(maps.Values(churn), func(a, b Churn) int { return a.compare(b.Identity) })
+	return view
+}
+
+// isRetired spots the ReplicaSet of an old revision, which exists only if the
+// Deployment went through that revision.
+func isRetired(e *entry) bool {
+	return e.kind == "ReplicaSet" && scalar(lookup(e.tree, "spec", "replicas")) == "0" && lookup(e.tree, "metadata", "ownerReferences") != nil
+}
+
+func compareFields(a, b Field) int {
+	return cmp.Or(strings.Compare(a.Path, b.Path), strings.Compare(a.Value, b.Value))
+}
+
+// plainName is an entry's name before anything learnt is applied.
+func (r *Run) plainName(e *entry, s *symbols) string {
+	if e.store != history.Kubernetes {
+		return s.replace(e.name)
+	}
+	name := e.name
+	if e.generateName != "" {
+		name = e.generateName + "*"
+	}
+	if e.namespace != "" && e.namespace != r.setting.Namespace {
+		name = e.namespace + "/" + name
+	}
+	return s.replace(name)
+}
+
+func (r *Run) identify(e *entry, masks Masks, s *symbols) Identity {
+	return masks.rename(Identity{Store: e.store, Kind: e.kind, Name: r.plainName(e, s)})
+}
+
+// symbols maps the run's own texts, then its arbitrary names, then its UIDs. A
+// UID's symbol tells a live object from a deleted one of the same name, so a
+// reference to the wrong one shows.
+func (r *Run) symbols(masks Masks) *symbols {
+	s := newSymbols(r.setting)
+	for _, e := range r.born { // An owner is born before the names made from its own.
+		if e.store != history.Kubernetes {
+			continue
+		}
+		id := r.identify(e, masks, s)
+		if name := id.Name[strings.LastIndex(id.Name, "/")+1:]; strings.Contains(name, "*") && len(e.name) >= 5 {
+			s.add(e.name, name)
+		}
+		if e.uid != "" {
+			s.uids[e.uid] = "<uid of " + id.String() + ">"
+			if now := r.live[e.store+":"+e.key]; now == nil || now.uid != e.uid {
+				s.gone[e.uid] = true
+			}
+		}
+	}
+	return s
+}
+
+// Namer returns a function that gives a name or key of this run in the form that
+// it has in every run.
+func (r *Run) Namer(masks Masks) func(store, name string) string {
+	s := r.symbols(masks)
+	s.gone = nil
+	return func(store, name string) string {
+		name = s.replace(name)
+		for _, mask := range masks.Names {
+			if mask.Store == store && mask.matches(name) {
+				return mask.Name
+			}
+		}
+		return name
+	}
+}
+
+// KeysOf returns the key of every item that has had the identity.
+func (r *Run) KeysOf(id Identity, masks Masks) []string {
+	var keys []string
+	s := r.symbols(masks)
+	for _, e := range r.born {
+		if r.identify(e, masks, s) == id {
+			keys = append(keys, e.key)
+		}
+	}
+	return keys
+}

@@ -1,0 +1,182 @@
+// Package state compares what the stores hold in one run with what they held in
+// fault-free runs. It is pure: everything comes from a history.
+//
+// A run's records become items, in which all that is arbitrary (UIDs, times,
+// generated names, the run's namespace) is a symbol. Learn compares several
+// fault-free runs to find what else varies, and masks it.
+package state
+
+import (
+	"bytes"
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/racelab/racelab/history"
+)
+
+// Item is an object, a row or a key in comparable form.
+type Item struct {
+	Identity
+	// Fields are sorted. A path occurs once for each element of a list.
+	Fields []Field `json:"fields,omitempty"`
+}
+
+// Identity is the same for the items that play one role in different runs.
+// Several items of a run may share it.
+type Identity struct {
+	Store string `json:"store"`
+	// Kind is a Kubernetes kind or a table, and empty for etcd.
+	Kind string `json:"kind,omitempty"`
+	// Name has * for each part that varies.
+	Name string `json:"name"`
+}
+
+func (i Identity) String() string {
+	switch i.Store {
+	case history.Postgres:
+		return i.Kind + " row " + i.Name
+	case history.Etcd:
+		return "key " + i.Name
+	}
+	return i.Kind + " " + i.Name
+}
+
+func (i Identity) compare(other Identity) int {
+	return slices.Compare([]string{i.Store, i.Kind, i.Name}, []string{other.Store, other.Kind, other.Name})
+}
+
+// Field is one leaf of an item.
+type Field struct {
+	Path  string `json:"path"`
+	Value string `json:"value"`
+}
+
+// Rule selects items, or fields of them. An empty part matches all, * matches
+// any text, and a path also matches everything below it.
+type Rule struct {
+	Kind string `json:"kind,omitempty"`
+	Name string `json:"name,omitempty"`
+	Path string `json:"path,omitempty"`
+}
+
+func (r Rule) selects(id Identity) bool {
+	kind := r.Kind == "" || strings.EqualFold(r.Kind, id.Kind) || r.Kind == id.Store ||
+		id.Store == history.Postgres && strings.HasSuffix(id.Kind, "."+r.Kind)
+	return kind && (r.Name == "" || Glob(r.Name, id.Name))
+}
+
+var pathPunctuation = strings.NewReplacer("[", ".", "]", "", `"`, "", "'", "")
+
+func (r Rule) covers(path string) bool {
+	pattern := strings.TrimLeft(pathPunctuation.Replace(r.Path), "$.")
+	return Glob(pattern+".*", pathPunctuation.Replace(path)+".")
+}
+
+// Glob reports whether text matches pattern, in which * stands for any text.
+func Glob(pattern, text string) bool {
+	parts := strings.Split(pattern, "*")
+	text, ok := strings.CutPrefix(text, parts[0])
+	if !ok || len(parts) == 1 {
+		return ok && text == ""
+	}
+	for _, part := range parts[1 : len(parts)-1] {
+		if _, text, ok = strings.Cut(text, part); !ok {
+			return false
+		}
+	}
+	return strings.HasSuffix(text, parts[len(parts)-1])
+}
+
+// bookkeeping is what Kubernetes keeps of the path to a state, not of the state.
+var bookkeeping = []Rule{
+	{Kind: "Event"},
+	{Kind: "Lease"},
+	{Kind: "ControllerRevision"},
+	{Kind: "ServiceAccount", Name: "default"},
+	{Kind: "ConfigMap", Name: "kube-root-ca.crt"},
+	{Kind: "Namespace", Name: "<namespace>"},
+	{Kind: "Service", Path: "spec.clusterIP"},
+	{Kind: "Service", Path: "spec.clusterIPs"},
+	{Kind: "IPAddress"},
+	{Kind: "Pod", Path: "status.podIP*"},
+	{Kind: "Deployment", Path: "status.conditions[*].message"},
+	{Kind: "Deployment", Path: "status.conditions[*].reason"},
+	{Kind: history.Kubernetes, Path: "metadata.annotations[deployment.kubernetes.io/*]"},
+}
+
+// Noise reports whether a Kubernetes resource, such as "events.events.k8s.io",
+// is one whose traffic says nothing of an operator's work.
+func Noise(resource string) bool {
+	name, group, _ := strings.Cut(resource, ".")
+	return name == "events" && (group == "" || group == "events.k8s.io") ||
+		name == "leases" && (group == "" || group == "coordination.k8s.io") ||
+		strings.HasSuffix(name, "reviews") && strings.HasSuffix(group, ".k8s.io")
+}
+
+// entry is a record with its content parsed.
+type entry struct {
+	store, key string
+	deleted    bool
+	// tree is shared, and must not be changed.
+	tree any
+	// kind and name are as the store has them. The name of an object outside the
+	// run's namespace starts with its own.
+	kind, name, namespace string
+	uid, generateName     string
+	// orphan marks the creation of an object whose owners were all gone.
+	orphan bool
+}
+
+func parse(store string, record history.Record) *entry {
+	e := &entry{store: store, key: record.Key, deleted: record.Deleted, name: record.Key, tree: decode(record.Value)}
+	switch store {
+	case history.Postgres:
+		e.kind, e.name, _ = strings.Cut(record.Key, "/")
+		if keylessRow.MatchString(e.name) {
+			e.name = "*"
+		}
+	case history.Kubernetes:
+		parts := strings.Split(record.Key, "/")
+		e.kind, e.name = parts[0], parts[len(parts)-1]
+		if kind := text(e.tree, "kind"); kind != "" {
+			e.kind = kind
+		}
+		e.namespace, e.uid = text(e.tree, "metadata", "namespace"), text(e.tree, "metadata", "uid")
+		if prefix := text(e.tree, "metadata", "generateName"); strings.HasPrefix(e.name, prefix[:min(len(prefix), 58)]) &&
+			len(e.name) == min(len(prefix), 58)+5 { // A StatefulSet's pods set both.
+			e.generateName = prefix
+		}
+	}
+	return e
+}
+
+func decode(data []byte) any {
+	var tree any
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	if err := decoder.Decode(&tree); err != nil || decoder.More() {
+		return nil
+	}
+	return tree
+}
+
+func lookup(tree any, path ...string) any {
+	for _, key := range path {
+		fields, _ := tree.(map[string]any)
+		tree = fields[key]
+	}
+	return tree
+}
+
+func text(tree any, path ...string) string {
+	value, _ := lookup(tree, path...).(string)
+	return value
+}
+
+var (
+	words = regexp.MustCompile(`[\pL\pN]+`)
+	// A row without a primary key is keyed by its digest and a number.
+	keylessRow = regexp.MustCompile(`^[0-9a-f]{12}-\d+$`)
+)
