@@ -165,7 +165,8 @@ func (j *Judgement) check(ctx context.Context, h *history.History, own []Invaria
 		var violation *Violation
 		var err error
 		if i := slices.IndexFunc(own, func(o Invariant) bool { return o.Name() == name }); i >= 0 {
-			invariant, own = own[i], slices.Delete(own, i, i+1)
+			invariant = own[i]
+			own = slices.Delete(own, i, i+1)
 		} else {
 			invariant, err = rebuild(*e.Check)
 		}
