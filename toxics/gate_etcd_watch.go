@@ -89,6 +89,9 @@ func (s *etcdWatches) fromServer(message []byte) error {
 	}
 	if len(w.holds()) == 0 || len(response.Events) < 2 || response.Fragment {
 		w.offer(s.delivery(&response, message))
+		if response.Canceled && w.drained() {
+			s.forget(response.WatchId, w)
+		}
 		return nil
 	}
 	for _, part := range byRevision(&response) {
@@ -99,6 +102,13 @@ func (s *etcdWatches) fromServer(message []byte) error {
 		w.offer(s.delivery(part, message))
 	}
 	return nil
+}
+
+func (s *etcdWatches) forget(id int64, w *watch) {
+	w.close()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.open, id)
 }
 
 func (s *etcdWatches) created(response *pb.WatchResponse) error {

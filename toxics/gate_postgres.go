@@ -53,6 +53,9 @@ type pgReply struct {
 	withheld bool
 	// refused answers are those to a stand-in, of which the client gets only the error.
 	refused bool
+	// extended answers end at a Sync. If they start a COPY FROM, the server
+	// ignores that Sync, and they span the next batch too.
+	extended, spansNext bool
 }
 
 func (c *pgConnection) serve(upstream string) {
@@ -150,7 +153,9 @@ func (c *pgConnection) send(ctx context.Context, batch []byte, executions []*pgw
 		c.passages[executions[i]] = p
 	}
 	if strings.IndexByte("QSF", last.Type()) >= 0 {
-		c.replies = append(c.replies, pgReply{refused: isRefused, withheld: slices.ContainsFunc(passages, (*passage).actsOnReply)})
+		c.replies = append(c.replies, pgReply{
+			refused: isRefused, withheld: slices.ContainsFunc(passages, (*passage).actsOnReply), extended: last.Type() == 'S',
+		})
 	}
 	c.mu.Unlock()
 	_, err = c.server.Write(batch)
@@ -219,7 +224,8 @@ func (c *pgConnection) forwardReplies(ctx context.Context) error {
 		if !c.settle(ctx, c.session.FromServer(frame)) {
 			return errLost
 		}
-		if frame.Type() == 'Z' || !reply.withheld && (reader.Buffered() == 0 || len(unsent) > 1<<16) {
+		// The client of a COPY FROM sends no rows until it is asked to.
+		if frame.Type() == 'Z' || frame.Type() == 'G' || !reply.withheld && (reader.Buffered() == 0 || len(unsent) > 1<<16) {
 			_, _ = c.client.Write(unsent) // readClient notices a client that has left.
 			unsent = unsent[:0]
 		}
@@ -233,7 +239,12 @@ func (c *pgConnection) replyTo(frame pgwire.Frame) pgReply {
 		return pgReply{}
 	}
 	reply := c.replies[0]
-	if frame.Type() == 'Z' {
+	switch {
+	case frame.Type() == 'G':
+		c.replies[0].spansNext = reply.extended
+	case frame.Type() == 'Z' && reply.spansNext && len(c.replies) > 1:
+		c.replies = c.replies[2:]
+	case frame.Type() == 'Z':
 		c.replies = c.replies[1:]
 	}
 	return reply

@@ -93,6 +93,12 @@ func (w *watch) sendNext() {
 	}
 }
 
+func (w *watch) drained() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return len(w.queue) == 0
+}
+
 // held returns the queued events.
 func (w *watch) held() []history.Record {
 	w.mu.Lock()

@@ -4,6 +4,7 @@ package kubewire
 
 import (
 	"cmp"
+	"encoding/json"
 	"net/http"
 	"net/url"
 	"slices"
@@ -72,10 +73,10 @@ func Call(t Target, method string, query url.Values, body []byte) history.Call {
 		call.Writes = []history.Record{{Key: Key(call.Kind, t.Namespace, call.Name), Value: object.Value()}}
 	case http.MethodPatch:
 		call.Verb = "patch"
-		// An apply patch may be YAML.
-		if patch, err := yaml.YAMLToJSON(body); err == nil {
-			call.Input, call.Revision = patch, Decode(patch).Revision
+		if !json.Valid(body) {
+			body, _ = yaml.YAMLToJSON(body) // An apply patch may be YAML.
 		}
+		call.Input, call.Revision = body, Decode(body).Revision
 	case http.MethodDelete:
 		call.Verb, call.Input = "delete", Decode(body).Value()
 		if t.Name == "" {

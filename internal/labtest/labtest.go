@@ -99,6 +99,12 @@ var engineProblem = sync.OnceValue(func() error {
 	return err
 })
 
+// NeedDocker gives up on the test if no engine answers.
+func NeedDocker(t testing.TB) {
+	t.Helper()
+	Need(t, "a Docker engine", engineProblem())
+}
+
 // EachRuntime runs test as a parallel subtest for each runtime.
 func EachRuntime(t *testing.T, test func(t *testing.T, runtime string)) {
 	t.Helper()
@@ -106,7 +112,7 @@ func EachRuntime(t *testing.T, test func(t *testing.T, runtime string)) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			if name == runner.Docker {
-				Need(t, "a Docker engine", engineProblem())
+				NeedDocker(t)
 			}
 			test(t, name)
 		})

@@ -2,6 +2,7 @@
 package pgserver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -73,7 +74,7 @@ func Installed(ctx context.Context) (Installation, error) {
 			return found, nil
 		}
 	}
-	return Installation{}, errNotInstalled
+	return Installation{}, cmp.Or(context.Cause(ctx), errNotInstalled)
 }
 
 func inspect(ctx context.Context, binary string) (Installation, error) {

@@ -56,6 +56,8 @@ type Execution struct {
 
 	portal portal
 	output output
+	// durable is set once a COMMIT within a simple query has succeeded.
+	durable bool
 }
 
 // NewSession follows a connection from its start.
@@ -178,8 +180,10 @@ func (s *Session) complete(next awaited, f Frame) {
 	}
 	tag := strings.TrimSuffix(string(f.body()), "\x00")
 	e.output.Tag, e.Result.Outcome = tag, history.OK
-	noRows := strings.HasSuffix(tag, " 0") && len(e.portal.statement.commands) == 1
+	// The tag of a WITH counts the rows that it returns, not those that it wrote.
+	noRows := strings.HasSuffix(tag, " 0") && !strings.HasPrefix(tag, "SELECT") && len(e.portal.statement.commands) == 1
 	e.Result.Committed = e.Call.Commits && !noRows
+	e.durable = e.durable || e.Call.Commits && tag == "COMMIT"
 	if e.Call.Verb == "commit" && tag == "ROLLBACK" {
 		e.Result = history.Return{Outcome: history.Failed, Error: "the transaction had failed, and was rolled back"}
 	}
@@ -203,8 +207,10 @@ func (s *Session) fail(f Frame) {
 		}
 	}
 	for _, a := range s.awaited {
-		if a.execution != nil {
-			a.execution.Result = failure
+		if e := a.execution; e != nil {
+			if e.Result = failure; e.durable {
+				e.Result.Outcome, e.Result.Committed = history.Unknown, true
+			}
 		}
 		if a.ready {
 			return

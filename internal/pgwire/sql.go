@@ -72,10 +72,13 @@ func classify(words []string) command {
 		c.verb == "copy" && slices.Contains(words, "stdin")
 	for i, word := range words {
 		leads := word == "from" || word == "into" || word == "table" || i == 0 && (word == "update" || word == "copy" || word == "truncate")
+		if !leads {
+			continue
+		}
 		rest := slices.DeleteFunc(slices.Clone(words[i+1:min(len(words), i+6)]), func(w string) bool {
 			return slices.Contains([]string{"only", "if", "not", "exists", "table"}, w)
 		})
-		if leads && len(rest) > 0 {
+		if len(rest) > 0 {
 			c.table = strings.TrimPrefix(strings.ReplaceAll(rest[0], `"`, ""), "public.")
 			break
 		}

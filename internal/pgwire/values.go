@@ -1,7 +1,9 @@
 package pgwire
 
 import (
+	"bytes"
 	"encoding/json"
+	"slices"
 	"strconv"
 
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -75,19 +77,31 @@ func formatOf(codes []int16, i int) int16 {
 	return codes[min(i, len(codes)-1)]
 }
 
+// scalars are the types that are decoded. The head of an array, a range or a
+// path sizes an allocation, so those stay as text, or as a digest if binary.
+var scalars = []uint32{
+	pgtype.BoolOID, pgtype.Int2OID, pgtype.Int4OID, pgtype.Int8OID, pgtype.Float4OID, pgtype.Float8OID, pgtype.OIDOID,
+	pgtype.DateOID, pgtype.TimestampOID, pgtype.TimestamptzOID, pgtype.UUIDOID, pgtype.InetOID,
+}
+
 func (s *Session) value(oid uint32, format int16, raw []byte) history.Value {
-	if raw == nil {
+	binary := format == pgtype.BinaryFormatCode
+	switch {
+	case raw == nil:
 		return nil
-	}
-	// Binary arrays and records are left as digests: their heads size allocations.
-	if t, known := s.types.TypeForOID(oid); known && oid != pgtype.ByteaOID && oid != pgtype.RecordOID && t.Name[0] != '_' {
-		if decoded, err := t.Codec.DecodeValue(s.types, oid, format, raw); err == nil {
-			if id, isUUID := decoded.([16]byte); isUUID {
-				decoded = pgtype.UUID{Bytes: id, Valid: true}
-			}
-			if text, err := json.Marshal(decoded); err == nil {
-				return text
-			}
+	case oid == pgtype.JSONOID || oid == pgtype.JSONBOID || oid == pgtype.NumericOID && !binary:
+		// Decoding would round large numbers. Binary jsonb starts with its version.
+		if text := bytes.TrimPrefix(raw, []byte{1}); json.Valid(text) {
+			return text
+		}
+	case slices.Contains(scalars, oid) || oid == pgtype.NumericOID:
+		t, _ := s.types.TypeForOID(oid)
+		decoded, err := t.Codec.DecodeValue(s.types, oid, format, raw)
+		if id, isUUID := decoded.([16]byte); isUUID {
+			decoded = pgtype.UUID{Bytes: id, Valid: true}
+		}
+		if text, marshalErr := json.Marshal(decoded); err == nil && marshalErr == nil {
+			return text
 		}
 	}
 	return history.ValueOfBytes(raw)

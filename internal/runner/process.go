@@ -8,8 +8,10 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"slices"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/racelab/racelab/internal/binaries"
 	"github.com/racelab/racelab/internal/child"
@@ -19,6 +21,7 @@ type processRuntime struct {
 	ports ports
 
 	mu       sync.Mutex
+	closed   bool
 	children []*process
 }
 
@@ -46,19 +49,23 @@ func (r *processRuntime) Start(_ context.Context, spec Spec) (Instance, error) {
 		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: Nobody, Gid: Nobody}}
 	}
 	p := &process{cmd: cmd, killSignal: cmp.Or(spec.KillSignal, syscall.SIGKILL), ending: ending{done: make(chan struct{})}}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.closed {
+		return nil, errors.New("the runtime is closed")
+	}
 	if err := child.Start(cmd, p.killSignal); err != nil {
 		return nil, fmt.Errorf("start %s: %w", spec.Name, err)
 	}
 	go p.reap()
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.children = append(r.children, p)
+	r.children = append(slices.DeleteFunc(r.children, (*process).ended), p)
 	return p, nil
 }
 
 func (r *processRuntime) Close(ctx context.Context) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.closed = true
 	var err error
 	for _, p := range r.children {
 		err = errors.Join(err, p.Kill(ctx))
@@ -99,6 +106,20 @@ func (p *process) end(ctx context.Context, signal syscall.Signal) error {
 
 func (p *process) Stop(ctx context.Context) error { return p.end(ctx, syscall.SIGTERM) }
 func (p *process) Kill(ctx context.Context) error { return p.end(ctx, p.killSignal) }
-func (p *process) Pause(context.Context) error    { return p.signal(syscall.SIGSTOP) }
 func (p *process) Resume(context.Context) error   { return p.signal(syscall.SIGCONT) }
 func (p *process) Host() string                   { return loopback }
+
+// Pause waits for the signal to take hold. Until then, other threads still run.
+func (p *process) Pause(ctx context.Context) error {
+	if err := p.signal(syscall.SIGSTOP); err != nil {
+		return err
+	}
+	for !p.ended() && child.Running(p.cmd) {
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(time.Millisecond):
+		}
+	}
+	return nil
+}
