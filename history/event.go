@@ -174,6 +174,8 @@ type Shown struct {
 type Change struct {
 	Store string `json:"store"`
 	Record
+	// Transaction is the same for the rows that Postgres committed together.
+	Transaction int64 `json:"transaction,omitempty"`
 }
 
 // Snapshot is one direct reading of a store.

@@ -108,7 +108,9 @@ func redactEvent(e Event) Event {
 		shown.Records = redactRecords(shown.Records)
 		e.Shown = &shown
 	case e.Change != nil:
-		e.Change = &Change{Store: e.Change.Store, Record: redactRecord(e.Change.Record)}
+		change := *e.Change
+		change.Record = redactRecord(change.Record)
+		e.Change = &change
 	case e.Snapshot != nil:
 		snapshot := *e.Snapshot
 		snapshot.Records = redactRecords(snapshot.Records)

@@ -28,8 +28,8 @@ var Triggers string
 const Mark = `SELECT racelab.tell(jsonb_build_object('mark', $1::bigint))`
 
 type message struct {
-	Mark  int64
-	Table int64
+	Mark               int64
+	Table, Transaction int64
 	// Whole means that Rows replace the table. Name and Key come with DDL.
 	Whole bool
 	Name  string
@@ -45,9 +45,9 @@ type table struct {
 }
 
 type follower struct {
-	recorder *history.Recorder
-	tables   map[int64]*table
-	revision int64
+	recorder              *history.Recorder
+	tables                map[int64]*table
+	revision, transaction int64
 }
 
 // Listen subscribes conn to the changes. Follow then reads them.
@@ -85,6 +85,7 @@ func Follow(ctx context.Context, conn *pgx.Conn, recorder *history.Recorder, mar
 }
 
 func (f *follower) apply(m message) {
+	f.transaction = m.Transaction
 	t := f.tables[m.Table]
 	if t == nil {
 		t = &table{rows: map[string]json.RawMessage{}}
@@ -117,7 +118,7 @@ func (f *follower) apply(m message) {
 func (f *follower) record(record history.Record) {
 	f.revision++
 	record.Revision = f.revision
-	f.recorder.Add(history.Event{Change: &history.Change{Store: history.Postgres, Record: record}})
+	f.recorder.Add(history.Event{Change: &history.Change{Store: history.Postgres, Record: record, Transaction: f.transaction}})
 }
 
 // keyOf keys a row by its primary key. With none, equal rows are numbered, and

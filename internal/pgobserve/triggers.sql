@@ -20,7 +20,7 @@ END $$;
 
 CREATE FUNCTION racelab.row_changed() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-  PERFORM racelab.tell(jsonb_build_object('table', TG_RELID::bigint, 'whole', TG_OP = 'TRUNCATE',
+  PERFORM racelab.tell(jsonb_build_object('table', TG_RELID::bigint, 'transaction', txid_current(), 'whole', TG_OP = 'TRUNCATE',
     'old', CASE WHEN TG_OP IN ('UPDATE', 'DELETE') THEN to_jsonb(OLD) END,
     'rows', CASE WHEN TG_OP IN ('UPDATE', 'INSERT') THEN jsonb_build_array(to_jsonb(NEW)) END));
   RETURN NULL;
