@@ -36,8 +36,7 @@ func (a Always) Check(ctx context.Context, h *history.History) (*Violation, erro
 			return nil, err
 		}
 		run.Apply(*e.Change)
-		// The changes of one transaction share a revision, and happen together.
-		if i+1 < len(changes) && changes[i+1].Change.Store == e.Change.Store && changes[i+1].Change.Revision == e.Change.Revision && e.Change.Revision != 0 {
+		if i+1 < len(changes) && areAtomic(*e.Change, *changes[i+1].Change) {
 			continue
 		}
 		holds, err := condition.Holds(run)
@@ -51,6 +50,11 @@ func (a Always) Check(ctx context.Context, h *history.History) (*Violation, erro
 		return nil, fmt.Errorf("%q could never be evaluated: %w", cmp.Or(a.Title, a.CEL), doubt)
 	}
 	return nil, nil
+}
+
+// areAtomic reports whether no reader could see one change without the other.
+func areAtomic(a, b history.Change) bool {
+	return a.Store == b.Store && cmp.Or(a.Transaction, a.Revision) != 0 && cmp.Or(a.Transaction, a.Revision) == cmp.Or(b.Transaction, b.Revision)
 }
 
 // inCommitOrder returns the changes, with those of Kubernetes sorted among

@@ -6,7 +6,8 @@ operator:
     - --leader-election-namespace=${NAMESPACE}
     - --lease-duration=4s
     - --health-probe-bind-address=0
-  env: {ENABLE_WEBHOOKS: "false"}
+  env:
+    ENABLE_WEBHOOKS: "false"
   replicas: 2
 manifests: [config/crd/bases]
 patterns: [failover]

@@ -43,7 +43,7 @@ func (m Masks) hides(id Identity) bool {
 
 func (m Masks) rename(id Identity) Identity {
 	for _, mask := range m.Names {
-		if mask.Store == id.Store && mask.Kind == id.Kind && mask.matches(id.Name) {
+		if mask.Store == id.Store && mask.Kind == id.Kind && mask.matches(id.Name) && !m.hides(id) {
 			return mask.Identity
 		}
 	}

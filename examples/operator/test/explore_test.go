@@ -1,0 +1,87 @@
+package test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/racelab/racelab/examples/operator/internal/controller"
+	"github.com/racelab/racelab/explore"
+	"github.com/racelab/racelab/reports"
+)
+
+func only(workload, pattern string) explore.Options {
+	return explore.Options{Workloads: []string{workload}, Patterns: []string{pattern}}
+}
+
+func TestEachBugIsFoundByItsPattern(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		bug                       controller.Bug
+		config, workload, pattern string
+		damage                    string
+	}{
+		{controller.Failover, "racelab-failover.yaml", "scale-down", "failover", "Secret demo-auth was created too often"},
+		{controller.Crash, "racelab.yaml", "scale-down", "crash", "Service demo-members is missing"},
+		{controller.LostReply, "racelab.yaml", "scale-down", "lost-reply", "Job demo-warm-up-* should not be there"},
+		{controller.FailedWrite, "racelab.yaml", "scale-down", "failed-write", "ConfigMap demo-config"},
+		{controller.StaleCache, "racelab.yaml", "scale-down", "stale-cache", "Secret demo-auth-* should not be there"},
+		{controller.Coalesce, "racelab.yaml", "scale-down", "coalesce", "Pod demo-2 should not be there"},
+		{controller.TimeTravel, "racelab.yaml", "recreate", "time-travel", "PersistentVolumeClaim demo-data was created too often"},
+		{controller.Partition, "racelab-tenants.yaml", "tenant", "partition", `status.phase = "Failed"`},
+		{controller.CrossStore, "racelab-tenants.yaml", "tenant", "crash", "accounts row * should not be there"},
+	} {
+		t.Run(string(c.bug), func(t *testing.T) {
+			t.Parallel()
+			p := newProject(t).use(c.config, c.bug)
+			result := p.explore(only(c.workload, c.pattern))
+			p.Expect(result.Problems).To(BeEmpty())
+			p.Expect(result.Findings).To(ContainElement(And(
+				HaveField("String()", ContainSubstring(c.damage)),
+				HaveField("Reproduced", reports.Reproduced{Runs: 3, Hits: 3}))))
+			p.racelab(1, "check", filepath.Join(result.Findings[0].Dir, "history.jsonl"))
+
+			if c.bug == controller.Crash { // Once is enough for what all findings share.
+				plan := filepath.Join(result.Findings[0].Dir, "plan.yaml")
+				p.Expect(result.Findings[0].Steps).To(Equal([]string{"apply Cache demo"}))
+				p.racelab(1, "replay", plan)
+				p.use(c.config, "").racelab(0, "replay", plan)
+			}
+		})
+	}
+}
+
+func TestTheCorrectOperatorHasNoFinding(t *testing.T) {
+	t.Parallel()
+	p := newProject(t).use("racelab.yaml", "")
+	result := p.explore(explore.Options{Shard: 1, Shards: 4})
+	p.Expect(result).To(explore.FindNothing())
+	p.Expect(len(result.Scenarios)).To(BeNumerically(">", 20))
+	p.racelab(0, "check", p.path("out/"+result.Scenarios[0].History))
+}
+
+func TestInitGivesAConfigThatWorksWithWebhooks(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	p.racelab(0, "init")
+	written, err := os.ReadFile(p.path("racelab.yaml"))
+	p.Expect(err).NotTo(HaveOccurred())
+	p.Expect(p.racelab(2, "init")).To(ContainSubstring("already exists"))
+	p.Expect(os.ReadFile(p.path("racelab.yaml"))).To(Equal(written))
+
+	// The second sample is of the old version, so it needs the conversion webhook.
+	p.racelab(0, "explore", "--workload", "cache-2", "--pattern", "crash", "--shard", "1/4", "--lanes", "2")
+	p.Expect(os.ReadFile(p.path("racelab-out/cache-2/reference/1/history.jsonl"))).To(ContainSubstring(`"eviction":"lru"`), "the defaulting webhook ran")
+}
+
+func TestAnOperatorThatWillNotStartIsReportedWithTheFix(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	p.Expect(os.WriteFile(p.path("racelab.yaml"), []byte(`
+operator: {command: [./bin/manager, --leader-elect, --health-probe-bind-address=0]}
+manifests: [config/crd/bases]
+workloads: [{name: one, steps: [{apply: config/samples/demo_v1_cache.yaml}]}]`), 0o600)).To(Succeed())
+	p.Expect(p.racelab(2, "explore")).To(And(ContainSubstring("not running in-cluster"), ContainSubstring("--leader-elect=false")))
+}

@@ -1,0 +1,88 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/types"
+
+	"github.com/racelab/racelab"
+	"github.com/racelab/racelab/examples/seats/booking"
+	"github.com/racelab/racelab/explore"
+	"github.com/racelab/racelab/fixtures"
+	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/invariants"
+	"github.com/racelab/racelab/toxics"
+)
+
+// seatsStayTaken is this service's own invariant: no seat changes hands.
+type seatsStayTaken struct{}
+
+func (seatsStayTaken) Name() string { return "seats-stay-taken" }
+
+func (seatsStayTaken) Check(_ context.Context, h *history.History) (*invariants.Violation, error) {
+	booked := map[string]*history.Event{}
+	for e := range h.Changes(history.Etcd, booking.Prefix) {
+		if first, taken := booked[e.Change.Key]; taken && first.Change.Value.String() != e.Change.Value.String() {
+			return &invariants.Violation{
+				Summary: fmt.Sprintf("%s went from %s to %s.", e.Change.Key, first.Change.Value, e.Change.Value),
+				Evidence: []invariants.Evidence{
+					{Event: first.Seq, Text: "the seat is booked"}, {Event: e.Seq, Text: "it is booked again"},
+				},
+			}, nil
+		}
+		booked[e.Change.Key] = e
+	}
+	return nil, nil
+}
+
+// Two offices see the same seat free, and the first one's write is slow.
+func TestTwoOfficesBookAtOnce(t *testing.T) {
+	for checkThenPut, verdict := range map[bool]types.GomegaMatcher{true: racelab.Violate("seats-stay-taken"), false: racelab.Hold()} {
+		t.Run(fmt.Sprint("checkThenPut=", checkThenPut), func(t *testing.T) {
+			g, ctx := NewWithT(t), t.Context()
+			lab, err := racelab.Start(ctx, racelab.Options{})
+			g.Expect(err).NotTo(HaveOccurred())
+			defer func() { g.Expect(lab.Close(ctx)).To(Succeed()) }()
+			etcd, err := lab.Etcd(ctx, fixtures.EtcdOptions{})
+			g.Expect(err).NotTo(HaveOccurred())
+			office := func(name string) booking.Office {
+				client, err := etcd.Members()[0].Client(ctx, name)
+				g.Expect(err).NotTo(HaveOccurred())
+				return booking.Office{Etcd: client, CheckThenPut: checkThenPut}
+			}
+			north, south := office("north"), office("south")
+
+			slow := lab.Gate.Hold(toxics.Match{Client: "north", Commits: true})
+			ada := make(chan error, 1)
+			go func() {
+				_, err := north.Book(ctx, "ada")
+				ada <- err
+			}()
+			g.Expect(slow.Reached(ctx)).Error().NotTo(HaveOccurred())
+			g.Expect(south.Book(ctx, "grace")).To(Equal("/seats/1"))
+			slow.Release()
+			g.Expect(<-ada).To(Succeed())
+
+			g.Expect(lab.Check(ctx, seatsStayTaken{})).To(verdict)
+		})
+	}
+}
+
+func TestNoSingleFaultHarmsTheService(t *testing.T) {
+	g, dir := NewWithT(t), t.TempDir()
+	output, err := exec.Command("go", "build", "-trimpath", "-o", filepath.Join(dir, "bin", "seats"), ".").CombinedOutput()
+	g.Expect(err).NotTo(HaveOccurred(), string(output))
+	config, err := filepath.Abs("racelab.yaml")
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(os.Symlink(config, filepath.Join(dir, "racelab.yaml"))).To(Succeed())
+
+	result, err := explore.Run(t.Context(), explore.Options{Config: filepath.Join(dir, "racelab.yaml")})
+	g.Expect(result, err).To(explore.FindNothing())
+	g.Expect(result.Scenarios).To(HaveLen(10), "two steps, with three faults on the write and two on the link")
+}

@@ -1,0 +1,32 @@
+# `racelab explore`, the examples module, and release archives.
+
+DIST_PLATFORMS ?= linux/amd64 linux/arm64 darwin/arm64 darwin/amd64
+DIST_VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unversioned)
+# These flags let the tests share the build cache with the operator that they build.
+EXAMPLES_TEST   = CGO_ENABLED=0 go -C examples test -trimpath -count 1
+
+.PHONY: test-examples explore-long explore-stock bench-explore dist
+
+test: test-examples
+
+test-examples: ## Test the examples, which use racelab as its users do
+	RACELAB_RUNTIME=process $(EXAMPLES_TEST) -timeout 40m -parallel 4 ./...
+
+explore-long: ## Explore the correct example 10 times, in every form, and test installing
+	$(EXAMPLES_TEST) -tags long -timeout 3h -parallel 1 -v -run '^TestLong' ./operator/test
+
+explore-stock: ## Explore the stock KubeRay and Argo, in containers
+	RACELAB_STOCK_OUT="$$(mkdir -p "$$RACELAB_OUT" && cd "$$RACELAB_OUT" && pwd)" go test -count 1 -tags long -timeout 2h -v -run TestStock ./explore
+
+bench-explore:
+	RACELAB_RUNTIME=process $(EXAMPLES_TEST) -run '^$$' -bench ExplorePlan -benchtime 1x ./operator/test
+
+dist: ## Write release archives and their checksums to dist/
+	@rm -rf dist && for platform in $(DIST_PLATFORMS); do \
+		name="racelab-$(DIST_VERSION)-$${platform%/*}-$${platform#*/}"; \
+		echo "dist/$$name.tar.gz"; \
+		mkdir -p "dist/$$name" && cp LICENSE $(wildcard README.md) "dist/$$name" && \
+		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -trimpath -ldflags '-s -w' -o "dist/$$name/racelab" ./cmd/racelab && \
+		tar -C dist -czf "dist/$$name.tar.gz" "$$name" && rm -r "dist/$$name" || exit 1; \
+	done
+	@cd dist && { sha256sum *.tar.gz 2>/dev/null || shasum -a 256 *.tar.gz; } > SHA256SUMS
