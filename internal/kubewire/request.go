@@ -51,6 +51,11 @@ func (t Target) Streams() bool {
 	return slices.Contains([]string{"log", "exec", "attach", "portforward", "proxy"}, t.Subresource)
 }
 
+// onlyAsks reports whether the target is a built-in review, which stores nothing.
+func (t Target) onlyAsks() bool {
+	return t.Group == "authentication.k8s.io" || t.Group == "authorization.k8s.io"
+}
+
 // Key is an object's key in a history. With no name it is the prefix of a
 // namespace's objects.
 func Key(kind, namespace, name string) string { return kind + "/" + namespace + "/" + name }
@@ -59,8 +64,7 @@ func Key(kind, namespace, name string) string { return kind + "/" + namespace + 
 func Call(t Target, method string, query url.Values, body []byte) history.Call {
 	call := history.Call{
 		Store: history.Kubernetes, Kind: t.Kind(), Namespace: t.Namespace, Name: t.Name, Subresource: t.Subresource,
-		Commits: method != http.MethodGet && method != http.MethodHead && !query.Has("dryRun") &&
-			!strings.HasSuffix(t.Resource, "reviews"),
+		Commits: method != http.MethodGet && method != http.MethodHead && !query.Has("dryRun") && !t.onlyAsks(),
 	}
 	switch method {
 	case http.MethodPost, http.MethodPut:

@@ -61,7 +61,22 @@ func claim(path string) (*Dir, error) {
 
 // Remove deletes the folder and all in it.
 func (d *Dir) Remove() error {
-	return errors.Join(os.RemoveAll(d.Path), d.lock.Close())
+	return errors.Join(RemoveAll(d.Path), d.lock.Close())
+}
+
+// RemoveAll is os.RemoveAll, even if a program has left read-only folders there.
+func RemoveAll(root string) error {
+	if os.RemoveAll(root) == nil {
+		return nil
+	}
+	// What cannot be opened up shows in the second attempt.
+	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700)
+		}
+		return nil
+	})
+	return os.RemoveAll(root)
 }
 
 // Dead reports whether the run that made the folder at path has certainly ended.

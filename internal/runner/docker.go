@@ -83,7 +83,9 @@ func (r *dockerRuntime) startRelay(ctx context.Context) error {
 
 	create, cancel := settled(ctx)
 	defer cancel()
-	if _, err := r.engine.NetworkCreate(create, r.network, client.NetworkCreateOptions{Internal: true, Labels: r.labels()}); err != nil {
+	// An internal network alone still lets containers reach the host at the gateway's address.
+	noGateway := map[string]string{"com.docker.network.bridge.inhibit_ipv4": "true"}
+	if _, err := r.engine.NetworkCreate(create, r.network, client.NetworkCreateOptions{Internal: true, Options: noGateway, Labels: r.labels()}); err != nil {
 		return err
 	}
 	token := rand.Text()
