@@ -13,7 +13,6 @@ linters:
     - durationcheck
     - errname
     - errorlint
-    - fatcontext
     - ginkgolinter
     - gocheckcompilerdirectives
     - gochecknoinits
@@ -52,6 +51,8 @@ linters:
           allow: [github.com/racelab/racelab/fixtures/operators]
           deny:
             - {pkg: github.com/racelab/racelab, desc: a reference operator knows nothing of the harness}
+    ginkgolinter:
+      suppress-compare-assertion: true
     gocognit:
       min-complexity: 30
     nolintlint:

@@ -59,7 +59,7 @@ func TestFormatOneStaysReadable(t *testing.T) {
 
 func TestCutOffFileIsReadToItsLastWholeEvent(t *testing.T) {
 	whole := sample(t)
-	for size := range len(whole) {
+	for size := range whole {
 		// An event that lacks only its newline is whole.
 		want := bytes.Count(whole[:size+1], []byte("\n"))
 		h, err := history.Read(bytes.NewReader(whole[:size]))

@@ -169,7 +169,7 @@ func TestDelayLastsUntilReleased(t *testing.T) {
 }
 
 func TestMatchPicksByClientPredicateAndCount(t *testing.T) {
-	eachStore(t, func(t *testing.T, g Gomega, s store) {
+	eachStore(t, func(_ *testing.T, g Gomega, s store) {
 		s.Gate.Fail(toxics.Match{Client: "another"}, toxics.ServerError)
 		s.Gate.Fail(toxics.Match{Commits: true, Nth: 2, Where: func(call history.Call) bool {
 			return strings.Contains(history.ValueOf(call).String(), "odd")

@@ -75,7 +75,7 @@ func (i Installation) Needs(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, fmt.Errorf("ldd %s: %w", i.Binary, err)
 	}
-	needs := append(modules, share)
+	needs := append([]string{share}, modules...)
 	for _, match := range libraryPath.FindAllStringSubmatch(string(linked), -1) {
 		needs = append(needs, match[1])
 	}
