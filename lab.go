@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"sync"
 
 	"github.com/racelab/racelab/fixtures"
@@ -136,7 +137,13 @@ func (l *Lab) Skip(ctx context.Context, reason string) invariants.Judgement {
 
 // finish judges the history as it was stored, so that a later check of the file
 // cannot differ.
-func (l *Lab) finish(ctx context.Context, end history.End) invariants.Judgement {
+func (l *Lab) finish(ctx context.Context, end history.End) (judgement invariants.Judgement) {
+	// A panic here would come again from Abort, in a clean-up that has yet to call Close.
+	defer func() {
+		if problem := recover(); problem != nil {
+			judgement = invariants.Judgement{Verdict: invariants.Error, Reason: fmt.Sprintf("an invariant panicked: %v\n%s", problem, debug.Stack())}
+		}
+	}()
 	err := l.Recorder.Finish(end)
 	var stored *history.History
 	if err == nil {

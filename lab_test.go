@@ -68,6 +68,18 @@ func TestOwnInvariantIsViolatedWithEvidence(t *testing.T) {
 	g.Expect(lab.HistoryPath()).NotTo(BeAnExistingFile())
 }
 
+func TestInvariantThatPanicsIsAnError(t *testing.T) {
+	t.Parallel()
+	lab, ctx := busyLab(t, "")
+	judgement, err := lab.Check(ctx, faulty{})
+	NewWithT(t).Expect(err).To(MatchError(HavePrefix("an invariant panicked: a bug")))
+	NewWithT(t).Expect(judgement.Verdict).To(Equal(invariants.Error))
+}
+
+type faulty struct{ absent }
+
+func (faulty) Check(context.Context, *history.History) (*invariants.Violation, error) { panic("a bug") }
+
 func TestFaultThatNeverFiredIsInconclusive(t *testing.T) {
 	t.Parallel()
 	lab, ctx := busyLab(t, "")

@@ -132,7 +132,8 @@ func (c *containerInstance) start(ctx context.Context, logFile *os.File) error {
 		select {
 		case result := <-exit.Result:
 			c.status = int(result.StatusCode)
-		case <-exit.Error:
+		case err := <-exit.Error:
+			fmt.Fprintln(logFile, "racelab lost track of the container:", err)
 			c.status = -1
 		}
 		close(c.done)
