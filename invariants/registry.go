@@ -11,8 +11,14 @@ import (
 // builtin returns a pointer to a zero value of each invariant in this package.
 func builtin() []Invariant {
 	return []Invariant{
-		&EnoughWork{},
 		&MatchesReference{}, &NoExtraChurn{}, &KeepsRunning{}, &StopsWriting{}, &Always{}, &Eventually{},
+		&EnoughWork{}, &AcknowledgedWrites{},
+		&UniqueAllocation{}, &AllocationRecorded{}, &LeaksFreed{},
+		&NoLostUpdate{}, &VersionResolves{}, &OrphansCollected{}, &SurvivesOutage{}, &MigrationComplete{},
+		&ReachesIntent{}, &OneStepAtATime{}, &NoResurrection{},
+		&ExclusiveRestart{}, &RequestsServed{},
+		&StoresAgree{}, &VotersStayVoters{}, &MembersRestart{}, &MembersAgree{},
+		&Linearizable{}, &WatchesComplete{},
 	}
 }
 
