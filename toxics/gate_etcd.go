@@ -129,7 +129,7 @@ func (x *etcdProxy) unary(client grpc.ServerStream, method string, request, repl
 	if err := client.RecvMsg(&sent); err != nil {
 		return err
 	}
-	if err := request.Unmarshal(sent); err != nil {
+	if err := etcdwire.Unmarshal(sent, request); err != nil {
 		return status.Error(codes.InvalidArgument, err.Error())
 	}
 	p, err := x.admit(client.Context(), request)
@@ -139,7 +139,7 @@ func (x *etcdProxy) unary(client grpc.ServerStream, method string, request, repl
 	ctx, cancel := p.upstream(client.Context())
 	defer cancel()
 	if err = x.upstream.Invoke(forwardMetadata(ctx, client), method, sent, &answer); err == nil {
-		err = reply.Unmarshal(answer)
+		err = etcdwire.Unmarshal(answer, reply)
 	}
 	if err != nil {
 		p.settle(client.Context(), etcdwire.Failure(p.call, err))

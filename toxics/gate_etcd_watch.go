@@ -50,7 +50,7 @@ func serialized(send func([]byte) error) func([]byte) error {
 
 func (s *etcdWatches) fromClient(message []byte) error {
 	var request pb.WatchRequest
-	if err := request.Unmarshal(message); err != nil {
+	if err := etcdwire.Unmarshal(message, &request); err != nil {
 		return err
 	}
 	if create := request.GetCreateRequest(); create != nil {
@@ -67,7 +67,7 @@ func (s *etcdWatches) fromClient(message []byte) error {
 
 func (s *etcdWatches) fromServer(message []byte) error {
 	var response pb.WatchResponse
-	if err := response.Unmarshal(message); err != nil {
+	if err := etcdwire.Unmarshal(message, &response); err != nil {
 		return err
 	}
 	s.revision.Store(max(s.revision.Load(), response.Header.GetRevision()))
@@ -95,7 +95,7 @@ func (s *etcdWatches) fromServer(message []byte) error {
 		return nil
 	}
 	for _, part := range byRevision(&response) {
-		message, err := part.Marshal()
+		message, err := etcdwire.Marshal(part)
 		if err != nil {
 			return err
 		}
@@ -149,8 +149,8 @@ func byRevision(response *pb.WatchResponse) []*pb.WatchResponse {
 			parts[len(parts)-1].Events = append(parts[len(parts)-1].Events, event)
 			continue
 		}
-		header := *response.Header
-		header.Revision = event.Kv.ModRevision
+		whole := response.Header
+		header := pb.ResponseHeader{ClusterId: whole.GetClusterId(), MemberId: whole.GetMemberId(), RaftTerm: whole.GetRaftTerm(), Revision: event.Kv.ModRevision}
 		parts = append(parts, &pb.WatchResponse{Header: &header, WatchId: response.WatchId, Events: []*mvccpb.Event{event}})
 	}
 	return parts
@@ -161,8 +161,8 @@ func (s *etcdWatches) expire(id int64) {
 	revision := s.revision.Load()
 	compacted := pb.WatchResponse{Header: &pb.ResponseHeader{Revision: revision}, WatchId: id, Canceled: true, CompactRevision: revision}
 	cancel := pb.WatchRequest{RequestUnion: &pb.WatchRequest_CancelRequest{CancelRequest: &pb.WatchCancelRequest{WatchId: id}}}
-	notice, noticeErr := compacted.Marshal()
-	request, requestErr := cancel.Marshal()
+	notice, noticeErr := etcdwire.Marshal(&compacted)
+	request, requestErr := etcdwire.Marshal(&cancel)
 	if err := errors.Join(noticeErr, requestErr, s.toClient(notice), s.toServer(request)); err != nil {
 		s.cut(err)
 	}

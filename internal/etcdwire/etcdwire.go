@@ -16,9 +16,6 @@ import (
 	"github.com/racelab/racelab/internal/kubewire"
 )
 
-// Message is a request or reply of etcd's API.
-type Message interface{ Unmarshal([]byte) error }
-
 // Messages returns an empty request and reply for the gRPC method, or nils if
 // the method does not concern keys.
 func Messages(method string) (request, reply Message) {
