@@ -3,11 +3,14 @@ package reports_test
 import (
 	"fmt"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 	. "github.com/onsi/gomega"
+
+	"github.com/racelab/racelab/invariants"
 )
 
 func TestInChromium(t *testing.T) {
@@ -99,6 +102,23 @@ func TestInChromium(t *testing.T) {
 		write(t, dir, race.Scenario)
 		p := open(t, dir, race.ID, "history.html")
 		p.Expect(p.texts(".event:last-child")).To(ConsistOf(ContainSubstring("/services/b written")))
+	})
+
+	t.Run("a check for linearizability leads to Porcupine's view", func(t *testing.T) {
+		dir := t.TempDir()
+		soak := scenario("soak/etcd/sound", held, held)
+		soak.History, soak.Checked = "history.jsonl", []string{"linearizable"}
+		var file strings.Builder
+		s := newScript(&file, soak.ID)
+		s.add(invariants.Declare(invariants.Linearizable{Prefix: "/keys/"}))
+		s.put("writer", record("/keys/a", `"first"`, 2))
+		s.put("writer", record("/unchecked", `"other"`, 3))
+		s.put("writer", record("/unchecked", `"other"`, 4))
+		put(t, filepath.Join(dir, soak.History), file.String())
+		write(t, dir, soak)
+		p := open(t, dir, "history.html")
+		p.follow("#porcupine")
+		p.Expect(p.texts(".history-text")).To(ConsistOf(`put "first": ok`))
 	})
 
 	t.Run("a soak of 100,000 events has charts, and a page of its timeline at a time", func(t *testing.T) {

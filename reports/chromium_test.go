@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/url"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
@@ -12,6 +11,8 @@ import (
 
 	"github.com/chromedp/chromedp"
 	. "github.com/onsi/gomega"
+
+	"github.com/racelab/racelab/internal/labtest"
 )
 
 // tab is a page in real headless Chromium.
@@ -22,16 +23,12 @@ type tab struct {
 
 func findChromium(t *testing.T) string {
 	t.Helper()
-	for _, name := range []string{"google-chrome", "chromium", "chromium-browser", "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"} {
+	for _, name := range []string{"google-chrome", "chromium-browser", "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"} {
 		if path, err := exec.LookPath(name); err == nil {
 			return path
 		}
 	}
-	if os.Getenv("CI") != "" {
-		t.Fatal("CI is set, and Chromium is not installed")
-	}
-	t.Skip("Chromium is not installed")
-	return ""
+	return labtest.NeedCommand(t, "chromium")
 }
 
 // startChromium starts a browser that can resolve no name, so it is offline.

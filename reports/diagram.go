@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/racelab/racelab/history"
@@ -79,8 +80,11 @@ func drawDiagram(h *history.History, violation *invariants.Violation) diagram {
 		if len(r.Evidence) > 0 {
 			numbered++
 			r.Number, lastEvidence = numbered, len(d.Rows)
-		} else {
+		} else if !s.servedFromPast(r.Read) {
 			r.Read = 0
+		}
+		if r.Kind == faultRow {
+			r.Evidence = slices.DeleteFunc(r.Evidence, func(text string) bool { return strings.TrimPrefix(text, "fault: ") == r.Text })
 		}
 		d.Rows = append(d.Rows, r)
 	}
@@ -152,15 +156,22 @@ func (d *diagram) drawCall(s *story, scene []*beat) row {
 	case op.Ended == nil:
 		r.Result = "never answered"
 	}
-	if op.Store != "" && !op.Commits && op.Verb != "watch" {
+	if op.Store != "" && !op.Commits && op.Verb != "watch" && has(op.Ended) {
 		r.Read = op.Began.Seq
 	}
 	return r
 }
 
 func (s *story) keptFromServer(op history.Operation) bool {
+	return s.struck(op.Began.Seq, "hold", "delay", "fail")
+}
+
+func (s *story) servedFromPast(call int) bool { return s.struck(call, "time-travel") }
+
+// struck reports whether a gate acted on the call with a fault of such a kind.
+func (s *story) struck(call int, kinds ...string) bool {
 	return slices.ContainsFunc(s.faults, func(f history.FaultSpan) bool {
-		return f.Fired.Fault.Call == op.Began.Seq && slices.Contains([]string{"hold", "delay", "fail"}, f.Planned.Fault.Kind)
+		return f.Fired.Fault.Call == call && slices.Contains(kinds, f.Planned.Fault.Kind)
 	})
 }
 

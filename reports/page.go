@@ -154,6 +154,7 @@ func (p *page) read(file io.Reader, target string) error {
 	}
 	p.Subject = cmp.Or(p.Subject, h.Header().Subject)
 	p.Events, p.Diagram, p.Chart = len(h.Events), drawDiagram(h, p.leading()), drawChart(h)
+	p.drawLinearization(h, target)
 	faults := h.Faults()
 	for _, f := range faults[:min(len(faults), maxListedFaults)] {
 		p.FaultList = append(p.FaultList, listedFault{f, f.Planned.Fault.Text, f.Planned.Fault.Permit})

@@ -17,6 +17,7 @@ const (
 	fewWrites    = 6
 	maxContext   = 12
 	maxConflicts = 4
+	maxEarlier   = 4
 	maxNoted     = 12
 )
 
@@ -50,6 +51,7 @@ func tell(h *history.History, violation *invariants.Violation) *story {
 		s.addEvidence(violation.Evidence)
 	}
 	s.addConflicts()
+	s.addEarlierChanges()
 	s.addFaults()
 	s.addNotes()
 	s.addScheduledWrites()
@@ -81,16 +83,20 @@ func (s *story) add(seq int) *beat {
 	return b
 }
 
-// writerOf finds the call that the store told of the change's revision.
+// writerOf finds the call that was told of the change's revision. A reply to a
+// delete may name none, and then counts if the key did not change in between.
 func writerOf(h *history.History, change *history.Event) (history.Operation, bool) {
 	c := change.Change
+	changedSince := false
 	for _, e := range slices.Backward(h.Events[:change.Seq]) {
+		changedSince = changedSince || e.Change != nil && e.Change.Key == c.Key
 		if e.Call == nil || !e.Call.Commits || e.Call.Store != c.Store {
 			continue
 		}
 		op := h.Operation(e.Seq)
 		writesKey := op.Key == c.Key || slices.ContainsFunc(op.Writes, func(w history.Record) bool { return w.Key == c.Key })
-		if op.Result.Committed && c.Revision != 0 && op.Result.Revision == c.Revision && writesKey {
+		fits := op.Result.Revision == c.Revision || op.Result.Revision == 0 && !changedSince
+		if op.Result.Committed && writesKey && fits {
 			return op, true
 		}
 	}
@@ -130,6 +136,29 @@ func (s *story) addConflicts() {
 		}
 	}
 	s.addNearest(refused, maxConflicts)
+}
+
+// addEarlierChanges adds, for a change in the evidence, the last ones of the
+// same item that led up to it, unless the evidence already has the writes.
+func (s *story) addEarlierChanges() {
+	cited := map[string]int{}
+	for _, b := range s.beats {
+		if len(b.evidence) > 0 && b.event.Call != nil {
+			return
+		}
+		if c := b.event.Change; c != nil {
+			cited[c.Key] = max(cited[c.Key], b.event.Seq)
+		}
+	}
+	var earlier []int
+	for _, e := range s.h.Events[s.first:s.last] {
+		if e.Change != nil && e.Seq < cited[e.Change.Key] {
+			earlier = append(earlier, e.Seq)
+		}
+	}
+	for _, seq := range earlier[max(0, len(earlier)-maxEarlier):] {
+		s.add(seq)
+	}
 }
 
 func (s *story) addFaults() {

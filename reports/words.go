@@ -50,7 +50,7 @@ func describeCall(call *history.Call) string {
 	switch {
 	case call.Statement != "":
 		text += " (" + clip(strings.Join(strings.Fields(call.Statement), " "), 120) + ")"
-	case len(call.Input) > 0 && call.Store != history.Etcd:
+	case len(call.Input) > 0 && (call.Store == "" || call.Verb == "patch" && len(call.Input) <= 120):
 		text += " " + clip(call.Input.String(), 120)
 	case call.MayBeStale:
 		text += " (old data allowed)"

@@ -10,8 +10,9 @@ import (
 
 // exitStatus is the error of a command that has already said all there is to
 // say. Any other error is printed, and ends in exitUndecided.
-type exitStatus int
+type exitStatus int //nolint:errname // Its first job is to be a status.
 
+//nolint:errname // As above.
 const (
 	exitPassed    exitStatus = 0
 	exitViolated  exitStatus = 1

@@ -122,7 +122,7 @@ func TestCleanRemovesDeadRunsAlone(t *testing.T) {
 	t.Setenv("TMPDIR", temp)
 	live, err := rundir.Create()
 	g.Expect(err).NotTo(HaveOccurred())
-	defer live.Remove()
+	t.Cleanup(func() { g.Expect(live.Remove()).To(Succeed()) })
 	dead, foreign := filepath.Join(temp, "racelab-run-1"), filepath.Join(temp, "racelab-run-notes")
 	g.Expect(os.Mkdir(dead, 0o700)).To(Succeed())
 	g.Expect(os.Mkdir(foreign, 0o700)).To(Succeed())
