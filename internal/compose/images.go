@@ -1,0 +1,80 @@
+package compose
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"strings"
+
+	"github.com/racelab/racelab/internal/binaries"
+	"github.com/racelab/racelab/internal/pgserver"
+	"github.com/racelab/racelab/internal/runner"
+)
+
+const operatorsModule = "fixtures/operators"
+
+// images is what was built for the stack.
+type images struct {
+	// variables name the images to docker-compose.yml.
+	variables []string
+	// aide is the path of the health probe, which every container mounts.
+	aide     string
+	postgres pgserver.Installation
+}
+
+// build packs the same images as the docker runtime does.
+func (s *Stack) build(ctx context.Context) (built images, err error) {
+	cache, err := binaries.OpenCache(s.Progress)
+	if err != nil {
+		return built, err
+	}
+	platform, err := runner.PlatformOf(ctx, runner.Docker)
+	if err != nil {
+		return built, err
+	}
+	if built.aide, err = cache.BuildLocal(ctx, "aide", s.Checkout, "./internal/compose/aide", platform); err != nil {
+		return built, err
+	}
+	if err := built.pack(ctx, cache, runner.Spec{Binary: built.aide}); err != nil {
+		return built, err
+	}
+	for _, name := range []string{"toxiproxy", "etcd", "kube-apiserver", "allocator", "offload", "scale", "rolling"} {
+		var path string
+		if pin, unpinned := binaries.Find(name, ""); unpinned == nil {
+			path, err = cache.Build(ctx, pin, platform)
+		} else {
+			path, err = cache.BuildLocal(ctx, name, filepath.Join(s.Checkout, operatorsModule), "./"+name, platform)
+		}
+		if err == nil {
+			err = built.pack(ctx, cache, runner.Spec{Binary: path})
+		}
+		if err != nil {
+			return built, err
+		}
+	}
+	return built, built.packPostgres(ctx, cache)
+}
+
+func (i *images) pack(ctx context.Context, cache *binaries.Cache, spec runner.Spec) error {
+	image, _, err := runner.Pack(ctx, cache, spec)
+	name := strings.ToUpper(strings.ReplaceAll(filepath.Base(spec.Binary), "-", "_"))
+	i.variables = append(i.variables, "RACELAB_COMPOSE_"+name+"="+image)
+	return err
+}
+
+func (i *images) packPostgres(ctx context.Context, cache *binaries.Cache) (err error) {
+	if i.postgres, err = pgserver.Find(ctx, cache, runner.Docker); err != nil {
+		return err
+	}
+	// The official image's entry point takes the command "postgres".
+	i.variables = append(i.variables, "RACELAB_COMPOSE_POSTGRES_COMMAND="+cmp.Or(i.postgres.Binary, "postgres"))
+	if i.postgres.Image != "" {
+		i.variables = append(i.variables, "RACELAB_COMPOSE_POSTGRES="+i.postgres.Image)
+		return nil
+	}
+	beside, err := i.postgres.Needs(ctx)
+	if err != nil {
+		return err
+	}
+	return i.pack(ctx, cache, runner.Spec{Binary: i.postgres.Binary, Beside: beside})
+}
