@@ -1,0 +1,93 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/racelab/racelab/internal/child"
+	"github.com/racelab/racelab/invariants"
+	"github.com/racelab/racelab/reports"
+)
+
+// warmUp picks a scenario for each reference operator, which builds it.
+const warmUp = "allocator/stale-list/map-cas|offload/backfill/sound-migration|rolling/drifted-view/inline-emit|scale/coalesced/restore-old"
+
+// scenario returns the wall time of "make chaos" in the runtime, from the
+// command's start to its exit, over the number of scenarios that ran. It is one
+// run with seed 1, which must pass, after a short one that warms the caches.
+func (s *session) scenario(ctx context.Context, runtime string) (float64, error) {
+	out := filepath.Join(s.scratch, runtime)
+	chaos := func(focus string) (outcome, error) {
+		return execute(ctx, "make", "chaos", "RUNTIME="+runtime, "OUT="+out, "SEED=1", "REPEAT=1", "FOCUS="+focus)
+	}
+	if _, err := execute(ctx, "make", "prepare", "RUNTIME="+runtime); err != nil {
+		return 0, err
+	}
+	if _, err := chaos(warmUp); err != nil {
+		return 0, err
+	}
+	whole, err := chaos("")
+	if err != nil {
+		return 0, err
+	}
+	results, err := reports.Load(out)
+	if err != nil {
+		return 0, err
+	}
+	ran := float64(len(slices.DeleteFunc(results.Scenarios, func(s reports.Scenario) bool { return s.Verdict == invariants.Skipped })))
+	s.note(runtime+"_scenarios", ran)
+	s.note(runtime+"_seconds", whole.seconds)
+	return whole.seconds / ran, nil
+}
+
+var secondsPerPlan = regexp.MustCompile(`([\d.]+) s/plan`)
+
+// explorePlan returns the wall time of exploring the correct example operator,
+// as processes, with webhooks and leader election off, over its number of
+// plans. Starting the servers and the reference runs count; compiling does not.
+func (s *session) explorePlan(ctx context.Context) (float64, error) {
+	run, err := execute(ctx, "make", "bench-explore")
+	if err != nil {
+		return 0, err
+	}
+	found := secondsPerPlan.FindStringSubmatch(run.output)
+	if found == nil {
+		return 0, fmt.Errorf("make bench-explore printed no time per plan:\n%s", run.output)
+	}
+	seconds, err := strconv.ParseFloat(found[1], 64)
+	s.note("explore_seconds_per_plan", seconds)
+	return seconds, err
+}
+
+// outcome is what a command printed and cost.
+type outcome struct {
+	output  string
+	seconds float64
+	state   *os.ProcessState
+}
+
+// execute runs a command that must succeed. If ctx ends, the command is
+// interrupted, and may clean up.
+func execute(ctx context.Context, name string, args ...string) (outcome, error) {
+	var output bytes.Buffer
+	cmd := exec.Command(name, args...)
+	cmd.Stdout, cmd.Stderr, cmd.Env = &output, &output, append(os.Environ(), "GITHUB_STEP_SUMMARY=")
+	began := time.Now()
+	if err := child.Start(cmd, syscall.SIGTERM); err != nil {
+		return outcome{}, err
+	}
+	defer context.AfterFunc(ctx, func() { _ = child.Signal(cmd, syscall.SIGINT) })()
+	if err := cmd.Wait(); err != nil {
+		return outcome{}, fmt.Errorf("%s: %w\n%s", cmd, err, output.String())
+	}
+	return outcome{output.String(), time.Since(began).Seconds(), cmd.ProcessState}, nil
+}
