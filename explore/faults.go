@@ -131,7 +131,7 @@ func (t *trial) coalesce(ctx context.Context, i int) error {
 			return err
 		}
 	}
-	t.expect(written, false)
+	t.expectWatches(written)
 	first.Coalesce()
 	if err := t.awaitComeback(ctx); err != nil {
 		return err
@@ -202,7 +202,7 @@ func (t *trial) timeTravel(ctx context.Context, i int) error {
 	ofKind := t.ofOperator(toxics.Match{Kind: fault.Kind}, nil)
 	t.trap = t.Gate.ListFromPast(ofKind, since[at].Change.Revision)
 	defer t.Gate.DeferEvents(ofKind)()
-	t.expect(t.startupWatches(), true)
+	t.expectStart()
 	for _, killed := range restarts {
 		if err := killed.Heal(ctx); err != nil && !isExit(err) {
 			return err
@@ -227,7 +227,7 @@ func (t *trial) partition(ctx context.Context, i int) error {
 	if _, err := t.await(ctx, t.settle.Patience, func() bool { return false }); err != nil {
 		return err
 	}
-	t.expect(slices.DeleteFunc(slices.Collect(maps.Keys(t.monitor.watches)), func(w watched) bool { return w.store != t.plan.Fault.Store }), false)
+	t.expectWatches(slices.DeleteFunc(slices.Collect(maps.Keys(t.monitor.watches)), func(w watched) bool { return w.store != t.plan.Fault.Store }))
 	return cmp.Or(cut.Heal(ctx), t.finish(ctx, step))
 }
 

@@ -85,7 +85,7 @@ func exploreService(t *testing.T, manner, extra string, options explore.Options)
 	g.Expect(os.WriteFile(options.Config, fmt.Appendf(nil, `
 operator: {command: [%[1]q, serve, %s], env: {POSTGRES_URL: "${POSTGRES_URL}"}}
 postgres: {init: [schema.sql]}
-settle: {patience: 1s, deadline: 3s, timeout: 8s}
+settle: {patience: 1s, deadline: 4s, timeout: 20s}
 workloads: [{name: order, steps: [{exec: [%[1]q, order, tea]}]}]
 %[3]s`, self, manner, extra), 0o600)).To(Succeed())
 	result, err := explore.Run(t.Context(), options)

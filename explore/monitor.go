@@ -20,8 +20,8 @@ type monitor struct {
 	// active is the last call or change, and changed the last change that counts.
 	active, changed time.Time
 	inFlight        map[int]bool
-	// called tells that the operator has reached a store.
-	called bool
+	// calledAt is the position of the operator's latest call, or 0.
+	calledAt int
 	// watches has the position of the latest watch of each kind.
 	watches map[watched]int
 	// elects tells that the operator uses a Lease. leader wrote it last, at ledAt.
@@ -65,7 +65,9 @@ func (m *monitor) catchUp(recorder *history.Recorder) []*history.Event {
 
 func (m *monitor) takeCall(e *history.Event, now time.Time) {
 	call := *e.Call
-	m.called = m.called || byOperator(call)
+	if byOperator(call) {
+		m.calledAt = e.Seq
+	}
 	m.elects = m.elects || byOperator(call) && call.Kind == leases && !call.Prefix && (call.Commits || call.Verb == "get")
 	if !isWork(call) || call.Store == history.Etcd && strings.Contains(call.Verb, "alive") {
 		return
@@ -92,9 +94,11 @@ type comeback struct {
 	watches []watched
 	// leader asks for a write to the Lease, if the operator uses one.
 	leader bool
+	// call asks for any call at all.
+	call bool
 }
 
 func (m *monitor) isBack(c comeback) bool {
-	return (!c.leader || !m.elects || m.ledAt >= c.since) &&
+	return (!c.call || m.calledAt >= c.since) && (!c.leader || !m.elects || m.ledAt >= c.since) &&
 		!slices.ContainsFunc(c.watches, func(w watched) bool { return m.watches[w] < max(c.since, 1) })
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"time"
 
 	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/cluster"
@@ -27,15 +28,36 @@ func inParallel[T any](n int, do func(int) T) []T {
 	return results
 }
 
+// stagger starts runs more than a second apart. In step, they would agree on a
+// hash of the time, which then would not be learnt as varying.
+type stagger struct {
+	mu   sync.Mutex
+	free time.Time
+}
+
+func (s *stagger) next() time.Time {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	turn := time.Now()
+	if turn.Before(s.free) {
+		turn = s.free
+	}
+	s.free = turn.Add(1200 * time.Millisecond)
+	return turn
+}
+
 // learn runs the plan's steps without its fault, several times, in folders under
 // dir. The baseline is nil if one of the runs did not hold.
 func (x *explorer) learn(ctx context.Context, plan config.Plan, settle config.Settle, exclusive bool, dir string) (*baseline, []outcome, error) {
 	plan.Fault = config.Fault{Pattern: config.Reference}
 	exclusive = exclusive || cluster.NeedsExclusive(x.config, plan.Steps)
-	wasSerial := x.serial.Load()
+	wasSerial, apart := x.serial.Load(), &stagger{}
 	runs := inParallel(x.config.References, func(i int) outcome {
 		n := strconv.Itoa(i + 1)
-		return x.try(ctx, attempt{id: plan.Workload + "/reference/" + n, dir: filepath.Join(dir, n), plan: plan, exclusive: exclusive, settle: settle, skew: i})
+		return x.try(ctx, attempt{
+			id: plan.Workload + "/reference/" + n, dir: filepath.Join(dir, n),
+			plan: plan, exclusive: exclusive, settle: settle, skew: i, stagger: apart,
+		})
 	})
 	for _, run := range runs {
 		exit, exited := errors.AsType[startError](run.err)
@@ -101,15 +123,24 @@ func (b *baseline) doubts() []string {
 	return doubts
 }
 
-// wasHasty runs the first steps without a fault once more, waiting a whole
-// deadline at each. If that differs from the reference, the operator acts on a
-// timer that the reference did not wait for, and findings cannot be trusted.
-func (x *explorer) wasHasty(ctx context.Context, plan config.Plan, base *baseline) bool {
+// control runs the first steps without a fault once more, waiting a whole deadline
+// at each. It reports whether the reference was hasty: whether the operator may
+// act on a timer that the reference did not wait for. If the reference did wait,
+// and the control still differs, entries with the same damage prove nothing.
+func (x *explorer) control(ctx context.Context, plan config.Plan, base *baseline) (hasty bool, run outcome) {
 	settle := base.settle
-	if settle.Patience >= settle.Deadline {
-		return false
+	settle.Patience, plan.Fault = max(settle.Patience, settle.Deadline), config.Fault{Pattern: config.Reference}
+	run = x.try(ctx, attempt{id: plan.Workload + "/reference/control", dir: x.scratchDir(), plan: plan, base: base, exclusive: base.exclusive, settle: settle})
+	return len(run.differences) > 0 && settle != base.settle, run
+}
+
+// discount takes back the findings that a run without a fault shows too.
+func discount(entries []*entry, control outcome) {
+	for _, e := range entries {
+		if e.isViolated() && len(control.differences) > 0 && e.damage() == control.damage() {
+			e.Verdict, e.Violations = invariants.Inconclusive, nil
+			e.Reason = fmt.Sprintf("a run without a fault differs from the reference in the same way (%s); "+
+				"raise references, or add it to ignore", control.differences[0])
+		}
 	}
-	settle.Patience, plan.Fault = settle.Deadline, config.Fault{Pattern: config.Reference}
-	run := x.try(ctx, attempt{id: plan.Workload + "/reference/patient", dir: x.scratchDir(), plan: plan, base: base, exclusive: base.exclusive, settle: settle})
-	return len(run.differences) > 0
 }

@@ -52,7 +52,7 @@ func (t *trial) tend(ctx context.Context) error {
 	}
 	for _, operator := range down {
 		if len(t.replicas) == 1 || operator.Name() == t.monitor.leader {
-			t.expect(t.startupWatches(), true)
+			t.expectStart()
 		}
 		// An exit during the start is in the history, and is judged from there.
 		if err := operator.Start(ctx); err != nil && (operator.Running() || ctx.Err() != nil || !isExit(err)) {
@@ -74,16 +74,18 @@ func (t *trial) judgeExit(ctx context.Context, exit history.Process) error {
 	return errExited
 }
 
-func (t *trial) startupWatches() []watched {
-	if t.base == nil {
-		return nil
+// expectStart makes the next settling wait until the operator has started as it
+// did in the reference.
+func (t *trial) expectStart() {
+	t.comeback = &comeback{since: t.position(), leader: true}
+	if t.base != nil {
+		t.comeback.watches, t.comeback.call = t.base.traces[0].watching, len(t.base.traces[0].stores) > 0
 	}
-	return t.base.traces[0].watching
 }
 
-// expect makes the next settling wait until the operator has come back.
-func (t *trial) expect(watches []watched, leader bool) {
-	t.comeback = &comeback{since: t.position(), watches: watches, leader: leader}
+// expectWatches makes it wait until these have been opened again.
+func (t *trial) expectWatches(watches []watched) {
+	t.comeback = &comeback{since: t.position(), watches: watches}
 }
 
 // position is that of the next event.
@@ -184,9 +186,9 @@ func (t *trial) reachedGoals(i int) bool {
 func (t *trial) awaitFirstCall(ctx context.Context) error {
 	limit := t.settle.Timeout
 	if t.visit == nil {
-		limit = t.settle.Patience // A service may have no call to make until it is asked.
+		limit = t.settle.Deadline // A service may have no call to make until it is asked.
 	}
-	called, err := t.await(ctx, limit, func() bool { return t.monitor.called || t.visit == nil && t.config.Operator.ReadyPort != "" })
+	called, err := t.await(ctx, limit, func() bool { return t.monitor.calledAt > 0 || t.visit == nil && t.config.Operator.ReadyPort != "" })
 	if err == nil && !called && t.visit != nil {
 		return fmt.Errorf("the operator made no call to any store within %s (settle.timeout); does it read KUBECONFIG? Its last output:\n%s",
 			limit, t.replicas[0].LogTail())

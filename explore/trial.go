@@ -71,6 +71,8 @@ type attempt struct {
 	settle    config.Settle
 	// skew is different for each fault-free run.
 	skew int
+	// stagger, if set, keeps it from running in step with the others.
+	stagger *stagger
 }
 
 // outcome is how an attempt ended.
@@ -172,6 +174,8 @@ func (t *trial) start(ctx context.Context) error {
 	}
 	t.monitor = newMonitor(t.setting, ignoreRules(t.config))
 	t.Step(t.plan.Fault.String())
+	t.expectStart()
+	start := t.comeback // Starting the second replica must not hide what the first did.
 	if err := t.tend(ctx); err != nil {
 		return err
 	}
@@ -180,9 +184,15 @@ func (t *trial) start(ctx context.Context) error {
 			return err
 		}
 	}
-	t.comeback = &comeback{watches: t.startupWatches(), leader: true, since: 1}
+	t.comeback = start
 	if err := t.endRound(ctx, 0, nil); err != nil {
 		return err
+	}
+	if t.stagger != nil {
+		turn := t.stagger.next()
+		if _, err := t.await(ctx, time.Until(turn), func() bool { return false }); err != nil {
+			return err
+		}
 	}
 	return t.rig.skew(ctx, t.attempt.skew) // The operator may have made its own tables by now.
 }
@@ -192,7 +202,7 @@ func (t *trial) start(ctx context.Context) error {
 func (t *trial) endRound(ctx context.Context, i int, stepErr error) error {
 	failure, failed := errors.AsType[stepError](stepErr)
 	switch {
-	case stepErr != nil && (!failed || !t.faulted.Load()):
+	case stepErr != nil && (!failed || !t.hasFired()):
 		return stepErr
 	case failed && (failure.step.Exec == nil || !failure.step.Exec.Retry):
 		return notApplicable{errors.Join(errors.New("the step failed under the fault, so the workload is no longer the same"), stepErr)}

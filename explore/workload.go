@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -125,7 +126,7 @@ func (x *explorer) confirmUnlessHasty(ctx context.Context, entries []*entry, who
 	steps := -1
 	for _, e := range entries {
 		if e.isViolated() && len(e.differences) > 0 {
-			steps = max(steps, len(x.upToDamage(e).Steps))
+			steps = max(steps, e.settled[len(e.settled)-1].Step)
 		}
 	}
 	if groups := byDamage(entries); len(groups) > 0 {
@@ -133,16 +134,19 @@ func (x *explorer) confirmUnlessHasty(ctx context.Context, entries []*entry, who
 	}
 	confirming, stop := context.WithCancel(ctx)
 	defer stop()
-	return !inParallel(2, func(job int) (hasty bool) {
-		if job == 1 {
-			x.confirm(confirming, entries, base)
-		} else if steps >= 0 {
-			if hasty = x.wasHasty(ctx, config.Plan{Workload: whole.Workload, Steps: whole.Steps[:steps]}, base); hasty {
-				stop()
-			}
+	var confirmed sync.WaitGroup
+	confirmed.Go(func() { x.confirm(confirming, entries, base) })
+	var hasty bool
+	var control outcome
+	if steps >= 0 {
+		if hasty, control = x.control(ctx, config.Plan{Workload: whole.Workload, Steps: whole.Steps[:steps]}, base); hasty {
+			stop()
 		}
-		return hasty
-	})[0]
+	}
+	if confirmed.Wait(); !hasty {
+		discount(entries, control)
+	}
+	return !hasty
 }
 
 // replay runs one plan. If its trigger is gone, as after a fix, it explores the
@@ -167,7 +171,11 @@ func (x *explorer) replay(ctx context.Context, plan config.Plan) survey {
 			s.notes = append(s.notes, fmt.Sprintf("the plan no longer applies (%s), so every %s plan of its steps was tried", e.Reason, plan.Fault.Pattern))
 			return s
 		}
-		if len(e.differences) == 0 || !x.wasHasty(ctx, plan, base) {
+		if len(e.differences) == 0 {
+			return survey{entries: []*entry{e}}
+		}
+		if hasty, control := x.control(ctx, plan, base); !hasty {
+			discount([]*entry{e}, control)
 			return survey{entries: []*entry{e}}
 		}
 		x.progress.forget([]*entry{e})

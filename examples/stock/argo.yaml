@@ -34,6 +34,9 @@ manifests:
             sslMode: disable
             userNameSecret: {name: database, key: user}
             passwordSecret: {name: database, key: password}
+ignore:
+  - kind: argo_workflows
+    reason: Each state that the controller saves gets a row, and those that the Workflow does not name are collected only after 5 minutes.
 workloads:
   - name: one-pod
     steps:
