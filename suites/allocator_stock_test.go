@@ -46,12 +46,12 @@ func repairDuringCreate(ctx context.Context, s *scene, conflicts int) {
 		return err
 	}
 
-	s.by("Service a asks for node port %d: the API server sets the port's bit, and its write of the Service is held", port)
+	s.by("Service a asks for node port %d. The API server first sets its bit in a bitmap of taken ports, and then writes the Service; that write is held", port)
 	write := s.Gate.Hold(toxics.Match{Client: "apiserver", Commits: true, Key: nodePorts.Services + "a"})
 	created := inBackground(func() error { return create("a", port) })
 	must(write.Reached(ctx))
 
-	s.by("a second API server starts, and repairs the bitmap: it finds a bit with no Service")
+	s.by("a second API server starts, and repairs the bitmap. Repair frees a bit at its third sighting with no Service; this is sighting 1")
 	var rereads []*toxics.Trap
 	for attempt := 1; attempt <= conflicts; attempt++ {
 		// Each attempt reads the bitmap, and reads it again just before it writes.
