@@ -33,7 +33,7 @@ func TestInChromium(t *testing.T) {
 
 	t.Run("the diagram holds the evidence and the fault, and no background load", func(t *testing.T) {
 		p := open(t, racePage)
-		p.Expect(p.texts(".lane strong")).To(Equal([]string{"bystander", "creator map-cas", "repair", "setup", "m0", "m2"}))
+		p.Expect(p.texts(".lane strong")).To(Equal([]string{"setup", "creator map-cas", "repair", "bystander", "m0", "m2"}))
 		p.Expect(p.texts(".claim, .banner")).To(Equal([]string{
 			"a takes 7 map-cas", "the list lacks a", "repair frees 7", "b takes 7", "✗ unique-allocation breaks here",
 		}))

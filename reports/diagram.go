@@ -23,8 +23,8 @@ type diagram struct {
 }
 
 type lane struct {
-	Name, Store  string
-	calls, hears bool
+	Name, Store string
+	calls       bool
 }
 
 // rowKind is also the row's class in the style sheet.
@@ -183,7 +183,7 @@ func (d *diagram) drawFault(h *history.History, e *history.Event) row {
 	if e.Fault.Phase == history.Ended {
 		return row{Kind: healedRow, Text: plan.Text}
 	}
-	if len(plan.Parts) > 0 {
+	if len(plan.Parts) > 0 && e.Fault.Call == 0 {
 		d.lane(plan.Parts[0], "")
 	}
 	return row{Kind: faultRow, Text: plan.Text, Permit: plan.Permit}
@@ -191,7 +191,7 @@ func (d *diagram) drawFault(h *history.History, e *history.Event) row {
 
 func (d *diagram) connect(call *history.Call) {
 	d.lane(call.Client, "").calls = true
-	d.lane(call.Server, call.Store).hears = true
+	d.lane(call.Server, call.Store)
 }
 
 // lane returns the named lane, which is valid until the next one is added.
@@ -208,18 +208,24 @@ func (d *diagram) index(name string) int {
 	return slices.IndexFunc(d.Lanes, func(l lane) bool { return l.Name == name })
 }
 
-// layOut puts callers to the left of what they call, and places arrows and bands.
+// layOut puts the callers first, as they appear, and the stores last. Then it
+// places arrows and bands.
 func (d *diagram) layOut(s *story) {
 	depth := func(l lane) int {
 		switch {
-		case l.calls && !l.hears:
+		case l.calls:
 			return 0
-		case l.calls || l.Store == "":
+		case l.Store == "":
 			return 1
 		}
 		return 2
 	}
-	slices.SortFunc(d.Lanes, func(a, b lane) int { return cmp.Or(depth(a)-depth(b), compareIDs(a.Name, b.Name)) })
+	slices.SortStableFunc(d.Lanes, func(a, b lane) int {
+		if !a.calls && !b.calls {
+			return cmp.Or(depth(a)-depth(b), compareIDs(a.Name, b.Name))
+		}
+		return depth(a) - depth(b)
+	})
 	for i := range d.Rows {
 		r := &d.Rows[i]
 		from, to := d.index(r.from), d.index(r.to)

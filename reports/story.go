@@ -15,6 +15,7 @@ const (
 	// fewWrites is the most that a client may write and still count as a part of
 	// the schedule, and not as background load.
 	fewWrites    = 6
+	fewCalls     = 40
 	maxContext   = 12
 	maxConflicts = 4
 	maxEarlier   = 4
@@ -197,18 +198,30 @@ func (s *story) addNotes() {
 	s.addNearest(noted, maxNoted)
 }
 
-// addScheduledWrites adds what was asked for by the clients that did little.
+// addScheduledWrites adds the writes of clients that wrote little. A client that
+// reads a lot is a program with chores of its own, such as renewing a lease, so
+// only its writes to the story's items count.
 func (s *story) addScheduledWrites() {
-	writes := map[string][]int{}
+	told := map[string]bool{}
+	for _, b := range s.beats {
+		if b.event.Call != nil {
+			told[b.event.Call.Key] = true
+		}
+	}
+	calls, writes := map[string]int{}, map[string][]*history.Event{}
 	for _, e := range s.h.Events {
-		if c := e.Call; c != nil && (c.Commits || c.Store == "") && len(writes[c.Client]) <= fewWrites {
-			writes[c.Client] = append(writes[c.Client], e.Seq)
+		if c := e.Call; c != nil {
+			if calls[c.Client]++; (c.Commits || c.Store == "") && len(writes[c.Client]) <= fewWrites {
+				writes[c.Client] = append(writes[c.Client], e)
+			}
 		}
 	}
 	var scheduled []int
-	for _, calls := range writes {
-		if len(calls) <= fewWrites {
-			scheduled = append(scheduled, calls...)
+	for client, events := range writes {
+		for _, e := range events {
+			if len(events) <= fewWrites && (calls[client] <= fewCalls || told[e.Call.Key]) {
+				scheduled = append(scheduled, e.Seq)
+			}
 		}
 	}
 	s.addNearest(scheduled, maxContext)

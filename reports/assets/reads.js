@@ -68,18 +68,18 @@ function showRead(recording, read, until, brief) {
     items = [named.filter(are("stale")), items.filter(are("stale")), named.filter(are("overtaken")), items.filter(are("overtaken")), named]
       .find((some) => some.length > 0) ?? [];
   }
-  const shown = items.slice(0, brief ? 2 : 100);
+  const shown = items.slice(0, brief ? 1 : 100);
   if (shown.length === 0) return box;
   const withLater = shown.some((item) => item.later !== item.held);
   const rows = shown.map((item) => {
-    const cells = versionCells([item.saw, item.held, ...(withLater ? [item.later] : [])], brief ? 3 : 12);
+    const cells = versionCells([item.saw, item.held, ...(withLater ? [item.later] : [])], brief ? 3 : 12, brief?.words);
     if (item.state === "stale") cells[0].className = "stale";
     if (item.state === "not observed") cells.slice(1).forEach((cell) => cell.replaceChildren("unknown"));
     return element("tr", "", element("td", "", element("code", "", item.key), element("strong", "", item.state)), ...cells);
   });
-  const laterHeading = [brief ? "Others had written by " : "Others had written by its next write, ", eventLink(until)];
+  const laterHeading = brief ? "By the break" : ["By its next write, ", eventLink(until)];
   box.append(table(["Item", `${read.call.client} saw`, "The store held then", ...(withLater ? [laterHeading] : [])], rows));
-  if (items.length > shown.length) box.append(element("p", "finding quiet", `and ${items.length - shown.length} more`));
+  if (!brief && items.length > shown.length) box.append(element("p", "finding quiet", `and ${items.length - shown.length} more`));
   return box;
 }
 
@@ -97,6 +97,7 @@ function showQuery(recording, read, brief) {
 // fillDiagram adds the comparison to each read in the evidence.
 function fillDiagram(recording, broke) {
   const keys = new Set();
+  const words = new Set(document.getElementById("sentence").textContent.match(/\w[\w.-]*\w/g));
   for (const link of document.querySelectorAll("#diagram .evidence .when a")) {
     const event = recording.events[Number(link.hash.slice(2))];
     const call = recording.callOf(event)?.call;
@@ -104,7 +105,7 @@ function fillDiagram(recording, broke) {
   }
   for (const place of document.querySelectorAll("[data-read]")) {
     const read = readOf(recording, recording.events[place.dataset.read]);
-    if (read) place.append(showRead(recording, read, broke, { keys }));
+    if (read) place.append(showRead(recording, read, broke, { keys, words }));
   }
 }
 

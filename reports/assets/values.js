@@ -55,17 +55,20 @@ function diff(before, after) {
 }
 
 // versionCells shows several versions of one item side by side, by the few
-// fields that tell them apart.
-function versionCells(records, limit) {
+// fields that tell them apart. Fields whose value is among the words come first.
+function versionCells(records, limit, words) {
   const versions = records.map(fields);
   const present = versions.filter((_, i) => exists(records[i]));
   let paths = differingPaths(present).filter((path) => !bookkeeping.test(path));
   if (paths.length === 0 && present.length > 0) paths = [...present[0].keys()].filter((path) => !bookkeeping.test(path));
+  const quoted = paths.filter((path) => present.some((version) => words?.has(version.get(path)?.replaceAll('"', ""))));
+  paths = [...new Set([...quoted, ...paths])];
+  if (quoted.length > 0) limit = Math.min(limit, quoted.length);
   return records.map((record, i) => {
     if (!exists(record)) return element("td", "", element("em", "", record ? `deleted at revision ${record.revision}` : "absent"));
     const lines = paths.slice(0, limit).map((path) =>
-      element("code", "", `${path ? `${path}: ` : ""}${clip(versions[i].get(path) ?? "unset", limit * 25)}`));
-    return element("td", "", `revision ${record.revision ?? "unknown"}`, ...lines, paths.length > limit ? "…" : "");
+      element("code", "", `${path ? `${path}: ` : ""}${clip(versions[i].get(path) ?? "unset", words ? 70 : 300)}`));
+    return element("td", "", `revision ${record.revision ?? "unknown"}`, ...lines, paths.length > limit && quoted.length === 0 ? "…" : "");
   });
 }
 
