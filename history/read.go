@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"sync"
 )
 
 // maxEventBytes bounds one line. A Kubernetes object is at most 3 MiB.
@@ -40,19 +42,28 @@ func Read(r io.Reader) (*History, error) {
 	})
 
 	h := &History{}
-	number := 0
+	var batch batch
+	number, started := 0, false
 	for lines.Scan() {
 		number++
-		line := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff")))
-		if len(line) == 0 {
+		text := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff")))
+		if len(text) == 0 || started && unterminated && !json.Valid(text) {
 			continue
 		}
-		if unterminated && len(h.Events) > 0 && !json.Valid(line) {
-			break
+		if !started {
+			if err := checkFormat(text); err != nil {
+				return nil, fmt.Errorf("line %d: %w", number, err)
+			}
+			started = true
 		}
-		if err := h.addLine(line); err != nil {
-			return nil, fmt.Errorf("line %d: %w", number, err)
+		if batch.add(number, text); len(batch.text) >= batchBytes {
+			if err := batch.moveTo(h); err != nil {
+				return nil, err
+			}
 		}
+	}
+	if err := batch.moveTo(h); err != nil {
+		return nil, err
 	}
 	switch err := lines.Err(); {
 	case errors.Is(err, bufio.ErrTooLong):
@@ -65,17 +76,47 @@ func Read(r io.Reader) (*History, error) {
 	return h, nil
 }
 
-func (h *History) addLine(line []byte) error {
-	if len(h.Events) == 0 {
-		if err := checkFormat(line); err != nil {
-			return err
+// batch is lines that are decoded side by side, since decoding is most of the
+// time that checking a history takes.
+type batch struct {
+	text  []byte
+	lines []line
+}
+
+const batchBytes = 1 << 20
+
+type line struct {
+	// from and to are its place in the batch's text.
+	number, from, to int
+	event            *Event
+	err              error
+}
+
+func (b *batch) add(number int, text []byte) {
+	b.lines = append(b.lines, line{number: number, from: len(b.text), to: len(b.text) + len(text), event: new(Event)})
+	b.text = append(b.text, text...)
+}
+
+func (b *batch) moveTo(h *History) error {
+	var decoders sync.WaitGroup
+	for share := range slices.Chunk(b.lines, 256) {
+		decoders.Go(func() {
+			for i, l := range share {
+				share[i].err = json.Unmarshal(b.text[l.from:l.to], l.event)
+			}
+		})
+	}
+	decoders.Wait()
+	for _, l := range b.lines {
+		if l.err == nil {
+			l.err = h.add(l.event)
+		}
+		if l.err != nil {
+			return fmt.Errorf("line %d: %w", l.number, l.err)
 		}
 	}
-	e := new(Event)
-	if err := json.Unmarshal(line, e); err != nil {
-		return err
-	}
-	return h.add(e)
+	b.text, b.lines = b.text[:0], b.lines[:0]
+	return nil
 }
 
 // checkFormat reads the version alone, since a newer header may differ in

@@ -99,6 +99,19 @@ func TestDamageIsRefusedWithItsPlace(t *testing.T) {
 	}
 }
 
+func TestLongHistoryKeepsItsOrderAndLineNumbers(t *testing.T) {
+	g := NewWithT(t)
+	var file bytes.Buffer
+	recorder := history.NewRecorder(&file, history.Header{})
+	for range 10_000 {
+		recorder.Note(history.Step, strings.Repeat("x", 200))
+	}
+	h, err := history.Read(bytes.NewReader(file.Bytes()))
+	g.Expect(err == nil && encode(h) == file.String()).To(BeTrue(), "%v", err)
+	file.WriteString("damage\n")
+	g.Expect(history.Read(&file)).Error().To(MatchError(HavePrefix("line 10002:")))
+}
+
 func TestLoadNamesTheFile(t *testing.T) {
 	g := NewWithT(t)
 	path := filepath.Join(t.TempDir(), "notes.txt")
