@@ -7,10 +7,12 @@ FUZZ_RUNS ?= 20000x
 
 .PHONY: lint cross fuzz
 
+# The nested modules are built with these flags elsewhere, so the build cache has them.
 lint: $(LINTERS) ## Lint every module and workflow
 	@status=0; for module in $(MODULES); do \
 		echo "lint $$module"; \
-		(cd $$module && go vet ./... && "$(CURDIR)/bin/golangci-lint" run --config "$(CURDIR)/.golangci.yml" ./...) || status=1; \
+		(cd $$module && { [ $$module = . ] || export CGO_ENABLED=0 GOFLAGS=-trimpath; } && \
+			go vet ./... && "$(CURDIR)/bin/golangci-lint" run --config "$(CURDIR)/.golangci.yml" ./...) || status=1; \
 	done; exit $$status
 	$(if $(WORKFLOWS),bin/actionlint $(WORKFLOWS))
 

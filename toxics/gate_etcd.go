@@ -19,11 +19,15 @@ import (
 	"github.com/racelab/racelab/internal/etcdwire"
 )
 
+// flowWindow is fixed, because gRPC sizes a free one by a ping with each message.
+const flowWindow = 1 << 20
+
 // ServeEtcd carries the route's gRPC calls from the listener to the etcd member
 // at upstream, until the gate is closed.
 func (g *Gate) ServeEtcd(listener net.Listener, route Route, upstream string) error {
 	conn, err := grpc.NewClient("passthrough:///"+upstream,
 		grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy(),
+		grpc.WithStaticStreamWindowSize(flowWindow), grpc.WithStaticConnWindowSize(flowWindow),
 		grpc.WithDefaultCallOptions(grpc.ForceCodec(rawCodec{}), grpc.MaxCallRecvMsgSize(math.MaxInt32), grpc.WaitForReady(true)),
 		grpc.WithConnectParams(grpc.ConnectParams{
 			Backoff:           backoff.Config{BaseDelay: 10 * time.Millisecond, Multiplier: 1.5, MaxDelay: 100 * time.Millisecond},
@@ -35,6 +39,7 @@ func (g *Gate) ServeEtcd(listener net.Listener, route Route, upstream string) er
 	proxy := &etcdProxy{gate: g, route: route, upstream: conn}
 	server := grpc.NewServer(
 		grpc.ForceServerCodec(rawCodec{}), grpc.UnknownServiceHandler(proxy.handle), grpc.MaxRecvMsgSize(math.MaxInt32),
+		grpc.StaticStreamWindowSize(flowWindow), grpc.StaticConnWindowSize(flowWindow), grpc.NumStreamWorkers(2),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second}))
 	go func() { _ = server.Serve(listener) }()
 	context.AfterFunc(g.life, func() {

@@ -5,10 +5,12 @@ import (
 	"io"
 	"net"
 	"os"
+	"slices"
 	"testing"
 	"time"
 
 	. "github.com/onsi/gomega"
+	"golang.org/x/sync/errgroup"
 
 	. "github.com/racelab/racelab/internal/labtest"
 	"github.com/racelab/racelab/toxics"
@@ -121,32 +123,33 @@ func TestLatencyHoldsDataAndHealingDeliversIt(t *testing.T) {
 	Check(t, carry(a, b, 1, Patience))
 }
 
-// Only jitter lets a message arrive sooner than the latency.
 func TestJitterSpreadsTheLatency(t *testing.T) {
 	t.Parallel()
-	const latency, connections = 2 * time.Second, 60
+	// A quarter of the delays are over one and a half times the latency.
+	const latency, connections = 500 * time.Millisecond, 80
 	w := newWire(t, NewSite(t, ""))
 	Must(w.Network.Slow(w.Ctx, toxics.OneWay("a", "b"), latency, latency))(t)
-	early := make(chan bool, connections)
-	for range connections {
+	delays := make([]time.Duration, connections)
+	var senders errgroup.Group
+	for i := range delays {
 		a, b := w.connect(t)
-		go func() { early <- carry(a, b, 1, latency*9/10) == nil }()
+		senders.Go(func() error {
+			defer func(began time.Time) { delays[i] = time.Since(began) }(time.Now())
+			return carry(a, b, 1, Patience)
+		})
 	}
-	var outcomes []bool
-	for range connections {
-		outcomes = append(outcomes, <-early)
-	}
-	NewWithT(t).Expect(outcomes).To(ContainElements(true, false))
+	Check(t, senders.Wait())
+	NewWithT(t).Expect(slices.Max(delays)).To(BeNumerically(">", latency*3/2))
 }
 
 func TestThrottleBitesAndHeals(t *testing.T) {
 	t.Parallel()
-	const size = 200_000 // which takes over three minutes at 1 kB/s
+	const size = 150_000 // which takes longer than Patience at 1 kB/s
 	g := NewWithT(t)
 	w := newWire(t, NewSite(t, ""))
 	a, b := w.prove(t)
 	throttle := Must(w.Network.Throttle(w.Ctx, toxics.OneWay("a", "b"), 1))(t)
-	g.Expect(carry(a, b, 2000, silence)).To(MatchError(os.IsTimeout, "a timeout"))
+	g.Expect(carry(a, b, size, silence)).To(MatchError(os.IsTimeout, "a timeout"))
 	Check(t, b.SetReadDeadline(time.Now().Add(Patience)))
 	Must(io.ReadFull(b, make([]byte, 1)))(t) // It trickles, and is no cut.
 	Check(t, throttle.Heal(w.Ctx))
