@@ -45,7 +45,7 @@ func runSuite(ctx context.Context, s settings.Settings) error {
 
 	unlock, err := claim(ctx, s.Out)
 	if err != nil {
-		return err
+		return fmt.Errorf("OUT: %w", err)
 	}
 	defer unlock()
 	return runLanes(ctx, s, ginkgo, env)
@@ -53,6 +53,12 @@ func runSuite(ctx context.Context, s settings.Settings) error {
 
 // compile builds the suite, and returns the path of the ginkgo command.
 func compile(ctx context.Context) (string, error) {
+	// A second run must find the binary current, and not rewrite it under the first.
+	unlock, err := claim(ctx, filepath.Dir(suiteBinary))
+	if err != nil {
+		return "", err
+	}
+	defer unlock()
 	// An interrupted go command leaves its work folder behind.
 	work, err := rundir.Create()
 	if err != nil {
@@ -77,13 +83,13 @@ func compile(ctx context.Context) (string, error) {
 // claim keeps two runs from writing into one folder at once.
 func claim(ctx context.Context, out string) (unlock func(), err error) {
 	if err := os.MkdirAll(out, 0o750); err != nil {
-		return nil, fmt.Errorf("OUT: %w", err)
+		return nil, err
 	}
 	lock := flock.New(out, flock.SetFlag(os.O_RDONLY))
 	notice := time.AfterFunc(time.Second, func() { fmt.Println("waiting for another run that writes to", out) })
 	defer notice.Stop()
 	if _, err := lock.TryLockContext(ctx, 100*time.Millisecond); err != nil {
-		return nil, fmt.Errorf("OUT: %w", err)
+		return nil, err
 	}
 	return func() { _ = lock.Close() }, nil
 }
