@@ -46,19 +46,27 @@ func repairDuringCreate(ctx context.Context, s *scene, conflicts int) {
 		return err
 	}
 
-	s.by("Service a asks for node port %d. The API server first sets its bit in a bitmap of taken ports, and then writes the Service; that write is held", port)
+	// Each repair attempt reads the bitmap, and reads it again just before it writes.
+	bitmapRead := func(nth int) *toxics.Trap {
+		return s.Gate.Hold(toxics.Match{Client: "apiserver-b", Verb: "get", Key: nodePorts.Bitmap, Nth: nth})
+	}
+	repair := bitmapRead(1)
+	var rereads []*toxics.Trap
+	for attempt := 1; attempt <= conflicts; attempt++ {
+		rereads = append(rereads, bitmapRead(2*attempt))
+	}
+	s.by("a second API server starts, and is about to repair the bitmap of node ports")
+	second := must(cluster.AddAPIServer(ctx, "apiserver-b"))
+	ready := inBackground(func() error { return second.Start(ctx) })
+	must(repair.Reached(ctx))
+
+	s.by("Service a asks for node port %d: the first API server sets the port's bit, and its write of the Service is held", port)
 	write := s.Gate.Hold(toxics.Match{Client: "apiserver", Commits: true, Key: nodePorts.Services + "a"})
 	created := inBackground(func() error { return create("a", port) })
 	must(write.Reached(ctx))
 
-	s.by("a second API server starts, and repairs the bitmap. Repair frees a bit at its third sighting with no Service; this is sighting 1")
-	var rereads []*toxics.Trap
-	for attempt := 1; attempt <= conflicts; attempt++ {
-		// Each attempt reads the bitmap, and reads it again just before it writes.
-		rereads = append(rereads, s.Gate.Hold(toxics.Match{Client: "apiserver-b", Verb: "get", Key: nodePorts.Bitmap, Nth: 2 * attempt}))
-	}
-	second := must(cluster.AddAPIServer(ctx, "apiserver-b"))
-	ready := inBackground(func() error { return second.Start(ctx) })
+	s.by("repair finds a bit with no Service: sighting 1 of the 3 after which it frees a port")
+	repair.Release()
 	for i, reread := range rereads {
 		must(reread.Reached(ctx))
 		s.by("an unrelated Service changes the bitmap, so repair attempt %d conflicts; its retry counts as sighting %d of 3", i+1, i+2)

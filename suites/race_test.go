@@ -29,6 +29,8 @@ type race struct {
 	// needs lists the programs to build for a subject.
 	needs    func(subject string) []fixtures.Program
 	extended bool
+	// dockerOnly is why the race cannot run as processes, if it cannot.
+	dockerOnly string
 }
 
 const reference = "reference operator"
@@ -78,13 +80,14 @@ func (r race) schedule(name string, expected row, story func(context.Context, *s
 
 func (s scenario) id() string { return s.race.name + "/" + s.schedule + "/" + s.subject }
 
+func (s scenario) canRun() bool { return s.race.dockerOnly == "" || run.Runtime == "docker" }
+
 // scene is the lab in which a story plays.
 type scene struct {
 	*racelab.Lab
 	subject string
 	seed    int64
 	writers []*workloads.Writers
-	skipped string
 }
 
 // by narrates the story, to Ginkgo and in the report.
@@ -142,10 +145,11 @@ func (s scenario) play(spec SpecContext, result reports.Scenario) {
 	stage := &scene{Lab: lab, subject: s.subject, seed: result.Seed}
 	defer stage.stopWriters()
 
-	if s.story(ctx, stage); stage.skipped != "" {
-		result.Record(lab.Skip(ctx, stage.skipped), nil)
-		Skip(stage.skipped)
+	if !s.canRun() {
+		result.Record(lab.Skip(ctx, s.race.dockerOnly), nil)
+		Skip(s.race.dockerOnly)
 	}
+	s.story(ctx, stage)
 	stage.stopWriters()
 	judgement := must(lab.Check(ctx))
 	lab.Recorder.View(func(h *history.History) { result.Record(judgement, h) })

@@ -75,7 +75,7 @@ func programsOf(chosen []scenario) []fixtures.Program {
 	var programs []fixtures.Program
 	for _, s := range chosen {
 		for _, program := range s.race.needs(s.subject) {
-			if !slices.Contains(programs, program) {
+			if s.canRun() && !slices.Contains(programs, program) {
 				programs = append(programs, program)
 			}
 		}
