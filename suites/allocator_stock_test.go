@@ -65,7 +65,7 @@ func repairDuringCreate(ctx context.Context, s *scene, conflicts int) {
 	created := inBackground(func() error { return create("a", port) })
 	must(write.Reached(ctx))
 
-	s.by("repair finds a bit with no Service: sighting 1 of the 3 after which it frees a port")
+	s.by("repair finds a bit with no Service: it frees a port at the third such sighting, and passes are normally 3 minutes apart")
 	repair.Release()
 	for i, reread := range rereads {
 		must(reread.Reached(ctx))

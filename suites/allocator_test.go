@@ -234,7 +234,7 @@ func (a *allocator) start(ctx context.Context, member, listed *fixtures.Member) 
 
 func (a *allocator) launch(ctx context.Context, name string, member *fixtures.Member, args ...string) (*fixtures.Server, workloads.User) {
 	args = append(args, "--subject="+a.subject, "--etcd="+must(member.Endpoint(ctx, name)).Address)
-	return a.serve(ctx, fixtures.Operator{Name: name, Program: referenceOperator("allocator"), Args: args})
+	return a.serve(ctx, fixtures.Operator{Name: name, Program: builtOperator(ctx, "allocator"), Args: args})
 }
 
 // writeOtherPool keeps writers at work where they cannot make repair conflict.

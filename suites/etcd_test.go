@@ -37,14 +37,14 @@ var _ = rejectedTxnRace.schedule("rejected-txn", row{"3.6": "members-agree", "3.
 
 // The subject is the kind of read. Serializable reads promise no more than they
 // give: they are the control that shows that the check can fail.
-var registersRace = race{name: "etcd", kind: "stock etcd", subjects: []string{"linearizable", "serializable"}, needs: needing(etcd)}
+var registersRace = race{name: "etcd", kind: "stock etcd", subjects: []string{"linearizable", negativeControl}, needs: needing(etcd)}
 
-var _ = registersRace.schedule(soak, row{"linearizable": held, "serializable": "linearizable"}, func(ctx context.Context, s *scene) {
+var _ = registersRace.schedule(soak, row{"linearizable": held, negativeControl: "linearizable"}, func(ctx context.Context, s *scene) {
 	const prefix = "/registers/"
 	cluster := must(s.Etcd(ctx, fixtures.EtcdOptions{Members: 3}))
 	s.Require(invariants.Linearizable{Prefix: prefix}, invariants.WatchesComplete{Prefix: prefix}, invariants.MembersAgree{})
 	var reads []clientv3.OpOption
-	if s.subject == "serializable" {
+	if s.subject == negativeControl {
 		reads = append(reads, clientv3.WithSerializable())
 	}
 

@@ -31,7 +31,7 @@ func etcdReleases(path string) (programs []fixtures.Program) {
 }
 
 var _ = learnerRace.schedule("store-drift", row{"3.5.16": "stores-agree", "3.5.21": held}, func(ctx context.Context, s *scene) {
-	c := newGrowingCluster(ctx, s, false)
+	c := newGrowingCluster(ctx, s, rareSnapshots)
 	c.grow(ctx, 1)
 	c.compareStores(ctx, c.Members()...)
 })
@@ -39,26 +39,26 @@ var _ = learnerRace.schedule("store-drift", row{"3.5.16": "stores-agree", "3.5.2
 var _ = learnerRace.schedule("promote-two", row{
 	"3.5.16-3.6": "members-restart", "3.5.21-3.6": held, "3.5.16-3.5.21-3.6": held,
 }, func(ctx context.Context, s *scene) {
-	c := newGrowingCluster(ctx, s, false)
+	c := newGrowingCluster(ctx, s, rareSnapshots)
 	c.grow(ctx, 2)
 	c.upgrade(ctx)
 })
 
 var _ = learnerRace.schedule("promote-one", row{"3.5.16-3.6": held}, func(ctx context.Context, s *scene) {
-	c := newGrowingCluster(ctx, s, false)
+	c := newGrowingCluster(ctx, s, rareSnapshots)
 	c.grow(ctx, 1)
 	c.upgrade(ctx)
 })
 
 var _ = learnerRace.schedule("promote-two-snapshot", row{"3.5.16-3.6": held}, func(ctx context.Context, s *scene) {
-	c := newGrowingCluster(ctx, s, true)
+	c := newGrowingCluster(ctx, s, earlySnapshots)
 	c.grow(ctx, 2)
 	c.forceSnapshot(ctx)
 	c.upgrade(ctx)
 })
 
 var _ = learnerRace.schedule("promote-partitioned", row{"3.5.16-3.6": "members-restart", "3.5.21-3.6": held}, func(ctx context.Context, s *scene) {
-	c := newGrowingCluster(ctx, s, false)
+	c := newGrowingCluster(ctx, s, rareSnapshots)
 	c.grow(ctx, 2)
 	voter, learner := c.Members()[1], c.join(ctx, c.path[0])
 
@@ -71,7 +71,7 @@ var _ = learnerRace.schedule("promote-partitioned", row{"3.5.16-3.6": "members-r
 })
 
 var _ = learnerRace.schedule("replace-members", row{"3.5.21-3.6": held, "3.5.16-3.5.21": "stores-agree"}, func(ctx context.Context, s *scene) {
-	c := newGrowingCluster(ctx, s, true)
+	c := newGrowingCluster(ctx, s, sentSnapshots)
 	c.grow(ctx, 1)
 	c.forceSnapshot(ctx)
 
@@ -91,20 +91,30 @@ type growingCluster struct {
 	path []string
 }
 
-func newGrowingCluster(ctx context.Context, s *scene, earlySnapshots bool) growingCluster {
+type snapshots int
+
+const (
+	rareSnapshots snapshots = iota
+	// earlySnapshots are taken every 10 entries.
+	earlySnapshots
+	// sentSnapshots are also sent to any member that lags by a few entries.
+	sentSnapshots
+)
+
+func newGrowingCluster(ctx context.Context, s *scene, policy snapshots) growingCluster {
 	flags := func(release string) []string {
 		check, catchUp := "--feature-gates=InitialCorruptCheck=true", "--snapshot-catchup-entries=5"
 		if strings.HasPrefix(release, "3.5") {
 			check, catchUp = "--experimental-initial-corrupt-check", "--experimental-snapshot-catchup-entries=5"
 		}
-		if earlySnapshots {
-			return []string{check, catchUp, "--snapshot-count=10"}
-		}
-		return []string{check}
+		return []string{check, "--snapshot-count=10", catchUp}[:1+policy]
 	}
 	s.Recorder.Note(history.Setting, "etcd: --strict-reconfig-check=false, which saves 5 s for each member that is added")
-	if earlySnapshots {
-		s.Recorder.Note(history.Setting, "etcd: a snapshot every 10 entries, with 5 kept for followers (3.5's defaults: 100,000 and 5,000)")
+	if policy >= earlySnapshots {
+		s.Recorder.Note(history.Setting, "etcd: a snapshot every 10 entries (3.5's default: 100,000)")
+	}
+	if policy == sentSnapshots {
+		s.Recorder.Note(history.Setting, "etcd: 5 entries are kept for a follower that lags (default: 5,000)")
 	}
 	c := growingCluster{scene: s, path: strings.Split(s.subject, "-")}
 	c.Etcd = must(s.Etcd(ctx, fixtures.EtcdOptions{Release: c.path[0], Flags: flags}))

@@ -50,14 +50,14 @@ func newOffload(ctx context.Context, s *scene, retention time.Duration) *offload
 // served and the kinds are observed.
 func sharedCluster(ctx context.Context, s *scene, crd string, kinds ...schema.GroupVersionKind) *fixtures.Kubernetes {
 	cluster := must(s.Kubernetes(ctx, fixtures.KubernetesOptions{}))
-	Expect(cluster.Apply(ctx, must(os.ReadFile("../fixtures/operators/"+crd)))).To(Succeed())
+	Expect(cluster.Apply(ctx, must(os.ReadFile(operatorsDir+crd)))).To(Succeed())
 	Expect(cluster.Observe(ctx, kinds...)).To(Succeed())
 	return cluster
 }
 
 func (o *offload) launch(ctx context.Context, name string, args ...string) replica {
 	server, user := o.serve(ctx, fixtures.Operator{
-		Name: name, Program: referenceOperator("offload"), Args: append(args, "--subject="+o.subject),
+		Name: name, Program: builtOperator(ctx, "offload"), Args: append(args, "--subject="+o.subject),
 		Env: []string{"DATABASE_URL=" + must(o.database.URL(ctx, name))}, Kubeconfig: must(o.cluster.Kubeconfig(ctx, name)),
 	})
 	user.KeyPrefix = workflowKey(o.Offload, o.cluster, "")

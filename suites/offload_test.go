@@ -217,7 +217,7 @@ func newMigrator(ctx context.Context, s *scene) replica {
 			SELECT 'uid-' || n, jsonb_build_object('node-' || n, '{"phase": "Succeeded"}'::jsonb) FROM generate_series(1, 6) n`)).To(Succeed())
 	s.Require(invariants.MigrationComplete{Table: "offloaded_nodes", Columns: []string{"clustername", "version"}})
 	server, user := s.serve(ctx, fixtures.Operator{
-		Name: "migrator", Program: referenceOperator("offload"), Args: []string{"--migration=" + s.subject},
+		Name: "migrator", Program: builtOperator(ctx, "offload"), Args: []string{"--migration=" + s.subject},
 		Env: []string{"DATABASE_URL=" + must(database.URL(ctx, "migrator"))},
 	})
 	return replica{user, server}

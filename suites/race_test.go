@@ -15,6 +15,8 @@ import (
 	"github.com/racelab/racelab"
 	"github.com/racelab/racelab/fixtures"
 	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/binaries"
+	"github.com/racelab/racelab/internal/runner"
 	"github.com/racelab/racelab/invariants"
 	"github.com/racelab/racelab/reports"
 	"github.com/racelab/racelab/workloads"
@@ -33,7 +35,10 @@ type race struct {
 	dockerOnly string
 }
 
-const reference = "reference operator"
+const (
+	reference    = "reference operator"
+	operatorsDir = "../fixtures/operators/"
+)
 
 var (
 	etcd          = fixtures.Stock("etcd", "")
@@ -41,7 +46,14 @@ var (
 )
 
 func referenceOperator(name string) fixtures.Program {
-	return fixtures.GoPackage("../fixtures/operators", "./"+name)
+	return fixtures.GoPackage(operatorsDir, "./"+name)
+}
+
+// builtOperator is a reference operator as it was built before the first
+// scenario, which spares each lane asking the go command again.
+func builtOperator(ctx context.Context, name string) fixtures.Program {
+	cache, platform := must(binaries.OpenCache(terminal)), must(runner.PlatformOf(ctx, run.Runtime))
+	return fixtures.Binary(cache.LocalPath(name, must(filepath.Abs(operatorsDir)), "./"+name, platform))
 }
 
 func needing(programs ...fixtures.Program) func(string) []fixtures.Program {

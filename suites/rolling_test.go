@@ -150,7 +150,7 @@ func newRolling(ctx context.Context, s *scene, members int) *rolling {
 	for i, unit := range units {
 		endpoint := must(r.etcd.Members()[i%members].Endpoint(ctx, unit))
 		r.agents = append(r.agents, must(s.Run(ctx, fixtures.Operator{
-			Name: unit, Program: referenceOperator("rolling"),
+			Name: unit, Program: builtOperator(ctx, "rolling"),
 			Args: []string{"--subject=" + s.subject, "--unit=" + unit, "--etcd=" + endpoint.Address, "--restart-url=" + r.restarts.URL(unit)},
 		})))
 	}

@@ -144,7 +144,7 @@ func newScaling(ctx context.Context, s *scene) *scaling {
 		c.enforcePolicy(ctx)
 	}
 	c.operator = must(s.Run(ctx, fixtures.Operator{
-		Name: "operator", Program: referenceOperator("scale"), Args: []string{"--subject=" + s.subject},
+		Name: "operator", Program: builtOperator(ctx, "scale"), Args: []string{"--subject=" + s.subject},
 		Kubeconfig: must(c.cluster.Kubeconfig(ctx, "operator")),
 	}))
 	s.Require(invariants.ReachesIntent{Scaling: c.Scaling}, invariants.OneStepAtATime{Scaling: c.Scaling}, invariants.NoResurrection{Scaling: c.Scaling})
@@ -158,7 +158,7 @@ func (c *scaling) connect(config *rest.Config) dynamic.ResourceInterface {
 // enforcePolicy returns once the API server refuses an early edit. It loads
 // policies in the background, and no event says when.
 func (c *scaling) enforcePolicy(ctx context.Context) {
-	Expect(c.cluster.Apply(ctx, must(os.ReadFile("../fixtures/operators/scale/admission.yaml")))).To(Succeed())
+	Expect(c.cluster.Apply(ctx, must(os.ReadFile(operatorsDir+"scale/admission.yaml")))).To(Succeed())
 	admin := c.connect(c.cluster.Admin())
 	Expect(c.create(ctx, admin, "probe")).To(Succeed())
 	Eventually(ctx, func() error { return scaleTo(ctx, admin, "probe", 1, metav1.DryRunAll) }).Should(MatchError(apierrors.IsInvalid, "a refusal"))

@@ -13,14 +13,17 @@ import (
 	"github.com/racelab/racelab/internal/settings"
 )
 
-const soak = "soak"
+const (
+	soak            = "soak"
+	negativeControl = "serializable"
+)
 
 func (s scenario) in(set settings.Set, focused bool) bool {
 	switch set {
 	case settings.Soak:
 		// Whether a soak catches a flawed subject is a matter of chance, so those
 		// run only on request. The negative control is caught every time.
-		return s.schedule == soak && (focused || s.violates == held || s.race.kind != reference)
+		return s.schedule == soak && (focused || s.violates == held || s.subject == negativeControl)
 	case settings.All:
 		return s.schedule != soak
 	default:

@@ -112,7 +112,7 @@ var _ = rollingRace.schedule(soak, row{"inline-emit": overlap, "numbered-grant":
 })
 
 var _ = learnerRace.schedule(soak, row{"3.5.16": "stores-agree", "3.6": held}, func(ctx context.Context, s *scene) {
-	c, n := newGrowingCluster(ctx, s, false), s.newNemesis()
+	c, n := newGrowingCluster(ctx, s, rareSnapshots), s.newNemesis()
 	c.grow(ctx, 2)
 	n.Cluster(c.Etcd)
 	n.Links(toxics.Path{From: "writers", To: "m0"})

@@ -46,18 +46,22 @@ func (c *Cache) BuildLocal(ctx context.Context, name, dir, pkg string, platform 
 	if err != nil {
 		return "", err
 	}
-	entry := "local-" + name + "-" + shortHash(dir, pkg, platform.String())
-	unlock, err := c.Lock(ctx, entry)
+	path := c.LocalPath(name, dir, pkg, platform)
+	unlock, err := c.Lock(ctx, filepath.Base(filepath.Dir(path)))
 	if err != nil {
 		return "", err
 	}
 	defer unlock()
 	defer c.report("building "+name, 2*time.Second)()
-	path := filepath.Join(c.Dir, entry, name)
 	if err := compile(ctx, dir, pkg, "", path, platform); err != nil {
 		return "", fmt.Errorf("build %s in %s: %w", pkg, dir, err)
 	}
 	return path, nil
+}
+
+// LocalPath returns where BuildLocal keeps a binary. dir must be absolute.
+func (c *Cache) LocalPath(name, dir, pkg string, platform Platform) string {
+	return filepath.Join(c.Dir, "local-"+name+"-"+shortHash(dir, pkg, platform.String()), name)
 }
 
 // SourceDir downloads the module that holds the pin's package, and returns its
