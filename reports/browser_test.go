@@ -17,12 +17,15 @@ func TestInChromium(t *testing.T) {
 	open := startChromium(t)
 	dir := t.TempDir()
 	race := writeStaleList(t, dir, "map-cas")
-	write(t, dir, race.Scenario, scenario("allocator/stale-list/sound", held, held), scenario("scale/coalesced/sound", held, errored))
+	stock := scenario("allocator/stale-list/server", held, held)
+	stock.Subject = "stock server"
+	write(t, dir, race.Scenario, stock, scenario("scale/coalesced/sound", held, errored))
 	racePage := filepath.Join(dir, race.ID, "history.html")
 
 	t.Run("the index puts surprises first, and a cell leads to its scenario and back", func(t *testing.T) {
 		p := open(t, dir, "index.html")
-		p.Expect(p.texts("h2")[:3]).To(Equal([]string{"What needs a look", "allocator", "scale"}))
+		p.Expect(p.texts("h2")[:4]).To(Equal([]string{"What needs a look", "allocator", "allocator", "scale"}))
+		p.Expect(p.texts(".race > p")).To(Equal([]string{"Subjects: reference operator map-cas", "Subjects: stock server"}))
 		p.Expect(p.texts("#surprises a")).To(ConsistOf("scale/coalesced/sound"))
 		p.Expect(p.texts(".matrix td")).To(Equal([]string{"caught", "held", "SURPRISE"}))
 		p.follow(".matrix a.violated")
@@ -33,7 +36,7 @@ func TestInChromium(t *testing.T) {
 
 	t.Run("the diagram holds the evidence and the fault, and no background load", func(t *testing.T) {
 		p := open(t, racePage)
-		p.Expect(p.texts(".lane strong")).To(Equal([]string{"setup", "creator map-cas", "repair", "bystander", "m0", "m2"}))
+		p.Expect(p.texts(".lane strong")).To(Equal([]string{"setup", "creator map-cas", "repair", "m0", "m2"}))
 		p.Expect(p.texts(".claim, .banner")).To(Equal([]string{
 			"a takes 7 map-cas", "the list lacks a", "repair frees 7", "b takes 7", "✗ unique-allocation breaks here",
 		}))

@@ -24,7 +24,8 @@ type diagram struct {
 
 type lane struct {
 	Name, Store string
-	calls       bool
+	// calls marks a client, and asks one that calls an operator.
+	calls, asks bool
 }
 
 // rowKind is also the row's class in the style sheet.
@@ -190,7 +191,8 @@ func (d *diagram) drawFault(h *history.History, e *history.Event) row {
 }
 
 func (d *diagram) connect(call *history.Call) {
-	d.lane(call.Client, "").calls = true
+	client := d.lane(call.Client, "")
+	client.calls, client.asks = true, client.asks || call.Store == ""
 	d.lane(call.Server, call.Store)
 }
 
@@ -208,11 +210,13 @@ func (d *diagram) index(name string) int {
 	return slices.IndexFunc(d.Lanes, func(l lane) bool { return l.Name == name })
 }
 
-// layOut puts the callers first, as they appear, and the stores last. Then it
+// layOut puts users first, then clients as they appear, then the stores. It also
 // places arrows and bands.
 func (d *diagram) layOut(s *story) {
 	depth := func(l lane) int {
 		switch {
+		case l.asks:
+			return -1
 		case l.calls:
 			return 0
 		case l.Store == "":

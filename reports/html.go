@@ -1,6 +1,7 @@
 package reports
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
@@ -17,7 +18,10 @@ import (
 	"github.com/racelab/racelab/invariants"
 )
 
-const indexPage = "index.html"
+const (
+	indexPage       = "index.html"
+	surprisesInView = 5
+)
 
 //go:embed assets
 var assets embed.FS
@@ -36,6 +40,7 @@ var (
 		"count":       count,
 		"seconds":     func(d time.Duration) string { return fmt.Sprintf("%.3f s", d.Seconds()) },
 		"sentence":    Scenario.sentence,
+		"longReason":  Scenario.longReason,
 		"expectation": Scenario.expectation,
 		"tone":        tone,
 	}).ParseFS(assets, "assets/*.html"))
@@ -74,8 +79,9 @@ func tone(s Scenario) string {
 type index struct {
 	Results
 	Totals, Footing string
-	Surprises, All  []entry
-	Races           []race
+	// Surprises are the first few, which leave the matrix in view.
+	Surprises, MoreSurprises, All []entry
+	Races                         []race
 }
 
 // entry is a scenario, with the link that leads to it.
@@ -86,7 +92,7 @@ type entry struct {
 
 type race struct {
 	Name     string
-	Subjects []string
+	Subjects string
 	// Plans marks a workload of explore, whose columns are only numbers.
 	Plans  bool
 	Tables []table
@@ -139,8 +145,15 @@ func newIndex(results Results) index {
 			leads[s.ID] = &e
 		}
 	}
+	// A scenario that never began has less to tell than one that did.
+	slices.SortStableFunc(x.Surprises, func(a, b entry) int {
+		return cmp.Or(len(b.Violations)-len(a.Violations), min(len(b.History), 1)-min(len(a.History), 1))
+	})
+	if len(x.Surprises) > surprisesInView {
+		x.Surprises, x.MoreSurprises = x.Surprises[:surprisesInView], x.Surprises[surprisesInView:]
+	}
 	for _, m := range matrices(results.Scenarios) {
-		r := race{Name: m.race, Subjects: m.subjectKinds(), Plans: m.plans()}
+		r := race{Name: m.race, Subjects: m.kind, Plans: m.plans()}
 		for _, block := range m.blocks() {
 			r.Tables = append(r.Tables, newTable(block, leads))
 		}

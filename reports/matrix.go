@@ -1,6 +1,7 @@
 package reports
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -10,7 +11,10 @@ import (
 
 // matrix is one race's scenarios, schedules by subjects, in order of appearance.
 type matrix struct {
-	race                string
+	race string
+	// kind says what the subjects are. Reference operators and stock releases
+	// never share a matrix.
+	kind                string
 	schedules, subjects []string
 	cells               map[[2]string][]Scenario
 }
@@ -19,11 +23,12 @@ func matrices(scenarios []Scenario) []*matrix {
 	var all []*matrix
 	for _, s := range arranged(scenarios) {
 		race, schedule, subject := s.parts()
-		i := slices.IndexFunc(all, func(m *matrix) bool { return m.race == race })
+		i := slices.IndexFunc(all, func(m *matrix) bool { return m.race == race && (m.kind == s.Subject || s.isPlan()) })
 		if i < 0 {
 			i, all = len(all), append(all, &matrix{race: race, cells: map[[2]string][]Scenario{}})
 		}
 		m := all[i]
+		m.kind = cmp.Or(m.kind, s.Subject)
 		if !slices.Contains(m.schedules, schedule) {
 			m.schedules = append(m.schedules, schedule)
 		}
@@ -71,19 +76,6 @@ func (m *matrix) plans() bool {
 		}
 	}
 	return true
-}
-
-// subjectKinds lists what the subjects are: reference operators or stock releases.
-func (m *matrix) subjectKinds() []string {
-	var kinds []string
-	for _, schedule := range m.schedules {
-		for _, subject := range m.subjects {
-			if runs := m.cell(schedule, subject); len(runs) > 0 && runs[0].Subject != "" && !slices.Contains(kinds, runs[0].Subject) {
-				kinds = append(kinds, runs[0].Subject)
-			}
-		}
-	}
-	return kinds
 }
 
 // grids returns the matrix as tables of text, each with its heading first.

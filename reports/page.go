@@ -93,12 +93,25 @@ func (s Scenario) sentence() string {
 	case invariants.Violated:
 		return "The run violated " + strings.Join(s.Violated, " and ") + "."
 	case invariants.Skipped:
-		return "The scenario was skipped: " + s.Reason
+		return "The scenario was skipped: " + s.shortReason()
 	case invariants.Inconclusive:
-		return "The run proves nothing: " + s.Reason
+		return "The run proves nothing: " + s.shortReason()
 	default:
-		return "The harness could not run the scenario: " + s.Reason
+		return "The harness could not run the scenario: " + s.shortReason()
 	}
+}
+
+// shortReason fits a heading. A whole reason may end in a log.
+func (s Scenario) shortReason() string {
+	return clip(strings.Join(strings.Fields(s.Reason), " "), 200)
+}
+
+// longReason is the reason, if the sentence has only a part of it.
+func (s Scenario) longReason() string {
+	if s.shortReason() == s.Reason {
+		return ""
+	}
+	return s.Reason
 }
 
 // Others returns the violations that the diagram does not show.

@@ -118,6 +118,20 @@ func TestPrintShowsTheMatrixAndEachSurprise(t *testing.T) {
 	g.Expect(out).NotTo(ContainSubstring("\x1b"))
 }
 
+func TestManySurprisesLeaveTheMatrixInView(t *testing.T) {
+	var all []reports.Scenario
+	for _, subject := range strings.Fields("a b c d e f g") {
+		all = append(all, scenario("race/s/"+subject, held, errored))
+	}
+	all[0].Reason = "m0 exited\n" + strings.Repeat("a line of its log\n", 50) + "its last words"
+	dir := t.TempDir()
+	write(t, dir, append(all, scenario("race/s/broken", held, violated))...)
+	above, below, _ := strings.Cut(read(t, dir, "index.html"), "<summary>3 more</summary>")
+	g := NewWithT(t)
+	g.Expect(above).To(And(ContainSubstring("race/s/broken"), ContainSubstring("m0 exited"), Not(ContainSubstring("its last words"))))
+	g.Expect(below).To(And(ContainSubstring("race/s/g"), ContainSubstring("its last words")))
+}
+
 func TestPrintCountsPlansByPattern(t *testing.T) {
 	g := NewWithT(t)
 	finding := scenario("work/crash/2", held, violated)

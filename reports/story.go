@@ -2,6 +2,7 @@ package reports
 
 import (
 	"cmp"
+	"path"
 	"slices"
 
 	"github.com/racelab/racelab/history"
@@ -118,13 +119,19 @@ func (s *story) addEvidence(evidence []invariants.Evidence) {
 	}
 }
 
-// addConflicts adds the refused attempts at the writes in the evidence.
+// addConflicts adds the refused attempts at the writes in the evidence, one for
+// each revision that they were conditional on.
 func (s *story) addConflicts() {
 	type target struct{ client, key string }
-	written := map[target]bool{}
+	type attempt struct {
+		target
+		revision int64
+	}
+	written, tried := map[target]bool{}, map[attempt]bool{}
 	for _, b := range s.beats {
 		if call := b.event.Call; call != nil && call.Commits {
-			written[target{call.Client, call.Key}] = true
+			t := target{call.Client, call.Key}
+			written[t], tried[attempt{t, call.Revision}] = true, true
 		}
 	}
 	var refused []int
@@ -132,8 +139,9 @@ func (s *story) addConflicts() {
 		if e.Return == nil || e.Return.Committed || e.Return.Error == "" {
 			continue
 		}
-		if call := s.h.Events[e.Return.Call].Call; call.Commits && written[target{call.Client, call.Key}] {
-			refused = append(refused, e.Seq)
+		call := s.h.Events[e.Return.Call].Call
+		if a := (attempt{target{call.Client, call.Key}, call.Revision}); call.Commits && written[a.target] && !tried[a] {
+			refused, tried[a] = append(refused, e.Seq), true
 		}
 	}
 	s.addNearest(refused, maxConflicts)
@@ -198,28 +206,34 @@ func (s *story) addNotes() {
 	s.addNearest(noted, maxNoted)
 }
 
-// addScheduledWrites adds the writes of clients that wrote little. A client that
-// reads a lot is a program with chores of its own, such as renewing a lease, so
-// only its writes to the story's items count.
+// addScheduledWrites adds the writes of clients that wrote little, and wrote to
+// an item of the story. A client that reads a lot is a program with chores of its
+// own, such as renewing a lease, so only its writes to those items count.
 func (s *story) addScheduledWrites() {
+	// An object has one name in Kubernetes and in the etcd behind it.
 	told := map[string]bool{}
 	for _, b := range s.beats {
-		if b.event.Call != nil {
-			told[b.event.Call.Key] = true
+		if call := b.event.Call; call != nil && !call.Prefix {
+			told[path.Base(call.Key)] = true
 		}
 	}
+	concerns := func(e *history.Event) bool { return told[path.Base(e.Call.Key)] }
 	calls, writes := map[string]int{}, map[string][]*history.Event{}
 	for _, e := range s.h.Events {
 		if c := e.Call; c != nil {
-			if calls[c.Client]++; (c.Commits || c.Store == "") && len(writes[c.Client]) <= fewWrites {
+			makesTable := c.Store == history.Postgres && c.Verb == "create"
+			if calls[c.Client]++; (c.Commits || c.Store == "") && !makesTable && len(writes[c.Client]) <= fewWrites {
 				writes[c.Client] = append(writes[c.Client], e)
 			}
 		}
 	}
 	var scheduled []int
 	for client, events := range writes {
+		if len(events) > fewWrites || len(told) > 0 && !slices.ContainsFunc(events, concerns) {
+			continue
+		}
 		for _, e := range events {
-			if len(events) <= fewWrites && (calls[client] <= fewCalls || told[e.Call.Key]) {
+			if calls[client] <= fewCalls || concerns(e) {
 				scheduled = append(scheduled, e.Seq)
 			}
 		}

@@ -58,8 +58,8 @@ func markdown(results Results) string {
 				}
 			}
 		}
-		if kinds := m.subjectKinds(); len(kinds) > 0 {
-			fmt.Fprintf(&out, "\nSubjects: %s\n", escapeMarkdown(strings.Join(kinds, "; ")))
+		if m.kind != "" {
+			fmt.Fprintf(&out, "\nSubjects: %s\n", escapeMarkdown(m.kind))
 		}
 	}
 	return out.String()

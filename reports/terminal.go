@@ -44,8 +44,8 @@ func (m *matrix) print(w io.Writer) {
 		}
 		_ = table.Flush() // w is in memory.
 	}
-	if kinds := m.subjectKinds(); len(kinds) > 0 {
-		fmt.Fprintf(w, "  (subjects: %s)\n", strings.Join(kinds, "; "))
+	if m.kind != "" {
+		fmt.Fprintf(w, "  (subjects: %s)\n", m.kind)
 	}
 }
 

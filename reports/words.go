@@ -82,10 +82,10 @@ func describeResult(op history.Operation) string {
 	case result.Error != "" && result.Outcome == history.OK:
 		return "no effect: " + clip(result.Error, 160)
 	case result.Error != "":
-		text += ": " + clip(result.Error, 160)
+		text += ": " + clip(result.Error, 110)
 	case result.Committed:
 		text = "committed"
-	case len(result.Output) > 0:
+	case len(result.Output) > len("{}"):
 		text = clip(result.Output.String(), 120)
 	case op.Store != "" && !op.Commits && op.Verb != "watch":
 		text = count(len(result.Records), "item")

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -26,6 +27,7 @@ HISTORY is a history.jsonl, or the folder that holds one. A history that a crash
 cut off is read up to its last whole line, and is never held.`,
 		Example: "  racelab check reports/out/allocator/stale-list/map-cas/history.jsonl",
 		Args:    cobra.ExactArgs(1),
+		PreRun:  favourMemory,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			path := args[0]
 			if info, err := os.Stat(path); err == nil && info.IsDir() {
@@ -49,6 +51,14 @@ cut off is read up to its last whole line, and is never held.`,
 	}
 	cmd.Flags().StringVar(&out, "out", "", "also write a report of the history into this `folder`")
 	return cmd
+}
+
+// favourMemory is for commands whose heap is nearly all one history. By default
+// the collector would let it grow to twice that.
+func favourMemory(*cobra.Command, []string) {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(40)
+	}
 }
 
 func judgeFile(ctx context.Context, path string) (reports.Scenario, error) {

@@ -21,6 +21,7 @@ func newReportCommand() *cobra.Command {
 results.json, junit.xml and index.html. The order of the folders does not matter.`,
 		Example: "  racelab report shard-1 shard-2 --out merged",
 		Args:    cobra.MinimumNArgs(1),
+		PreRun:  favourMemory,
 		RunE: func(cmd *cobra.Command, dirs []string) error {
 			if out == "" {
 				return withUsage(cmd, errors.New("--out must name the folder to write"))

@@ -97,7 +97,7 @@ function showQuery(recording, read, brief) {
 // fillDiagram adds the comparison to each read in the evidence.
 function fillDiagram(recording, broke) {
   const keys = new Set();
-  const words = new Set(document.getElementById("sentence").textContent.match(/\w[\w.-]*\w/g));
+  const words = new Set(document.getElementById("sentence").textContent.match(/\w([\w.-]*\w)?/g));
   for (const link of document.querySelectorAll("#diagram .evidence .when a")) {
     const event = recording.events[Number(link.hash.slice(2))];
     const call = recording.callOf(event)?.call;

@@ -22,7 +22,7 @@ function table(headings, rows) {
 const clip = (text, limit) => (text.length > limit ? `${text.slice(0, limit)}…` : text);
 const count = (n, noun) => `${n} ${noun}${n === 1 ? "" : "s"}`;
 const exists = (record) => record !== undefined && !record.deleted;
-const bookkeeping = /^(apiVersion|kind|metadata\.(resourceVersion|managedFields|uid|creationTimestamp|name|namespace))\b/;
+const bookkeeping = /^(apiVersion|kind|metadata\.(resourceVersion|generation|managedFields|uid|creationTimestamp|name|namespace))\b/;
 
 // fields maps the path of each leaf of a record's value to its JSON.
 function fields(record) {
