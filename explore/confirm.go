@@ -92,8 +92,11 @@ func (x *explorer) again(ctx context.Context, e *entry, plan config.Plan, base *
 }
 
 func (x *explorer) reproduce(ctx context.Context, e *entry, plan config.Plan, base *baseline) reports.Reproduced {
-	reproduced := reports.Reproduced{Runs: replays}
+	var reproduced reports.Reproduced
 	for _, run := range inParallel(replays, func(int) outcome { return x.again(ctx, e, plan, base) }) {
+		if run.err == nil || ctx.Err() == nil { // An interrupted replay is none.
+			reproduced.Runs++
+		}
 		if run.isViolated() {
 			reproduced.Hits++
 		}

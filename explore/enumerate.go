@@ -13,6 +13,8 @@ import (
 type candidate struct {
 	config.Plan
 	id string
+	// order is its place among all the plans of its workload, in any shard.
+	order int
 	// invalid says why the fault would change what the workload means.
 	invalid string
 }
@@ -50,6 +52,7 @@ func enumerate(c *config.Config, workload config.Workload, base *baseline) *enum
 	for i := range e.plans {
 		pattern := e.plans[i].Fault.Pattern
 		counts[pattern]++
+		e.plans[i].order = i
 		e.plans[i].id = fmt.Sprintf("%s/%s/%d", workload.Name, pattern, counts[pattern])
 	}
 	return e

@@ -15,6 +15,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/racelab/racelab/explore"
+	"github.com/racelab/racelab/internal/labtest"
 )
 
 // The test binary is also a small service on Postgres, with awkward manners, and
@@ -75,6 +76,7 @@ func invoice(ctx context.Context, database *pgxpool.Pool, manner string) error {
 
 func exploreService(t *testing.T, manner, extra string, options explore.Options) explore.Result {
 	t.Helper()
+	labtest.NeedPostgres(t)
 	g, dir := NewWithT(t), t.TempDir()
 	self, err := os.Executable()
 	g.Expect(err).NotTo(HaveOccurred())

@@ -81,6 +81,11 @@ func (m *monitor) takeCall(e *history.Event, now time.Time) {
 // stir restarts both clocks, when the harness has given the operator cause to act.
 func (m *monitor) stir() { m.active, m.changed = time.Now(), time.Now() }
 
+// discount takes time off both clocks.
+func (m *monitor) discount(lost time.Duration) {
+	m.active, m.changed = m.active.Add(lost), m.changed.Add(lost)
+}
+
 func (m *monitor) quietFor(d time.Duration) bool {
 	return len(m.inFlight) == 0 && time.Since(m.active) >= d
 }

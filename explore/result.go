@@ -87,7 +87,7 @@ func (x *explorer) report(surveys []survey) (Result, error) {
 
 func (x *explorer) scenarioOf(e *entry) (reports.Scenario, error) {
 	s := reports.Scenario{
-		ID: e.id, Subject: x.subject(), Runtime: x.host.Runtime(), Expect: invariants.Held, Seconds: e.seconds,
+		ID: e.id, Order: e.order, Subject: x.subject(), Runtime: x.host.Runtime(), Expect: invariants.Held, Seconds: e.seconds,
 	}
 	s.Record(e.Judgement, nil)
 	s.Observations = []string{e.Fault.String() + "."}

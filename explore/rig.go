@@ -18,6 +18,7 @@ import (
 	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/cluster"
 	"github.com/racelab/racelab/internal/config"
+	"github.com/racelab/racelab/internal/state"
 )
 
 // rig is the stores and the operator of one run.
@@ -119,16 +120,14 @@ func (r *rig) skew(ctx context.Context, run int) error {
 	client, err := r.etcd.Client(ctx, "racelab")
 	for range run {
 		if err == nil {
-			_, err = client.Put(ctx, skewKey, "")
+			_, err = client.Put(ctx, state.HarnessKey, "")
 		}
 	}
 	if err == nil {
-		_, err = client.Delete(ctx, skewKey)
+		_, err = client.Delete(ctx, state.HarnessKey)
 	}
 	return err
 }
-
-const skewKey = "/racelab/skew"
 
 // connect gives a client its own link and gate to each store.
 func (r *rig) connect(ctx context.Context, client string, onHost bool) (config.Variables, error) {

@@ -26,10 +26,17 @@ func (t *trial) await(ctx context.Context, limit time.Duration, done func() bool
 		if held = done(); held || time.Now().After(end) {
 			return held, nil
 		}
+		asleep := time.Now()
 		select {
 		case <-ctx.Done():
 			return false, context.Cause(ctx)
 		case <-ticker.C:
+		}
+		// If the harness was kept from running, so was the operator, and its
+		// silence meanwhile means nothing.
+		if lost := time.Since(asleep) - tick; lost > tick {
+			end = end.Add(lost)
+			t.monitor.discount(lost)
 		}
 	}
 }
@@ -148,22 +155,44 @@ func (t *trial) settleReference(ctx context.Context, i int) error {
 }
 
 // settlePlan goes on as soon as the operator is quiet and the state is right. A
-// wrong state gets until the deadline to heal.
+// wrong state gets until the deadline to heal, and counts only once the observers
+// have caught up.
 func (t *trial) settlePlan(ctx context.Context, i int, quiet time.Duration) error {
 	m, s := t.monitor, t.settle
 	var matches bool
 	var compared int
-	return t.rest(ctx, func() bool {
-		isQuiet := m.quietFor(quiet)
-		if !isQuiet && !m.unchangedFor(s.Patience) {
+	settled := func() bool {
+		if !m.quietFor(quiet) && !m.unchangedFor(s.Patience) {
 			return false
 		}
 		if compared < len(m.events) {
 			compared = len(m.events)
 			matches = len(t.base.reference.StateDiff(i, m.run.View(t.base.reference.Masks))) == 0 && t.reachedGoals(i)
 		}
-		return matches || isQuiet && m.unchangedFor(s.Deadline) || m.unchangedFor(2*s.Deadline)
-	})
+		return matches || m.quietFor(s.Patience) && m.unchangedFor(s.Deadline) || m.quietFor(0) && m.unchangedFor(2*s.Deadline)
+	}
+	for range 3 {
+		if err := t.rest(ctx, settled); err != nil || matches {
+			return err
+		}
+		if err := t.sync(ctx); err != nil || m.unchangedFor(s.Patience) {
+			return err
+		}
+	}
+	return nil
+}
+
+// sync brings the monitor up to all that the stores have committed.
+func (t *trial) sync(ctx context.Context) error {
+	if t.visit != nil {
+		if err := t.visit.Sync(ctx); err != nil {
+			return err
+		}
+	}
+	if err := t.Sync(ctx); err != nil {
+		return err
+	}
+	return t.tend(ctx)
 }
 
 // reachedGoals reports whether the user's eventually invariants hold, if round i

@@ -298,7 +298,7 @@ func (t *trial) judge(ctx context.Context, ending error) outcome {
 }
 
 func ignoreRules(c *config.Config) []state.Rule {
-	rules := []state.Rule{{Kind: history.Etcd, Name: skewKey}}
+	var rules []state.Rule
 	for _, ignore := range c.Ignore {
 		rules = append(rules, state.Rule{Kind: ignore.Kind, Name: ignore.Name, Path: ignore.Path})
 	}

@@ -16,7 +16,6 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/racelab/racelab/fixtures"
-	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/config"
 	"github.com/racelab/racelab/internal/kubewire"
 	"github.com/racelab/racelab/internal/manifests"
@@ -173,14 +172,7 @@ func (v *Visit) claim(ctx context.Context, place located, target config.Target) 
 
 // clearExisting removes the run's namespace, and what its clients created elsewhere.
 func (v *Visit) clearExisting(ctx context.Context) error {
-	x, keys := v.pool.existing, v.created
-	v.site.Recorder.View(func(h *history.History) {
-		for op := range h.Operations() {
-			if op.Store == history.Kubernetes && op.Verb == "create" && op.Subresource == "" && op.Namespace != v.Namespace && op.Result.Committed && len(op.Result.Records) == 1 {
-				keys = append(keys, op.Result.Records[0].Key)
-			}
-		}
-	})
+	x, keys := v.pool.existing, slices.Concat(v.created, v.createdElsewhere())
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
 	// Nothing can be created in a namespace that is being deleted.

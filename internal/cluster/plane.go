@@ -172,26 +172,6 @@ func isSystem(key string) bool {
 		resource == "clustertrustbundles.certificates.k8s.io" && strings.HasPrefix(name, "kubernetes.io:")
 }
 
-// follow passes on each change from now on, until ctx ends.
-func (p *plane) follow(ctx context.Context, take func(history.Change)) (done <-chan struct{}) {
-	var next int
-	p.site.Recorder.View(func(h *history.History) { next = len(h.Events) })
-	ended := make(chan struct{})
-	go func() {
-		defer close(ended)
-		var fresh []*history.Event
-		for p.site.Recorder.Await(ctx, func(h *history.History) bool { fresh = h.Events[next:]; return len(fresh) > 0 }) == nil {
-			next += len(fresh)
-			for _, e := range fresh {
-				if e.Change != nil && !isSystem(e.Change.Key) {
-					take(*e.Change)
-				}
-			}
-		}
-	}()
-	return ended
-}
-
 // sweep removes all that an exclusive visit left, namespaces last.
 func (p *plane) sweep(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)

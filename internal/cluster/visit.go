@@ -44,7 +44,7 @@ type Visit struct {
 	admin, user client
 	pods        *fixtures.Pods
 	perRun      []manifests.Object
-	unfollow    func()
+	feed        *feed
 	// spoilt tells that the run changed what no sweep restores.
 	spoilt atomic.Bool
 	// created has the keys of the cluster-scoped objects that steps made in an
@@ -54,7 +54,7 @@ type Visit struct {
 
 // Visit gives the site a namespace. Call Leave even if it fails.
 func (p *Pool) Visit(ctx context.Context, site *fixtures.Site, exclusive bool) (*Visit, error) {
-	v := &Visit{pool: p, site: site, exclusive: exclusive, unfollow: func() {}}
+	v := &Visit{pool: p, site: site, exclusive: exclusive}
 	if exclusive {
 		select {
 		case p.turns <- struct{}{}:
@@ -92,12 +92,7 @@ func (v *Visit) enterPlane(ctx context.Context) (err error) {
 		return errors.Join(v.Err(), err)
 	}
 	v.admin, v.Webhooks, v.perRun = v.plane.client, v.plane.webhooks, v.plane.perRun
-	following, stop := context.WithCancel(context.Background())
-	done := v.plane.follow(following, v.take)
-	v.unfollow = func() {
-		stop()
-		<-done
-	}
+	v.feed = startFeed(v.plane.site.Recorder, v.take)
 	scope := v.Namespace
 	if v.exclusive {
 		scope = ""
@@ -122,6 +117,16 @@ func (v *Visit) take(change history.Change) {
 	if resource != crdResource && (resource != "namespaces" || name != v.Namespace) {
 		v.site.Recorder.Add(history.Event{Change: &change})
 	}
+}
+
+// Sync returns once all that the control plane has committed is in the history.
+// In an existing cluster, the site's own Sync does that.
+func (v *Visit) Sync(ctx context.Context) error {
+	if v.feed == nil {
+		return nil
+	}
+	defer v.feed.flush()
+	return v.plane.site.Sync(ctx)
 }
 
 // Err returns why the control plane has failed, or nil.
@@ -160,7 +165,9 @@ func (v *Visit) Strayed(call history.Call) bool {
 	if call.Commits {
 		return call.Namespace != v.Namespace && (call.Kind != "namespaces" || call.Name != v.Namespace) && !strings.HasPrefix(call.Kind, "events")
 	}
-	if v.plane == nil || !call.Prefix || call.Namespace != v.Namespace {
+	// Every installation has these, and they are for the cluster, not for the operator.
+	plumbing := call.Kind == "services" || call.Kind == "serviceaccounts" || strings.HasSuffix(call.Kind, ".rbac.authorization.k8s.io")
+	if v.plane == nil || !call.Prefix || call.Namespace != v.Namespace || plumbing {
 		return false
 	}
 	for key := range v.plane.furniture {
@@ -251,7 +258,9 @@ func (v *Visit) Leave(ctx context.Context) error {
 	if v.hasTurn {
 		defer func() { <-v.pool.turns }()
 	}
-	v.unfollow()
+	if v.feed != nil {
+		v.feed.stop()
+	}
 	if v.pods != nil {
 		v.pods.Stop()
 	}
@@ -263,13 +272,32 @@ func (v *Visit) Leave(ctx context.Context) error {
 		if v.Kubernetes != nil {
 			v.plane.retired.Store(v.Namespace, true)
 		}
-		return v.pool.giveBack(ctx, v.plane, v.spoilt.Load())
+		spoilt := v.spoilt.Load()
+		// No observer follows Leases, so the sweep would leave the next operator a rival.
+		for _, key := range v.createdElsewhere() {
+			spoilt = spoilt || strings.HasPrefix(key, "leases.") && v.admin.remove(ctx, key) != nil
+		}
+		return v.pool.giveBack(ctx, v.plane, spoilt)
 	case v.plane == nil && v.Kubernetes != nil:
 		if err := v.clearExisting(ctx); err != nil {
 			return fmt.Errorf("clear the namespace %s of the existing cluster: %w", v.Namespace, err)
 		}
 	}
 	return nil
+}
+
+// createdElsewhere returns the keys of what the run's clients created outside its
+// namespace.
+func (v *Visit) createdElsewhere() (keys []string) {
+	v.site.Recorder.View(func(h *history.History) {
+		for op := range h.Operations() {
+			isCreate := op.Store == history.Kubernetes && op.Verb == "create" && op.Subresource == ""
+			if isCreate && op.Namespace != v.Namespace && op.Result.Committed && len(op.Result.Records) == 1 {
+				keys = append(keys, op.Result.Records[0].Key)
+			}
+		}
+	})
+	return keys
 }
 
 // NeedsExclusive reports whether the config and the steps are known, before any

@@ -222,7 +222,7 @@ func (c *Config) setDefaults() {
 }
 
 // A name becomes part of an id and of a path.
-var validName = regexp.MustCompile(`^[\pL\pN][\pL\pN_. -]{0,62}$`)
+var validName = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN_. -]{0,62}$`)
 
 func (c *Config) validate(document yamlfile.Node) error {
 	at := func(key string) yamlfile.Place {

@@ -135,6 +135,10 @@ func fromJSON(data []byte, place yamlfile.Place) (Object, error) {
 	case o.GetName() == "" && o.GetGenerateName() == "":
 		return o, place.Errorf("this %s needs a metadata.name, as text", o.GetKind())
 	}
+	// A sample that kubebuilder has just made has only a comment under spec.
+	if spec, ok := o.Object["spec"]; ok && spec == nil {
+		o.Object["spec"] = map[string]any{}
+	}
 	// What `kubectl get -o yaml` adds would be refused in another cluster.
 	for _, field := range []string{"resourceVersion", "uid", "managedFields", "creationTimestamp", "generation"} {
 		unstructured.RemoveNestedField(o.Object, "metadata", field)

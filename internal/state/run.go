@@ -36,8 +36,14 @@ func NewRun(setting Setting) *Run {
 	return &Run{setting: setting, live: map[string]*entry{}, doomed: map[string]bool{}}
 }
 
+// HarnessKey is an etcd key that racelab writes for itself, and is no part of any state.
+const HarnessKey = "/racelab/skew"
+
 // Apply takes in the next change.
 func (r *Run) Apply(change history.Change) {
+	if change.Key == HarnessKey {
+		return
+	}
 	key := change.Store + ":" + change.Key
 	old := r.live[key]
 	var now *entry
@@ -69,7 +75,7 @@ func (r *Run) Touches(change history.Change, ignore []Rule) string {
 	if !change.Deleted {
 		now = parse(change.Store, change.Record)
 	}
-	if now == nil {
+	if now == nil || change.Key == HarnessKey {
 		return ""
 	}
 	id := r.identify(now, masks, newSymbols(r.setting))

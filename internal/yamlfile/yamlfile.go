@@ -150,6 +150,8 @@ func describeSyntax(file string, data []byte, err error) error {
 	switch {
 	case bytes.Contains(data, []byte("\n\t")):
 		hint = "; indent with spaces, not tabs"
+	case bytes.Contains(data, []byte(":\u00a0")):
+		hint = "; a colon is followed by a no-break space, so type a plain one"
 	case strings.Contains(parts[2], "expected ','") && bytes.Contains(data, []byte("${")):
 		hint = `; inside [...] or {...}, put quotes round a value that holds ${...}`
 	}
