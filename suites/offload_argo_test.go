@@ -73,10 +73,11 @@ var _ = argoRace.schedule("database-outage", row{"argo": "survives-outage"}, fun
 
 var _ = argoRace.schedule("concurrent-writers", row{"argo": held}, func(ctx context.Context, s *scene) {
 	a := newArgo(ctx, s)
-	s.by("step a is resumed, and the controller's next write is held")
+	s.by("step a gets a time limit that has passed, so the controller finishes it; its write is held")
 	controllerWrite := toxics.Match{Client: "controller", Verb: "update", Kind: "Workflow"}
 	write := s.Gate.Hold(controllerWrite)
-	a.setNode(ctx, "a", nodeChange{Phase: "Succeeded"})
+	limit := `[{"op": "add", "path": "/spec/templates/1/suspend/duration", "value": "1s"}]`
+	must(a.workflows.Patch(ctx, "demo", types.JSONPatchType, []byte(limit), metav1.PatchOptions{}))
 	must(write.Reached(ctx))
 
 	s.by("another writer sets the message of step b, so the controller meets a conflict and merges")
@@ -84,7 +85,7 @@ var _ = argoRace.schedule("concurrent-writers", row{"argo": held}, func(ctx cont
 	merged := s.Gate.Notice(controllerWrite)
 	write.Release()
 	Expect(must(write.Done(ctx)).Result.Error).To(HavePrefix("409"))
-	must(merged.Done(ctx))
+	Expect(must(merged.Done(ctx)).Result.Committed).To(BeTrue())
 })
 
 const argoSetup = `
@@ -117,8 +118,9 @@ metadata: {name: demo}
 spec:
   entrypoint: main
   templates:
-    - {name: main, steps: [[{name: a, template: wait}, {name: b, template: wait}]]}
-    - {name: wait, suspend: {}}
+    - {name: main, steps: [[{name: a, template: wait-a}, {name: b, template: wait-b}]]}
+    - {name: wait-a, suspend: {}}
+    - {name: wait-b, suspend: {}}
 `
 
 // argo is the controller with a running workflow, and a second writer of its nodes.
