@@ -109,7 +109,7 @@ func (t *trial) staleCache(ctx context.Context, i int) error {
 // that the steps wrote, and only after that hears what the cluster did about them.
 func (t *trial) coalesce(ctx context.Context, i int) error {
 	if i+1 == len(t.rounds) || len(t.rounds[i].steps) > 1 {
-		return notApplicable{errors.New("only two steps that follow each other, and are no waits, can be coalesced")}
+		return inapplicableError{errors.New("only two steps that follow each other, and are no waits, can be coalesced")}
 	}
 	written, err := t.watchesOfSteps(t.rounds[i].steps[0], t.rounds[i+1].steps[0])
 	if err != nil {
@@ -121,12 +121,12 @@ func (t *trial) coalesce(ctx context.Context, i int) error {
 	defer releaseRest()
 	for n, r := range t.rounds[i : i+2] {
 		if n == 1 && undoes(r, t.rounds[i]) && t.isHeldByFinalizer(t.rounds[i]) {
-			return notApplicable{errors.New("a finalizer holds the deleted object, so it cannot be made again before the operator has seen its deletion")}
+			return inapplicableError{errors.New("a finalizer holds the deleted object, so it cannot be made again before the operator has seen its deletion")}
 		}
 		step := t.begin(ctx, r)
 		if err := cmp.Or(t.lull(ctx, step), t.finish(ctx, step)); err != nil {
 			if _, refused := errors.AsType[stepError](err); refused {
-				return notApplicable{errors.Join(errors.New("the steps cannot be taken while the operator sees nothing"), err)}
+				return inapplicableError{errors.Join(errors.New("the steps cannot be taken while the operator sees nothing"), err)}
 			}
 			return err
 		}
@@ -182,14 +182,14 @@ func (t *trial) timeTravel(ctx context.Context, i int) error {
 	fault := t.plan.Fault
 	back := slices.IndexFunc(t.rounds[1:], func(r round) bool { return r.number == fault.Back }) + 1
 	if back == 0 {
-		return notApplicable{errors.New("the step to go back to is no delete")}
+		return inapplicableError{errors.New("the step to go back to is no delete")}
 	}
 	since := t.monitor.events[t.settled[back-1].Events:]
 	at := slices.IndexFunc(since, func(e *history.Event) bool {
 		return e.Change != nil && isChangeOf(*e.Change, t.rounds[back].steps[0].Delete)
 	})
 	if at < 0 {
-		return notApplicable{errors.New("the step to go back to deleted nothing")}
+		return inapplicableError{errors.New("the step to go back to deleted nothing")}
 	}
 	var restarts []*toxics.Fault
 	for _, operator := range t.replicas {
@@ -249,7 +249,7 @@ func (t *trial) latency(ctx context.Context, i int) error {
 
 func (t *trial) failover(ctx context.Context, i int) error {
 	if len(t.replicas) < 2 {
-		return notApplicable{errors.New("failover needs operator.replicas: 2")}
+		return inapplicableError{errors.New("failover needs operator.replicas: 2")}
 	}
 	old := t.leader()
 	old.held.Store(true)

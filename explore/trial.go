@@ -33,8 +33,8 @@ const neverFired = "its fault never fired"
 
 var keepsRunning = invariants.KeepsRunning{Prefix: operatorName}
 
-// notApplicable is a fault that would change what the workload means.
-type notApplicable struct{ error }
+// inapplicableError is a fault that would change what the workload means.
+type inapplicableError struct{ error }
 
 // startError is an operator that ended before the first step.
 type startError struct{ history.Process }
@@ -205,7 +205,7 @@ func (t *trial) endRound(ctx context.Context, i int, stepErr error) error {
 	case stepErr != nil && (!failed || !t.hasFired()):
 		return stepErr
 	case failed && (failure.step.Exec == nil || !failure.step.Exec.Retry):
-		return notApplicable{errors.Join(errors.New("the step failed under the fault, so the workload is no longer the same"), stepErr)}
+		return inapplicableError{errors.Join(errors.New("the step failed under the fault, so the workload is no longer the same"), stepErr)}
 	}
 	// From here on, a step that fails for good shows in the state.
 	if stepErr == nil {
@@ -234,7 +234,7 @@ func (t *trial) endRound(ctx context.Context, i int, stepErr error) error {
 	case len(t.differences) > 0:
 		return errDiffers
 	case t.faulted.Load() && !t.hasFired():
-		return notApplicable{errors.New(neverFired)}
+		return inapplicableError{errors.New(neverFired)}
 	}
 	return nil
 }
@@ -264,7 +264,7 @@ func (t *trial) settleRound(ctx context.Context, i int) error {
 // judge ends the history, with what is needed to judge it again.
 func (t *trial) judge(ctx context.Context, ending error) outcome {
 	result := outcome{setting: t.setting, settled: t.settled, states: t.states, differences: t.differences}
-	reason, inapplicable := errors.AsType[notApplicable](ending)
+	reason, inapplicable := errors.AsType[inapplicableError](ending)
 	switch {
 	case inapplicable:
 		result.Judgement = t.Skip(ctx, strings.ReplaceAll(reason.Error(), "\n", ": "))
