@@ -88,9 +88,9 @@ func TestKeepsRunningExcusesOnlyADeposedLeader(t *testing.T) {
 func TestStopsWritingNeedsOnePause(t *testing.T) {
 	writesAt := func(seconds ...int) invariants.Judgement {
 		var events []history.Event
-		for i, at := range seconds {
+		for i, second := range seconds {
 			events = append(events, storedKey("/beat", fmt.Sprint(i)))
-			events[i].At = time.Duration(at) * time.Second
+			events[i].At = time.Duration(second) * time.Second
 		}
 		return judgedFromItsFile(t, invariants.StopsWriting{Pause: 2 * time.Second, Limit: 4 * time.Second}, events...)
 	}
