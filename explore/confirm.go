@@ -99,6 +99,8 @@ func (x *explorer) reproduce(ctx context.Context, e *entry, plan config.Plan, ba
 		}
 		if run.isViolated() {
 			reproduced.Hits++
+		} else if ctx.Err() == nil {
+			x.progress.say("%s: a replay did not show it, and ended %s", e.id, run.Judgement)
 		}
 	}
 	return reproduced

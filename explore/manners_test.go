@@ -90,6 +90,7 @@ postgres: {init: [schema.sql]}
 settle: {patience: 1s, deadline: 4s, timeout: 20s}
 workloads: [{name: order, steps: [{exec: [%[1]q, order, tea]}]}]
 %[3]s`, self, manner, extra), 0o600)).To(Succeed())
+	options.Progress = t.Output()
 	result, err := explore.Run(t.Context(), options)
 	g.Expect(err).NotTo(HaveOccurred())
 	return result

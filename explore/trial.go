@@ -82,7 +82,7 @@ type outcome struct {
 	err     error
 	seconds float64
 	setting state.Setting
-	settled []invariants.Settled
+	settled []state.Settled
 	// states has the stores at each settled round.
 	states []*state.Run
 	// differences are those at the last settled round.
@@ -97,7 +97,7 @@ type trial struct {
 	setting state.Setting
 	monitor *monitor
 
-	settled     []invariants.Settled
+	settled     []state.Settled
 	states      []*state.Run
 	differences []state.Difference
 	// began is the position at which the latest step began.
@@ -152,7 +152,7 @@ func (t *trial) run(ctx context.Context) error {
 			err = t.inject(ctx, i)
 			if fault.Pattern == config.Coalesce && err == nil {
 				i++
-				t.settled, t.states = append(t.settled, invariants.Settled{Step: fault.Step}), append(t.states, nil)
+				t.settled, t.states = append(t.settled, state.Settled{Step: fault.Step}), append(t.states, nil)
 			}
 		} else {
 			err = t.finish(ctx, t.begin(ctx, t.rounds[i]))
@@ -220,7 +220,7 @@ func (t *trial) endRound(ctx context.Context, i int, stepErr error) error {
 	if t.trap != nil {
 		t.trap.Release()
 	}
-	t.settled = append(t.settled, invariants.Settled{Step: t.rounds[i].last(), Events: len(t.monitor.events)})
+	t.settled = append(t.settled, state.Settled{Step: t.rounds[i].last(), Events: len(t.monitor.events)})
 	t.states = append(t.states, t.monitor.run.Clone())
 	if t.base == nil {
 		return nil
@@ -273,14 +273,15 @@ func (t *trial) judge(ctx context.Context, ending error) outcome {
 		result.Judgement, result.err = t.Abort(ctx, ending), ending
 		return result
 	}
-	t.Require(keepsRunning, invariants.StopsWriting{
+	t.Require(keepsRunning)
+	t.Recorder.Add(state.Declare(state.StopsWriting{
 		Setting: t.setting, Ignore: ignoreRules(t.config), Since: t.began, Pause: t.settle.Patience, Limit: t.settle.Timeout / 2,
-	})
+	}))
 	if t.base != nil && len(t.settled) > 0 {
-		comparison := invariants.Comparison{Setting: t.setting, Reference: t.base.reference, Settled: t.settled}
-		t.Require(invariants.MatchesReference{Comparison: comparison})
+		comparison := state.Comparison{Setting: t.setting, Reference: t.base.reference, Settled: t.settled}
+		t.Recorder.Add(state.Declare(state.MatchesReference{Comparison: comparison}))
 		comparison.Reference = comparison.Reference.ChurnOnly()
-		t.Require(invariants.NoExtraChurn{Comparison: comparison})
+		t.Recorder.Add(state.Declare(state.NoExtraChurn{Comparison: comparison}))
 	}
 	for _, invariant := range t.config.Invariants {
 		if invariant.Always != "" {

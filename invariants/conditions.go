@@ -108,22 +108,9 @@ func (v Eventually) Check(_ context.Context, h *history.History) (*Violation, er
 	return violation(fmt.Sprintf("%q is not true in the end.", cmp.Or(v.Title, v.CEL)), evidence...), nil
 }
 
-// StopsWriting holds unless the stores change for a whole Limit without one Pause.
-type StopsWriting struct {
-	Setting state.Setting `json:"setting"`
-	// Ignore selects changes that do not count.
-	Ignore []state.Rule `json:"ignore,omitempty"`
-	// Since is the position of the last step's event: earlier writes do not count.
-	Since int           `json:"since"`
-	Pause time.Duration `json:"pause"`
-	Limit time.Duration `json:"limit"`
-}
+type stopsWriting struct{ state.StopsWriting }
 
-// Name is "stops-writing".
-func (StopsWriting) Name() string { return "stops-writing" }
-
-// Check implements [Invariant].
-func (s StopsWriting) Check(_ context.Context, h *history.History) (*Violation, error) {
+func (s stopsWriting) Check(_ context.Context, h *history.History) (*Violation, error) {
 	run := state.NewRun(s.Setting)
 	var burst []*history.Event
 	var touched string

@@ -3,13 +3,13 @@ package invariants
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/state"
 )
 
 // Invariant is a property of a history. Its exported fields are its parameters,
@@ -108,9 +108,7 @@ func (v Violation) String() string {
 }
 
 // Declare returns the event that makes an invariant a part of a history.
-func Declare(invariant Invariant) history.Event {
-	return history.Event{Check: &history.Check{Invariant: invariant.Name(), Parameters: json.RawMessage(history.ValueOf(invariant))}}
-}
+func Declare(invariant Invariant) history.Event { return state.Declare(invariant) }
 
 // Judge checks the invariants that the history declares. Those of this package
 // are rebuilt from their parameters; a caller's own must be passed in.

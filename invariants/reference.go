@@ -11,56 +11,19 @@ import (
 	"github.com/racelab/racelab/internal/state"
 )
 
-// Comparison is a reference, with its masks, and the moments of this history
-// that must agree with it. `racelab explore` fills it in.
-type Comparison struct {
-	Setting   state.Setting   `json:"setting"`
-	Reference state.Reference `json:"reference"`
-	// Settled[i] is compared with the reference's state i.
-	Settled []Settled `json:"settled"`
+type matchesReference struct{ state.MatchesReference }
+
+func (m matchesReference) Check(_ context.Context, h *history.History) (*Violation, error) {
+	return compareSettled(m.Comparison, h, m.Reference.StateDiff)
 }
 
-// Settled is the moment at which a step had run its course.
-type Settled struct {
-	// Step is 0 for the operator's start.
-	Step int `json:"step"`
-	// Events is the length that the history had. It is 0 for a step that the
-	// operator never saw by itself.
-	Events int `json:"events"`
+type noExtraChurn struct{ state.NoExtraChurn }
+
+func (n noExtraChurn) Check(_ context.Context, h *history.History) (*Violation, error) {
+	return compareSettled(n.Comparison, h, n.Reference.ChurnDiff)
 }
 
-func (s Settled) String() string {
-	if s.Step == 0 {
-		return "Before any step"
-	}
-	return fmt.Sprintf("After step %d", s.Step)
-}
-
-// MatchesReference holds if, after each step, the stores hold what they held in
-// a run without faults.
-type MatchesReference struct{ Comparison }
-
-// Name is "matches-reference".
-func (MatchesReference) Name() string { return "matches-reference" }
-
-// Check implements [Invariant].
-func (m MatchesReference) Check(_ context.Context, h *history.History) (*Violation, error) {
-	return m.check(h, m.Reference.StateDiff)
-}
-
-// NoExtraChurn holds if nothing was created or deleted more often than in a run
-// without faults, even if the state matches in the end.
-type NoExtraChurn struct{ Comparison }
-
-// Name is "no-extra-churn".
-func (NoExtraChurn) Name() string { return "no-extra-churn" }
-
-// Check implements [Invariant].
-func (n NoExtraChurn) Check(_ context.Context, h *history.History) (*Violation, error) {
-	return n.check(h, n.Reference.ChurnDiff)
-}
-
-func (c Comparison) check(h *history.History, diff func(int, state.View) []state.Difference) (*Violation, error) {
+func compareSettled(c state.Comparison, h *history.History, diff func(int, state.View) []state.Difference) (*Violation, error) {
 	if len(c.Settled) == 0 || len(c.Settled) > len(c.Reference.Steps) {
 		return nil, errors.New("the settled steps do not fit the reference")
 	}
@@ -79,15 +42,15 @@ func (c Comparison) check(h *history.History, diff func(int, state.View) []state
 		}
 		from = settled.Events
 		if differences := diff(i, run.View(c.Reference.Masks)); len(differences) > 0 {
-			return c.explain(h.Events[:from], run, settled, differences), nil
+			return explainDifferences(c, h.Events[:from], run, settled, differences), nil
 		}
 	}
 	return nil, nil
 }
 
-// explain cites, for each difference, the last change to the item. For an item
+// explainDifferences cites, for each, the last change to the item. For an item
 // that never came, it cites the last event.
-func (c Comparison) explain(events []*history.Event, run *state.Run, settled Settled, differences []state.Difference) *Violation {
+func explainDifferences(c state.Comparison, events []*history.Event, run *state.Run, settled state.Settled, differences []state.Difference) *Violation {
 	const most = 8
 	summary := fmt.Sprintf("%s, compared with a run without faults, %s", settled, differences[0])
 	if len(differences) > 1 {

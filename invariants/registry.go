@@ -11,7 +11,7 @@ import (
 // builtin returns a pointer to a zero value of each invariant in this package.
 func builtin() []Invariant {
 	return []Invariant{
-		&MatchesReference{}, &NoExtraChurn{}, &KeepsRunning{}, &StopsWriting{}, &Always{}, &Eventually{},
+		&matchesReference{}, &noExtraChurn{}, &stopsWriting{}, &KeepsRunning{}, &Always{}, &Eventually{},
 		&EnoughWork{}, &AcknowledgedWrites{},
 		&UniqueAllocation{}, &AllocationRecorded{}, &LeaksFreed{},
 		&NoLostUpdate{}, &VersionResolves{}, &OrphansCollected{}, &SurvivesOutage{}, &MigrationComplete{},

@@ -10,7 +10,7 @@ EXAMPLES_TEST   = CGO_ENABLED=0 go -C examples test -trimpath -count 1
 test: test-examples
 
 test-examples: ## Test the examples, which use racelab as its users do
-	RACELAB_RUNTIME=process $(EXAMPLES_TEST) -timeout 40m -parallel 4 ./...
+	RACELAB_RUNTIME=process $(EXAMPLES_TEST) -timeout 40m ./...
 
 explore-long: ## Explore the correct example 10 times, in every form, and test installing
 	$(EXAMPLES_TEST) -tags long -timeout 3h -parallel 1 -v -run '^TestLong' ./operator/test
