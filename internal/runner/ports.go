@@ -4,8 +4,10 @@ import (
 	"errors"
 	"math/rand/v2"
 	"net"
+	"net/netip"
 	"strconv"
 	"sync"
+	"syscall"
 )
 
 const (
@@ -37,10 +39,25 @@ func (p *ports) reserve() (string, func(), error) {
 		address := p.free[0]
 		p.free = p.free[1:]
 		// An unrelated program may be listening there.
-		if probe, err := net.Listen("tcp", address); err == nil {
-			return address, func() { p.release(address) }, probe.Close()
+		if canBind(address) {
+			return address, func() { p.release(address) }, nil
 		}
 	}
+}
+
+// canBind keeps this process from forking meanwhile: a child would hold a copy
+// of the probe until its exec, and so keep the port's server from binding.
+func canBind(address string) bool {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	probe, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		return false
+	}
+	defer syscall.Close(probe) //nolint:errcheck // Nothing was written.
+	parsed := netip.MustParseAddrPort(address)
+	return syscall.SetsockoptInt(probe, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1) == nil &&
+		syscall.Bind(probe, &syscall.SockaddrInet4{Addr: parsed.Addr().As4(), Port: int(parsed.Port())}) == nil
 }
 
 func (p *ports) release(address string) {
