@@ -101,7 +101,7 @@ func (r ReachesIntent) Check(_ context.Context, h *history.History) (*Violation,
 		v := violation(fmt.Sprintf("The user asked for %s in cluster %s, and %d remain.", countOf(asked), baseName(key), len(got)),
 			cite(last.Began, "%s asks for %v, which is stored at revision %d", last.Client, asked, last.Result.Revision),
 			cite(end, "at the end there are %v", got))
-		v.Evidence = append(v.Evidence, r.explainRollback(h, last)...)
+		v.Evidence = append(v.Evidence, r.explainRollback(h, edits[key])...)
 		return v, nil
 	}
 	return nil, nil
@@ -114,14 +114,15 @@ func countOf(datacenters []string) string {
 	return fmt.Sprintf("%d datacenters", len(datacenters))
 }
 
-func (r ReachesIntent) explainRollback(h *history.History, last edit) []Evidence {
+func (r ReachesIntent) explainRollback(h *history.History, edits []edit) []Evidence {
 	var evidence []Evidence
+	previous, last := edits[max(0, len(edits)-2)], edits[len(edits)-1]
 	for op := range h.Operations() {
 		if op.Client != r.Operator || op.Key != last.Key || !op.Commits || op.Ended == nil || op.Ended.Seq < last.Began.Seq || len(op.Writes) == 0 {
 			continue
 		}
 		written, _ := decodeRecord[clusterObject](op.Writes[0])
-		if op.Result.Outcome == history.Failed && len(evidence) == 0 {
+		if op.Result.Outcome == history.Failed && len(evidence) == 0 && slices.Equal(written.Spec.Datacenters, previous.datacenters) {
 			evidence = append(evidence, cite(op.Began, "%s tries to record %v as applied, and fails: the edit has overtaken it", op.Client, written.Spec.Datacenters))
 		}
 		if op.Result.Committed && op.Result.Revision > last.Result.Revision && !slices.Equal(written.Spec.Datacenters, last.datacenters) {
