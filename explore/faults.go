@@ -96,10 +96,13 @@ func (t *trial) staleCache(ctx context.Context, i int) error {
 	held := watched{t.plan.Fault.Store, t.plan.Fault.Kind}
 	hold := t.Gate.HoldEvents(t.ofOperator(toxics.Match{Store: held.store, Kind: held.kind}, func(call history.Call) bool { return watchedBy(call) == held }))
 	step := t.begin(ctx, t.rounds[i])
-	err := t.lull(ctx, step)
-	if err == nil && len(t.rounds[i].steps) > 1 { // The events may come only during the wait.
-		_, err = t.await(ctx, t.settle.Timeout, t.hasFired)
-		err = cmp.Or(err, t.lull(ctx, step))
+	// The first event may come late: from a controller that batches, or during a wait step.
+	t.monitor.stir()
+	_, err := t.await(ctx, t.settle.Timeout, func() bool {
+		return t.hasFired() || len(t.rounds[i].steps) == 1 && t.monitor.unchangedFor(t.settle.Deadline)
+	})
+	if err == nil {
+		err = t.lull(ctx, step)
 	}
 	hold.Release()
 	return cmp.Or(err, t.finish(ctx, step))

@@ -135,13 +135,16 @@ func (t *trial) rest(ctx context.Context, done func() bool) error {
 }
 
 // lull waits until the operator has done all that it can while a fault holds.
-// It is bounded, because an operator that is kept in the dark may go in circles.
+// One that polls is never quiet, and one that is kept in the dark may go in
+// circles, so it is bounded.
 func (t *trial) lull(ctx context.Context, a *action) error {
 	if _, err := t.await(ctx, t.settle.Patience, a.ended); err != nil {
 		return err
 	}
 	t.monitor.stir()
-	_, err := t.await(ctx, t.settle.Patience, func() bool { return t.monitor.quietFor(t.settle.Quiet) })
+	_, err := t.await(ctx, max(t.settle.Deadline, t.settle.Patience), func() bool {
+		return t.monitor.quietFor(t.settle.Quiet) || t.monitor.unchangedFor(t.settle.Patience)
+	})
 	return err
 }
 

@@ -3,6 +3,7 @@ package toxics
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -180,6 +181,9 @@ func untilDone(ctx context.Context, call func() error) error {
 	go func() { result <- call() }()
 	select {
 	case err := <-result:
+		if _, notJSON := errors.AsType[*json.SyntaxError](err); notJSON {
+			return fmt.Errorf("its API timed out, as it does when a link's data is stuck: %w", err)
+		}
 		return err
 	case <-ctx.Done():
 		return context.Cause(ctx)

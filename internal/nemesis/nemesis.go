@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"github.com/racelab/racelab/fixtures"
@@ -51,7 +50,9 @@ func (n *Nemesis) IntN(choices int) int { return n.rand.IntN(choices) }
 func (n *Nemesis) Round(ctx context.Context, during func() error) error {
 	length, rest := n.duration(200*time.Millisecond, 1200*time.Millisecond), n.duration(100*time.Millisecond, 500*time.Millisecond)
 	var heals []heal
-	for _, moves := range [][]move{n.mildMoves(), n.severeMoves()} {
+	// The severe fault comes first. Behind a latency, a cut or a reset leaves data
+	// stuck, and toxiproxy can then hang on removing that latency.
+	for _, moves := range [][]move{n.severeMoves(), n.mildMoves()} {
 		h, err := pick(n, moves)(ctx)
 		if err != nil {
 			return err
@@ -66,7 +67,7 @@ func (n *Nemesis) Round(ctx context.Context, during func() error) error {
 	}
 	err := wait(ctx, length)
 	// A paused process resumes first, since toxiproxy can hang on a peer that does not read.
-	for _, h := range slices.Backward(heals) {
+	for _, h := range heals {
 		err = errors.Join(err, h(ctx))
 	}
 	if err != nil {
