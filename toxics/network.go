@@ -23,13 +23,13 @@ type Network struct {
 	recorder  *history.Recorder
 
 	mu     sync.Mutex
-	links  map[Path][]*toxiproxy.Proxy // by who dials whom
+	links  map[Path][]*link // by who dials whom
 	faults []*Fault
 }
 
 // NewNetwork uses the toxiproxy server whose API is at address.
 func NewNetwork(address string, recorder *history.Recorder) *Network {
-	return &Network{toxiproxy: toxiproxy.NewClient(address), recorder: recorder, links: map[Path][]*toxiproxy.Proxy{}}
+	return &Network{toxiproxy: toxiproxy.NewClient(address), recorder: recorder, links: map[Path][]*link{}}
 }
 
 // Link makes the link on which dials.From reaches dials.To. It carries
@@ -42,13 +42,14 @@ func (n *Network) Link(ctx context.Context, dials Path, listen, upstream string)
 		}
 		n.mu.Lock()
 		defer n.mu.Unlock()
-		n.links[dials] = append(n.links[dials], proxy)
+		n.links[dials] = append(n.links[dials], newLink(proxy))
 		return nil
 	})
 }
 
 // Cut discards all that is sent along the paths, so that senders hang as they
-// do in a real partition. Healing closes the connections that it touched.
+// do in a real partition. Healing closes the connections that it touched. What a
+// latency or a bandwidth limit still holds is delivered before the cut begins.
 func (n *Network) Cut(ctx context.Context, paths Paths) (*Fault, error) {
 	what := history.Fault{Kind: "partition", Text: "cut " + paths.String(), Permit: permitLoss}
 	return n.poison(ctx, what, paths, "timeout", toxiproxy.Attributes{"timeout": 0})
@@ -83,19 +84,13 @@ func (n *Network) Reset(ctx context.Context, paths Paths) (*Fault, error) {
 	return n.poison(ctx, what, paths, "reset_peer", toxiproxy.Attributes{"timeout": 0})
 }
 
-// flow is one direction of one link.
-type flow struct {
-	proxy  *toxiproxy.Proxy
-	stream string
-}
-
-func (n *Network) flows(paths Paths) ([]flow, error) {
+func (n *Network) flows(paths Paths) ([]*flow, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if len(paths) == 0 {
 		return nil, errors.New("a network fault needs at least one path")
 	}
-	var flows []flow
+	var flows []*flow
 	for i, path := range paths {
 		if slices.Index(paths, path) < i {
 			continue
@@ -104,41 +99,36 @@ func (n *Network) flows(paths Paths) ([]flow, error) {
 		if len(requests)+len(replies) == 0 {
 			return nil, fmt.Errorf("no link joins %q and %q", path.From, path.To)
 		}
-		for _, proxy := range requests {
-			flows = append(flows, flow{proxy, "upstream"})
+		for _, l := range requests {
+			flows = append(flows, l.requests)
 		}
-		for _, proxy := range replies {
-			flows = append(flows, flow{proxy, "downstream"})
+		for _, l := range replies {
+			flows = append(flows, l.replies)
 		}
 	}
 	return flows, nil
 }
 
-func (n *Network) poison(ctx context.Context, what history.Fault, paths Paths, toxic string, attributes toxiproxy.Attributes) (*Fault, error) {
+func (n *Network) poison(ctx context.Context, what history.Fault, paths Paths, kind string, attributes toxiproxy.Attributes) (*Fault, error) {
 	flows, err := n.flows(paths)
 	if err != nil {
 		return nil, err
 	}
 	what.Parts = paths.parts()
-	name := rand.Text()
-	onEachFlow := func(ctx context.Context, change func(flow) error) error {
+	t := toxic{name: rand.Text(), kind: kind, attributes: attributes}
+	onEachFlow := func(ctx context.Context, change func(*flow, toxic) error) error {
 		var group errgroup.Group
 		for _, f := range flows {
-			group.Go(func() error { return change(f) })
+			group.Go(func() error { return change(f, t) })
 		}
 		if err := untilDone(ctx, group.Wait); err != nil {
 			return fmt.Errorf("%s: toxiproxy: %w", what.Text, err)
 		}
 		return nil
 	}
-	add := func(f flow) error {
-		_, err := f.proxy.AddToxic(name+f.stream, toxic, f.stream, 1, attributes)
-		return err
-	}
-	remove := func(f flow) error { return f.proxy.RemoveToxic(name + f.stream) }
 	fault, err := inject(n.recorder, what,
-		func() error { return onEachFlow(ctx, add) },
-		func(ctx context.Context) error { return onEachFlow(ctx, remove) })
+		func() error { return onEachFlow(ctx, (*flow).add) },
+		func(ctx context.Context) error { return onEachFlow(ctx, (*flow).remove) })
 	if err == nil {
 		n.mu.Lock()
 		defer n.mu.Unlock()
@@ -165,9 +155,9 @@ func (n *Network) Close(ctx context.Context) error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	var group errgroup.Group
-	for _, proxies := range n.links {
-		for _, proxy := range proxies {
-			group.Go(proxy.Delete)
+	for _, links := range n.links {
+		for _, l := range links {
+			group.Go(l.proxy.Delete)
 		}
 	}
 	clear(n.links)

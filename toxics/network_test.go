@@ -123,6 +123,21 @@ func TestLatencyHoldsDataAndHealingDeliversIt(t *testing.T) {
 	Check(t, carry(a, b, 1, Patience))
 }
 
+func TestACutOfASlowLinkHealsApartFromTheLatency(t *testing.T) {
+	t.Parallel()
+	g := NewWithT(t)
+	w := newWire(t, NewSite(t, ""))
+	slow := Must(w.Network.Slow(w.Ctx, toxics.OneWay("a", "b"), time.Hour, 0))(t)
+	cut := Must(w.Network.Cut(w.Ctx, toxics.OneWay("a", "b")))(t)
+	a, b := w.connect(t)
+	g.Expect(carry(a, b, 1, silence)).To(MatchError(os.IsTimeout, "a timeout"))
+	Check(t, cut.Heal(w.Ctx))
+	a, b = w.connect(t)
+	g.Expect(carry(a, b, 1, silence)).To(MatchError(os.IsTimeout, "a timeout"))
+	Check(t, slow.Heal(w.Ctx))
+	w.prove(t)
+}
+
 func TestJitterSpreadsTheLatency(t *testing.T) {
 	t.Parallel()
 	// A quarter of the delays are over one and a half times the latency.

@@ -50,8 +50,6 @@ func (n *Nemesis) IntN(choices int) int { return n.rand.IntN(choices) }
 func (n *Nemesis) Round(ctx context.Context, during func() error) error {
 	length, rest := n.duration(200*time.Millisecond, 1200*time.Millisecond), n.duration(100*time.Millisecond, 500*time.Millisecond)
 	var heals []heal
-	// The severe fault comes first. Behind a latency, a cut or a reset leaves data
-	// stuck, and toxiproxy can then hang on removing that latency.
 	for _, moves := range [][]move{n.severeMoves(), n.mildMoves()} {
 		h, err := pick(n, moves)(ctx)
 		if err != nil {
