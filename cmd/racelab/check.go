@@ -37,7 +37,7 @@ cut off is read up to its last whole line, and is never held.`,
 			if err != nil {
 				return err
 			}
-			findings := append([]string{s.Judgement.String()}, s.Observations...)
+			findings := append([]string{s.String()}, s.Observations...)
 			fmt.Fprint(cmd.OutOrStdout(), terminal.Printable(fmt.Sprintf("%s\n%s: %d calls succeeded, and %d of %d faults fired; checked: %s\n",
 				strings.Join(findings, "\n"), s.ID, s.Calls.OK, s.Faults.Fired, s.Faults.Planned, strings.Join(s.Checked, ", "))))
 			results := reports.Results{Seed: s.Seed, Runtime: s.Runtime, Scenarios: []reports.Scenario{s}}

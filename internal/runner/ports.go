@@ -54,7 +54,7 @@ func canBind(address string) bool {
 	if err != nil {
 		return false
 	}
-	defer syscall.Close(probe) //nolint:errcheck // Nothing was written.
+	defer syscall.Close(probe)
 	parsed := netip.MustParseAddrPort(address)
 	return syscall.SetsockoptInt(probe, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1) == nil &&
 		syscall.Bind(probe, &syscall.SockaddrInet4{Addr: parsed.Addr().As4(), Port: int(parsed.Port())}) == nil

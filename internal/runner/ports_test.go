@@ -24,7 +24,7 @@ func TestAReservedPortIsFreeWhileChildrenAreStarted(t *testing.T) {
 		})
 	}
 	var pool ports
-	defer pool.close() //nolint:errcheck // The test is over.
+	defer pool.close()
 	for range 600 {
 		address, _, err := pool.reserve()
 		g.Expect(err).NotTo(HaveOccurred())
@@ -37,7 +37,7 @@ func TestAReservedPortIsFreeWhileChildrenAreStarted(t *testing.T) {
 func TestAPortThatIsInUseIsPassedOver(t *testing.T) {
 	g := NewWithT(t)
 	var pool ports
-	defer pool.close() //nolint:errcheck // The test is over.
+	defer pool.close()
 	g.Expect(pool.claimBlock()).To(Succeed())
 	taken := pool.free[0]
 	listener, err := net.Listen("tcp", taken)
