@@ -63,9 +63,10 @@ func evaluate[T any](p tab, expression string) T {
 	return value
 }
 
+// await waits for a condition. chromedp.Poll would name the script context that
+// it last heard of, which just after a navigation can be the previous page's.
 func (p tab) await(condition string) {
-	_, err := chromedp.Run(p.ctx, chromedp.Poll[bool]("Boolean("+condition+")", chromedp.WithPollingTimeout(time.Minute)))
-	p.ExpectWithOffset(1, err).NotTo(HaveOccurred(), condition)
+	p.EventuallyWithOffset(1, func() bool { return evaluate[bool](p, "Boolean("+condition+")") }, time.Minute).Should(BeTrue(), condition)
 }
 
 // loaded waits until a scenario's script has read its history.
