@@ -37,6 +37,10 @@ manifests:
 ignore:
   - kind: argo_workflows
     reason: Each state that the controller saves gets a row, and those that the Workflow does not name are collected only after 5 minutes.
+  - {kind: Workflow, path: status.resourcesDuration, reason: It measures how long the pod ran.}
+  - {kind: Workflow, path: status.nodes.*.resourcesDuration, reason: It measures how long the pod ran.}
+settle:
+  patience: 3s # The controller rests for 1 s after each update.
 workloads:
   - name: one-pod
     steps:
