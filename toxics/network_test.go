@@ -128,8 +128,15 @@ func TestACutOfASlowLinkHealsApartFromTheLatency(t *testing.T) {
 	g := NewWithT(t)
 	w := newWire(t, NewSite(t, ""))
 	slow := Must(w.Network.Slow(w.Ctx, toxics.OneWay("a", "b"), time.Hour, 0))(t)
-	cut := Must(w.Network.Cut(w.Ctx, toxics.OneWay("a", "b")))(t)
 	a, b := w.connect(t)
+	Check(t, carry(b, a, 1, Patience))
+	const held = 2 // Any new toxic makes toxiproxy let go of the first.
+	for range held {
+		g.Expect(carry(a, b, 1, silence)).To(MatchError(os.IsTimeout, "a timeout"))
+	}
+	cut := Must(w.Network.Cut(w.Ctx, toxics.OneWay("a", "b")))(t)
+	Check(t, b.SetReadDeadline(time.Now().Add(Patience)))
+	g.Expect(io.ReadFull(b, make([]byte, held))).To(Equal(held), "no data may be left in front of the cut")
 	g.Expect(carry(a, b, 1, silence)).To(MatchError(os.IsTimeout, "a timeout"))
 	Check(t, cut.Heal(w.Ctx))
 	a, b = w.connect(t)
