@@ -168,13 +168,23 @@ func collectorPass(client string) toxics.Match {
 }
 
 // awaitPassOver waits until a collector has found the version among the old
-// rows, and has begun its next pass.
+// rows, and has begun its next pass. It reads the history, since the one pass
+// that finds and deletes a row may be over before a rule is armed.
 func awaitPassOver(ctx context.Context, s *scene, client, version string) {
-	for found := false; !found; {
-		pass := must(s.Gate.Notice(collectorPass(client)).Done(ctx))
-		found = strings.Contains(pass.Result.Output.String(), version)
-	}
-	must(s.Gate.Notice(collectorPass(client)).Reached(ctx))
+	pass := collectorPass(client)
+	s.await(ctx, client+" has passed over "+version, func(h *history.History) bool {
+		found := false
+		for op := range h.Operations() {
+			if op.Client != pass.Client || op.Verb != pass.Verb || !strings.Contains(strings.ToLower(op.Statement), pass.Statement) {
+				continue
+			}
+			if found {
+				return true
+			}
+			found = strings.Contains(op.Result.Output.String(), version)
+		}
+		return false
+	})
 }
 
 // collectOrphans lets the collector work until no row is an orphan, or until it
