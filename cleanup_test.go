@@ -20,9 +20,9 @@ import (
 	"github.com/racelab/racelab"
 	"github.com/racelab/racelab/fixtures"
 	"github.com/racelab/racelab/history"
-	"github.com/racelab/racelab/internal/child"
 	. "github.com/racelab/racelab/internal/labtest"
-	"github.com/racelab/racelab/internal/runner"
+	"github.com/racelab/racelab/internal/runtime/child"
+	"github.com/racelab/racelab/internal/runtime/runner"
 	"github.com/racelab/racelab/invariants"
 	"github.com/racelab/racelab/toxics"
 )

@@ -13,7 +13,7 @@ import (
 
 	"github.com/racelab/racelab/fixtures"
 	"github.com/racelab/racelab/history"
-	"github.com/racelab/racelab/internal/rundir"
+	"github.com/racelab/racelab/internal/runtime/rundir"
 	"github.com/racelab/racelab/invariants"
 )
 

@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/racelab/racelab/internal/binaries"
+	"github.com/racelab/racelab/internal/runtime/binaries"
 )
 
 // baseline returns B: the seconds that envtest's Start and Stop take together,

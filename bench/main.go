@@ -21,7 +21,7 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/racelab/racelab/internal/rundir"
+	"github.com/racelab/racelab/internal/runtime/rundir"
 )
 
 // figure is a key of bench.json. Less is better in each.

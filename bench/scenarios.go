@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/racelab/racelab/internal/child"
+	"github.com/racelab/racelab/internal/runtime/child"
 	"github.com/racelab/racelab/invariants"
 	"github.com/racelab/racelab/reports"
 )

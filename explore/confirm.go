@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/racelab/racelab/internal/config"
-	"github.com/racelab/racelab/internal/state"
+	"github.com/racelab/racelab/internal/explore/config"
+	"github.com/racelab/racelab/internal/explore/state"
 	"github.com/racelab/racelab/invariants"
 	"github.com/racelab/racelab/reports"
 )

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/racelab/racelab/history"
-	"github.com/racelab/racelab/internal/config"
+	"github.com/racelab/racelab/internal/explore/config"
 )
 
 // candidate is a plan with its place in the results.

@@ -9,7 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/racelab/racelab/history"
-	"github.com/racelab/racelab/internal/config"
+	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/invariants"
 )
 

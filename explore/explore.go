@@ -21,8 +21,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/racelab/racelab/internal/config"
-	"github.com/racelab/racelab/internal/yamlfile"
+	"github.com/racelab/racelab/internal/explore/config"
+	"github.com/racelab/racelab/internal/input/yamlfile"
 )
 
 // Options configure an exploration. The zero value explores ./racelab.yaml.

@@ -16,11 +16,11 @@ import (
 	"time"
 
 	"github.com/racelab/racelab/fixtures"
-	"github.com/racelab/racelab/internal/binaries"
-	"github.com/racelab/racelab/internal/cluster"
-	"github.com/racelab/racelab/internal/config"
-	"github.com/racelab/racelab/internal/rundir"
-	"github.com/racelab/racelab/internal/runner"
+	"github.com/racelab/racelab/internal/explore/config"
+	"github.com/racelab/racelab/internal/runtime/binaries"
+	"github.com/racelab/racelab/internal/runtime/rundir"
+	"github.com/racelab/racelab/internal/runtime/runner"
+	"github.com/racelab/racelab/internal/store/kubernetes"
 )
 
 // explorer is one call of Run or Replay.
@@ -29,7 +29,7 @@ type explorer struct {
 	options  Options
 	progress *progress
 	host     *fixtures.Host
-	clusters *cluster.Pool
+	clusters *kubernetes.Pool
 	// out keeps what the user reads. scratch is for the runs that only confirm.
 	out     string
 	scratch *rundir.Dir
@@ -137,7 +137,7 @@ func (x *explorer) open(ctx context.Context) (err error) {
 	// Most of a run is waiting, so there are more lanes than cores.
 	cores := runtime.GOMAXPROCS(0)
 	x.lanes = make(chan struct{}, cmp.Or(x.options.Lanes, min(6*cores, 24)))
-	x.clusters = cluster.NewPool(x.host, x.config, filepath.Join(x.out, "_logs"), min(cap(x.lanes), 2*cores, 6))
+	x.clusters = kubernetes.NewPool(x.host, x.config, filepath.Join(x.out, "_logs"), min(cap(x.lanes), 2*cores, 6))
 	if x.config.Operator.FixedPorts = hasFixedPorts(x.config); x.config.Operator.FixedPorts && !x.config.Operator.InContainer() {
 		x.goSerial("the operator has fixed ports")
 	}

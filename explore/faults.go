@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/racelab/racelab/history"
-	"github.com/racelab/racelab/internal/config"
+	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/toxics"
 )
 

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/racelab/racelab/history"
-	"github.com/racelab/racelab/internal/state"
+	"github.com/racelab/racelab/internal/explore/state"
 )
 
 const leases = "leases.coordination.k8s.io"

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/racelab/racelab/history"
-	"github.com/racelab/racelab/internal/cluster"
-	"github.com/racelab/racelab/internal/config"
-	"github.com/racelab/racelab/internal/state"
+	"github.com/racelab/racelab/internal/explore/config"
+	"github.com/racelab/racelab/internal/explore/state"
+	"github.com/racelab/racelab/internal/store/kubernetes"
 	"github.com/racelab/racelab/invariants"
 )
 
@@ -50,7 +50,7 @@ func (s *stagger) next() time.Time {
 // dir. The baseline is nil if one of the runs did not hold.
 func (x *explorer) learn(ctx context.Context, plan config.Plan, settle config.Settle, exclusive bool, dir string) (*baseline, []outcome, error) {
 	plan.Fault = config.Fault{Pattern: config.Reference}
-	exclusive = exclusive || cluster.NeedsExclusive(x.config, plan.Steps)
+	exclusive = exclusive || kubernetes.NeedsExclusive(x.config, plan.Steps)
 	wasSerial, apart := x.serial.Load(), &stagger{}
 	runs := inParallel(x.config.References, func(i int) outcome {
 		n := strconv.Itoa(i + 1)
@@ -65,7 +65,7 @@ func (x *explorer) learn(ctx context.Context, plan config.Plan, settle config.Se
 			x.goSerial("the operator listens on a fixed port")
 			return x.learn(ctx, plan, settle, exclusive, dir)
 		}
-		if errors.Is(run.err, cluster.ErrNotAlone) {
+		if errors.Is(run.err, kubernetes.ErrNotAlone) {
 			return x.learn(ctx, plan, settle, true, dir)
 		}
 	}

@@ -16,9 +16,9 @@ import (
 	"github.com/racelab/racelab"
 	"github.com/racelab/racelab/fixtures"
 	"github.com/racelab/racelab/history"
-	"github.com/racelab/racelab/internal/cluster"
-	"github.com/racelab/racelab/internal/config"
-	"github.com/racelab/racelab/internal/state"
+	"github.com/racelab/racelab/internal/explore/config"
+	"github.com/racelab/racelab/internal/explore/state"
+	"github.com/racelab/racelab/internal/store/kubernetes"
 )
 
 // rig is the stores and the operator of one run.
@@ -27,7 +27,7 @@ type rig struct {
 	config *config.Config
 
 	// Each store is nil unless the config needs it.
-	visit    *cluster.Visit
+	visit    *kubernetes.Visit
 	postgres *fixtures.Postgres
 	etcd     *fixtures.Member
 
@@ -47,7 +47,7 @@ type replica struct {
 }
 
 // setUp readies all but the operator's start. Call tearDown even if it fails.
-func (r *rig) setUp(ctx context.Context, clusters *cluster.Pool, exclusive bool) (err error) {
+func (r *rig) setUp(ctx context.Context, clusters *kubernetes.Pool, exclusive bool) (err error) {
 	r.symbols = map[string]string{}
 	if r.config.Cluster != nil {
 		if r.visit, err = clusters.Visit(ctx, r.Site, exclusive); err != nil {
@@ -57,7 +57,7 @@ func (r *rig) setUp(ctx context.Context, clusters *cluster.Pool, exclusive bool)
 	if err := errors.Join(r.setUpPostgres(ctx), r.setUpEtcd(ctx)); err != nil {
 		return err
 	}
-	if r.user, err = r.connect(ctx, cluster.User, true); err != nil {
+	if r.user, err = r.connect(ctx, kubernetes.User, true); err != nil {
 		return err
 	}
 	for i := range r.config.Operator.Replicas {

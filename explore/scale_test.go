@@ -9,7 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/racelab/racelab/explore"
-	"github.com/racelab/racelab/internal/binaries"
+	"github.com/racelab/racelab/internal/runtime/binaries"
 )
 
 func exploreScale(t *testing.T, subject string) explore.Result {

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/racelab/racelab/history"
-	"github.com/racelab/racelab/internal/cluster"
-	"github.com/racelab/racelab/internal/state"
+	"github.com/racelab/racelab/internal/explore/state"
+	"github.com/racelab/racelab/internal/store/kubernetes"
 	"github.com/racelab/racelab/invariants"
 )
 
@@ -46,7 +46,7 @@ func (t *trial) tend(ctx context.Context) error {
 	down := slices.DeleteFunc(slices.Clone(t.replicas), func(r *replica) bool { return r.held.Load() || r.Running() })
 	for _, e := range t.monitor.catchUp(t.Recorder) {
 		if e.Call != nil && t.visit != nil && t.visit.Strayed(*e.Call) && t.base == nil {
-			return cluster.ErrNotAlone
+			return kubernetes.ErrNotAlone
 		}
 		if e.Process != nil && e.Process.State == history.Exited {
 			if err := t.judgeExit(ctx, *e.Process); err != nil {

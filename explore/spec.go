@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/racelab/racelab/internal/config"
+	"github.com/racelab/racelab/internal/explore/config"
 )
 
 const specTemplate = `// Give this file a folder of its own in the operator's module, and build the

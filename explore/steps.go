@@ -16,10 +16,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/racelab/racelab/history"
-	"github.com/racelab/racelab/internal/child"
-	"github.com/racelab/racelab/internal/cluster"
-	"github.com/racelab/racelab/internal/config"
-	"github.com/racelab/racelab/internal/state"
+	"github.com/racelab/racelab/internal/explore/config"
+	"github.com/racelab/racelab/internal/explore/state"
+	"github.com/racelab/racelab/internal/runtime/child"
+	"github.com/racelab/racelab/internal/store/kubernetes"
 )
 
 // action is a step under way. It runs beside the trial, which may have to heal a
@@ -82,7 +82,7 @@ func (t *trial) take(ctx context.Context, step config.Step) error {
 	}
 	var output bytes.Buffer
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &output, &output, time.Second
-	call := t.Recorder.Begin(history.Call{Client: cluster.User, Server: t.replicas[0].Name(), Verb: "exec", Input: history.ValueOf(step.Exec.Command.Words)})
+	call := t.Recorder.Begin(history.Call{Client: kubernetes.User, Server: t.replicas[0].Name(), Verb: "exec", Input: history.ValueOf(step.Exec.Command.Words)})
 	result := history.Return{Outcome: history.OK}
 	if err = child.Run(ctx, cmd); err != nil {
 		tail := strings.TrimSpace(string(output.Bytes()[max(0, output.Len()-2000):]))
@@ -100,10 +100,10 @@ func (t *trial) command(ctx context.Context, command config.Command) (*exec.Cmd,
 	if err != nil {
 		return nil, err
 	}
-	home, variables := t.Home(cluster.User), maps.Clone(t.user)
+	home, variables := t.Home(kubernetes.User), maps.Clone(t.user)
 	variables[config.Kubeconfig] = filepath.Join(home, "kubeconfig")
 	if os.Mkdir(home, 0o700) == nil && t.visit != nil {
-		kubeconfig, err := t.visit.LocalKubeconfig(ctx, cluster.User)
+		kubeconfig, err := t.visit.LocalKubeconfig(ctx, kubernetes.User)
 		if err = errors.Join(err, os.WriteFile(variables[config.Kubeconfig], kubeconfig, 0o600)); err != nil {
 			return nil, err
 		}

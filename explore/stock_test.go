@@ -11,8 +11,8 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/racelab/racelab/explore"
-	"github.com/racelab/racelab/internal/binaries"
-	"github.com/racelab/racelab/internal/runner"
+	"github.com/racelab/racelab/internal/runtime/binaries"
+	"github.com/racelab/racelab/internal/runtime/runner"
 )
 
 // Stock releases may have real races, so a finding does not fail the test. It is

@@ -16,8 +16,8 @@ import (
 	"github.com/racelab/racelab"
 	"github.com/racelab/racelab/fixtures"
 	"github.com/racelab/racelab/history"
-	"github.com/racelab/racelab/internal/config"
-	"github.com/racelab/racelab/internal/state"
+	"github.com/racelab/racelab/internal/explore/config"
+	"github.com/racelab/racelab/internal/explore/state"
 	"github.com/racelab/racelab/invariants"
 	"github.com/racelab/racelab/toxics"
 )

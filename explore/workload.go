@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/racelab/racelab/internal/config"
+	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/invariants"
 	"github.com/racelab/racelab/reports"
 )

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/racelab/racelab/history"
-	"github.com/racelab/racelab/internal/config"
-	"github.com/racelab/racelab/internal/state"
+	"github.com/racelab/racelab/internal/explore/config"
+	"github.com/racelab/racelab/internal/explore/state"
 )
 
 // operatorName starts the name of each replica in a history.

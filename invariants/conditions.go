@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/racelab/racelab/history"
-	"github.com/racelab/racelab/internal/state"
+	"github.com/racelab/racelab/internal/explore/state"
 )
 
 // Always holds if a CEL condition is true after every change to the stores. A

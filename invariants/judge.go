@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/racelab/racelab/history"
-	"github.com/racelab/racelab/internal/state"
+	"github.com/racelab/racelab/internal/explore/state"
 )
 
 // Invariant is a property of a history. Its exported fields are its parameters,

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/racelab/racelab/history"
-	"github.com/racelab/racelab/internal/state"
+	"github.com/racelab/racelab/internal/explore/state"
 )
 
 type matchesReference struct{ state.MatchesReference }

@@ -9,7 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/racelab/racelab/history"
-	"github.com/racelab/racelab/internal/state"
+	"github.com/racelab/racelab/internal/explore/state"
 	"github.com/racelab/racelab/invariants"
 )
 

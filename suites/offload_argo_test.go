@@ -20,7 +20,7 @@ import (
 
 	"github.com/racelab/racelab/fixtures"
 	"github.com/racelab/racelab/history"
-	"github.com/racelab/racelab/internal/binaries"
+	"github.com/racelab/racelab/internal/runtime/binaries"
 	"github.com/racelab/racelab/invariants"
 	"github.com/racelab/racelab/toxics"
 )

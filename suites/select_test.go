@@ -10,7 +10,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 
 	"github.com/racelab/racelab/fixtures"
-	"github.com/racelab/racelab/internal/settings"
+	"github.com/racelab/racelab/internal/suite/settings"
 )
 
 const (

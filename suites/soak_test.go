@@ -9,7 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/racelab/racelab/fixtures"
-	"github.com/racelab/racelab/internal/nemesis"
+	"github.com/racelab/racelab/internal/suite/nemesis"
 	"github.com/racelab/racelab/invariants"
 	"github.com/racelab/racelab/toxics"
 	"github.com/racelab/racelab/workloads"

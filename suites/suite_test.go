@@ -20,8 +20,8 @@ import (
 
 	"github.com/racelab/racelab/fixtures"
 	"github.com/racelab/racelab/history"
-	"github.com/racelab/racelab/internal/runner"
-	"github.com/racelab/racelab/internal/settings"
+	"github.com/racelab/racelab/internal/runtime/runner"
+	"github.com/racelab/racelab/internal/suite/settings"
 	"github.com/racelab/racelab/invariants"
 	"github.com/racelab/racelab/reports"
 )

@@ -16,7 +16,7 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
-	"github.com/racelab/racelab/internal/etcdwire"
+	"github.com/racelab/racelab/internal/wire/etcdwire"
 )
 
 // flowWindow is fixed, because gRPC sizes a free one by a ping with each message.

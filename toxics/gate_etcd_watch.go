@@ -10,7 +10,7 @@ import (
 	"go.etcd.io/etcd/api/v3/mvccpb"
 
 	"github.com/racelab/racelab/history"
-	"github.com/racelab/racelab/internal/etcdwire"
+	"github.com/racelab/racelab/internal/wire/etcdwire"
 )
 
 // allWatches is the watch id of a progress notice for a whole stream.

@@ -21,7 +21,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/racelab/racelab/history"
-	"github.com/racelab/racelab/internal/kubewire"
+	"github.com/racelab/racelab/internal/wire/kubewire"
 )
 
 // KubernetesRoute is a client's way to an API server.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
-	"github.com/racelab/racelab/internal/pgwire"
+	"github.com/racelab/racelab/internal/wire/pgwire"
 )
 
 // ServePostgres carries the route's connections from the listener to the

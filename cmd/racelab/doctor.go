@@ -13,9 +13,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/racelab/racelab/internal/binaries"
-	"github.com/racelab/racelab/internal/pgserver"
-	"github.com/racelab/racelab/internal/runner"
+	"github.com/racelab/racelab/internal/runtime/binaries"
+	"github.com/racelab/racelab/internal/runtime/runner"
+	"github.com/racelab/racelab/internal/server/pgserver"
 	"github.com/racelab/racelab/internal/terminal"
 )
 

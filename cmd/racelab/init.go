@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/racelab/racelab/internal/scaffold"
+	"github.com/racelab/racelab/internal/explore/scaffold"
 	"github.com/racelab/racelab/internal/terminal"
 )
 

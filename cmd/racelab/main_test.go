@@ -9,7 +9,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/racelab/racelab/internal/rundir"
+	"github.com/racelab/racelab/internal/runtime/rundir"
 	"github.com/racelab/racelab/invariants"
 	"github.com/racelab/racelab/reports"
 )

@@ -9,10 +9,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/racelab/racelab/fixtures"
-	"github.com/racelab/racelab/internal/binaries"
-	"github.com/racelab/racelab/internal/config"
-	"github.com/racelab/racelab/internal/pgserver"
-	"github.com/racelab/racelab/internal/runner"
+	"github.com/racelab/racelab/internal/explore/config"
+	"github.com/racelab/racelab/internal/runtime/binaries"
+	"github.com/racelab/racelab/internal/runtime/runner"
+	"github.com/racelab/racelab/internal/server/pgserver"
 )
 
 // needs is what a run will start.

@@ -15,8 +15,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/racelab/racelab/internal/child"
-	"github.com/racelab/racelab/internal/runner"
+	"github.com/racelab/racelab/internal/runtime/child"
+	"github.com/racelab/racelab/internal/runtime/runner"
 )
 
 // Options name a stack.

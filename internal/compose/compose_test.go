@@ -14,8 +14,8 @@ import (
 
 	"github.com/racelab/racelab/internal/compose"
 	"github.com/racelab/racelab/internal/labtest"
-	"github.com/racelab/racelab/internal/rundir"
-	"github.com/racelab/racelab/internal/runner"
+	"github.com/racelab/racelab/internal/runtime/rundir"
+	"github.com/racelab/racelab/internal/runtime/runner"
 )
 
 // open returns a stack on free ports, which racelab clean removes if the test is killed.

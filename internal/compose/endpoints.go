@@ -9,7 +9,7 @@ import (
 
 	"github.com/moby/moby/api/types/network"
 
-	"github.com/racelab/racelab/internal/pgserver"
+	"github.com/racelab/racelab/internal/server/pgserver"
 )
 
 // Endpoints tell the host how to reach the stack. Each leads through toxiproxy.

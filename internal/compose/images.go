@@ -6,9 +6,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/racelab/racelab/internal/binaries"
-	"github.com/racelab/racelab/internal/pgserver"
-	"github.com/racelab/racelab/internal/runner"
+	"github.com/racelab/racelab/internal/runtime/binaries"
+	"github.com/racelab/racelab/internal/runtime/runner"
+	"github.com/racelab/racelab/internal/server/pgserver"
 )
 
 const operatorsModule = "fixtures/operators"

@@ -12,10 +12,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/racelab/racelab/internal/apiserver"
-	"github.com/racelab/racelab/internal/pgserver"
-	"github.com/racelab/racelab/internal/rundir"
-	"github.com/racelab/racelab/internal/runner"
+	"github.com/racelab/racelab/internal/runtime/rundir"
+	"github.com/racelab/racelab/internal/runtime/runner"
+	"github.com/racelab/racelab/internal/server/apiserver"
+	"github.com/racelab/racelab/internal/server/pgserver"
 )
 
 //go:embed links.json

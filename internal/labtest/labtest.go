@@ -20,8 +20,8 @@ import (
 
 	"github.com/racelab/racelab/fixtures"
 	"github.com/racelab/racelab/history"
-	"github.com/racelab/racelab/internal/pgserver"
-	"github.com/racelab/racelab/internal/runner"
+	"github.com/racelab/racelab/internal/runtime/runner"
+	"github.com/racelab/racelab/internal/server/pgserver"
 )
 
 // Patience bounds a wait for something that must happen. Only a failing test uses it up.

@@ -15,8 +15,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/racelab/racelab/internal/runner"
-	"github.com/racelab/racelab/internal/settings"
+	"github.com/racelab/racelab/internal/runtime/runner"
+	"github.com/racelab/racelab/internal/suite/settings"
 )
 
 // errReported is a failure that the suite has explained already.

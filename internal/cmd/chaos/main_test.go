@@ -11,8 +11,8 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/racelab/racelab/internal/child"
 	"github.com/racelab/racelab/internal/labtest"
+	"github.com/racelab/racelab/internal/runtime/child"
 	"github.com/racelab/racelab/reports"
 )
 

@@ -17,10 +17,10 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/racelab/racelab/internal/child"
-	"github.com/racelab/racelab/internal/rundir"
-	"github.com/racelab/racelab/internal/runner"
-	"github.com/racelab/racelab/internal/settings"
+	"github.com/racelab/racelab/internal/runtime/child"
+	"github.com/racelab/racelab/internal/runtime/rundir"
+	"github.com/racelab/racelab/internal/runtime/runner"
+	"github.com/racelab/racelab/internal/suite/settings"
 )
 
 const suiteBinary = "bin/suites.test"

@@ -23,7 +23,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/racelab/racelab/internal/socks"
+	"github.com/racelab/racelab/internal/wire/socks"
 )
 
 const (

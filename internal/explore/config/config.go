@@ -1,0 +1,271 @@
+// Package config reads racelab.yaml and plan.yaml. Whatever can be found wrong
+// without a server is found here.
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/racelab/racelab/internal/explore/state"
+	"github.com/racelab/racelab/internal/input/manifests"
+	"github.com/racelab/racelab/internal/input/yamlfile"
+)
+
+// maxBytes bounds a config. A plan holds its objects inline, so it may be as
+// large as a manifest.
+const maxBytes = 1 << 20
+
+// Config is a racelab.yaml, with the files that it names read and defaults set.
+type Config struct {
+	Place yamlfile.Place
+	// Path is absolute.
+	Path string
+
+	Operator   Operator    `yaml:"operator"`
+	Manifests  Objects     `yaml:"manifests"`
+	Cluster    *Cluster    `yaml:"cluster"`
+	Postgres   *Postgres   `yaml:"postgres"`
+	Etcd       *struct{}   `yaml:"etcd"`
+	Workloads  []Workload  `yaml:"workloads"`
+	Patterns   []Pattern   `yaml:"patterns"`
+	Ignore     []Ignore    `yaml:"ignore"`
+	Invariants []Invariant `yaml:"invariants"`
+	Settle     Settle      `yaml:"settle"`
+	// References is the number of fault-free runs of each workload.
+	References int `yaml:"references"`
+	// MaxSkipped is the share of plans whose fault may fail to fire.
+	MaxSkipped float64 `yaml:"maxSkipped"`
+
+	// LeftOut are the objects among the manifests that a lab does not apply.
+	LeftOut []manifests.Object
+}
+
+// Cluster is set if the lab needs Kubernetes.
+type Cluster struct {
+	Controllers []Controller `yaml:"controllers"`
+}
+
+// Controller is a controller of kube-controller-manager that runs on request.
+type Controller string
+
+// DecodeYAML accepts the known controllers, in any case and number.
+func (c *Controller) DecodeYAML(n yamlfile.Node) error {
+	return decodeChoice(n, "controller", c, []Controller{"statefulset", "deployment", "replicaset", "job"})
+}
+
+// Settle holds the times by which a step counts as finished.
+type Settle struct {
+	// Quiet is how long the operator and the stores must be silent.
+	Quiet time.Duration `yaml:"quiet"`
+	// Patience is how long a reference run's state must stay the same.
+	Patience time.Duration `yaml:"patience"`
+	// Deadline is how long a mismatch must last before it counts.
+	Deadline time.Duration `yaml:"deadline"`
+	// Timeout bounds a step, and the start of the operator.
+	Timeout time.Duration `yaml:"timeout"`
+}
+
+// Workload is a named list of steps.
+type Workload struct {
+	Place yamlfile.Place
+	Name  string `yaml:"name"`
+	Steps []Step `yaml:"steps"`
+}
+
+// Ignore is a rule, or just its path.
+type Ignore struct {
+	Kind   string `yaml:"kind"`
+	Name   string `yaml:"name"`
+	Path   string `yaml:"path"`
+	Reason string `yaml:"reason"`
+}
+
+// DecodeYAML accepts both forms.
+func (i *Ignore) DecodeYAML(n yamlfile.Node) error {
+	if n.IsText() {
+		i.Path = n.Value
+	} else if err := n.DecodeFields(i); err != nil {
+		return err
+	}
+	if i.Kind+i.Name+i.Path == "" {
+		return n.Place().Errorf("this would ignore everything; give a kind, a name or a path")
+	}
+	return nil
+}
+
+// Invariant is a condition of the user's, in CEL.
+type Invariant struct {
+	Place      yamlfile.Place
+	Name       string    `yaml:"name"`
+	Always     Condition `yaml:"always"`
+	Eventually Condition `yaml:"eventually"`
+}
+
+// Condition is a CEL expression that compiles.
+type Condition string
+
+// DecodeYAML compiles the expression.
+func (c *Condition) DecodeYAML(n yamlfile.Node) error {
+	if !n.IsText() {
+		return n.Place().Errorf("expected a CEL condition; put it in quotes")
+	}
+	if _, err := state.Compile(n.Value); err != nil {
+		return n.Place().Errorf("%w", err)
+	}
+	*c = Condition(n.Value)
+	return nil
+}
+
+// Load reads the config at path.
+func Load(path string) (*Config, error) {
+	data, err := yamlfile.ReadFile(path, maxBytes)
+	if os.IsNotExist(err) {
+		return nil, fmt.Errorf("%w; `racelab init` writes one for a kubebuilder project", err)
+	} else if err != nil {
+		return nil, err
+	}
+	return Parse(path, data)
+}
+
+// Parse reads data as the config at path.
+func Parse(path string, data []byte) (*Config, error) {
+	document, err := oneDocument(path, data)
+	if err != nil {
+		return nil, err
+	}
+	c := &Config{References: 3, MaxSkipped: 0.1}
+	if err := document.Decode(c); err != nil {
+		return nil, err
+	}
+	if c.Path, err = filepath.Abs(path); err != nil {
+		return nil, err
+	}
+	c.setDefaults()
+	return c, c.validate(document)
+}
+
+// oneDocument joins a file's documents, which may each hold some of the keys.
+func oneDocument(path string, data []byte) (yamlfile.Node, error) {
+	documents, err := yamlfile.Parse(path, data)
+	if err != nil {
+		return yamlfile.Node{}, err
+	}
+	if len(documents) == 0 {
+		return yamlfile.Node{}, fmt.Errorf("%s:1: the file is empty", path)
+	}
+	first := documents[0]
+	for _, next := range documents[1:] {
+		if next.IsText() || next.IsList() || first.IsText() || first.IsList() {
+			return first, next.Place().Errorf("each document of this file must be a mapping")
+		}
+		for pair := range slices.Chunk(next.Items(), 2) {
+			if earlier, ok := first.Field(pair[0].Value); ok {
+				return first, pair[0].Place().Errorf("the key %q is already set near line %d", pair[0].Value, earlier.Line)
+			}
+		}
+		first.Content = append(first.Content, next.Content...)
+	}
+	return first, nil
+}
+
+func (c *Config) setDefaults() {
+	c.Manifests, c.LeftOut = manifests.ForLab(c.Manifests)
+	usesKubernetes := slices.ContainsFunc(c.Workloads, func(w Workload) bool {
+		return slices.ContainsFunc(w.Steps, Step.usesKubernetes)
+	})
+	if c.Cluster == nil && (usesKubernetes || len(c.Manifests) > 0) {
+		c.Cluster = &Cluster{}
+	}
+	if c.Etcd == nil && c.Operator.Uses(EtcdEndpoints) {
+		c.Etcd = &struct{}{}
+	}
+	if c.Postgres == nil && slices.ContainsFunc(postgresVariables, c.Operator.Uses) {
+		c.Postgres = &Postgres{}
+	}
+	if len(c.Patterns) == 0 {
+		c.Patterns = Patterns()
+	}
+	s := &c.Settle
+	s.Quiet = cmp.Or(s.Quiet, 300*time.Millisecond)
+	s.Patience = cmp.Or(s.Patience, max(1500*time.Millisecond, 2*s.Quiet))
+	s.Deadline = cmp.Or(s.Deadline, max(5*time.Second, 2*s.Patience))
+	s.Timeout = cmp.Or(s.Timeout, max(30*time.Second, 3*s.Deadline))
+}
+
+// A name becomes part of an id and of a path.
+var validName = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN_. -]{0,62}$`)
+
+func (c *Config) validate(document yamlfile.Node) error {
+	at := func(key string) yamlfile.Place {
+		if n, ok := document.Field(key); ok {
+			return n.Place()
+		}
+		return c.Place
+	}
+	switch s := c.Settle; {
+	case c.Operator.Place.File == "":
+		return c.Place.Errorf("the key \"operator\" is missing; add operator: {command: [./bin/manager]}")
+	case len(c.Workloads) == 0:
+		return at("workloads").Errorf("there are no workloads; add one, with a name and steps")
+	case c.Cluster == nil && c.Postgres == nil && c.Etcd == nil:
+		return c.Place.Errorf("the operator has no store to use; add manifests, postgres: {} or etcd: {}")
+	case c.References < 2 || c.References > 20:
+		return at("references").Errorf("references must be from 2 to 20, since what varies is learnt by comparing them")
+	case !(c.MaxSkipped >= 0 && c.MaxSkipped <= 1):
+		return at("maxSkipped").Errorf("maxSkipped is a share, from 0 to 1")
+	case s.Quiet > s.Patience || s.Quiet > s.Deadline || max(s.Patience, s.Deadline) >= s.Timeout:
+		return at("settle").Errorf("quiet (%s) must not exceed patience (%s) or deadline (%s), and timeout (%s) must exceed both",
+			s.Quiet, s.Patience, s.Deadline, s.Timeout)
+	}
+	if err := c.validateWorkloads(); err != nil {
+		return err
+	}
+	for i := range c.Invariants {
+		invariant := &c.Invariants[i]
+		if (invariant.Always == "") == (invariant.Eventually == "") {
+			return invariant.Place.Errorf("an invariant takes either always or eventually")
+		}
+		invariant.Name = cmp.Or(invariant.Name, string(invariant.Always+invariant.Eventually))
+	}
+	return nil
+}
+
+func (c *Config) validateWorkloads() error {
+	lines := map[string]int{}
+	for _, w := range c.Workloads {
+		switch {
+		case !validName.MatchString(w.Name):
+			return w.Place.Errorf("a workload needs a name of at most 63 letters, digits, spaces and -_. characters; found %q", w.Name)
+		case lines[w.Name] != 0:
+			return w.Place.Errorf("the workload on line %d is also named %q", lines[w.Name], w.Name)
+		case len(w.Steps) == 0:
+			return w.Place.Errorf("the workload %q has no steps", w.Name)
+		}
+		lines[w.Name] = w.Place.Line
+		if err := c.CheckSteps(w.Steps); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// HasWebhooks reports whether the manifests declare any webhook.
+func (c *Config) HasWebhooks() bool {
+	return slices.ContainsFunc(c.Manifests, manifests.Object.HasWebhooks)
+}
+
+// Servers names the stock programs that a lab for this config runs.
+func (c *Config) Servers() []string {
+	switch {
+	case c.Cluster != nil:
+		return []string{"etcd", "kube-apiserver", "kube-controller-manager"}
+	case c.Etcd != nil:
+		return []string{"etcd"}
+	}
+	return nil
+}

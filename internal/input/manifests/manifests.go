@@ -1,0 +1,178 @@
+// Package manifests reads Kubernetes objects from files, folders and
+// kustomizations.
+package manifests
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+
+	"github.com/racelab/racelab/internal/input/yamlfile"
+)
+
+// Object is a Kubernetes object and where it was written.
+type Object struct {
+	*unstructured.Unstructured
+	Place yamlfile.Place
+}
+
+// MarshalYAML writes the object alone.
+func (o Object) MarshalYAML() (any, error) { return o.Object, nil }
+
+func (o Object) String() string { return o.GetKind() + " " + o.GetName() + o.GetGenerateName() }
+
+// Load reads a file, a kustomization, or the YAML and JSON files of a folder.
+func Load(path string) ([]Object, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	if dir, ok := Kustomization(path); ok {
+		return render(dir)
+	}
+	if !info.IsDir() {
+		return loadFile(path)
+	}
+	files, err := Files(path)
+	if err != nil {
+		return nil, err
+	}
+	var objects []Object
+	for _, file := range files {
+		more, err := loadFile(file)
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, more...)
+	}
+	return objects, nil
+}
+
+// Files lists the manifests directly in a folder, by name.
+func Files(dir string) ([]string, error) {
+	entries, err := os.ReadDir(dir)
+	var files []string
+	for _, entry := range entries {
+		name := entry.Name()
+		isManifest := slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
+		if isManifest && !entry.IsDir() && name[0] != '.' && !isKustomizationFile(name) {
+			files = append(files, filepath.Join(dir, name))
+		}
+	}
+	return files, err
+}
+
+func isKustomizationFile(name string) bool {
+	return slices.Contains(konfig.RecognizedKustomizationFileNames(), name)
+}
+
+// Kustomization returns the folder of the kustomization that path names, if any.
+func Kustomization(path string) (dir string, ok bool) {
+	if isKustomizationFile(filepath.Base(path)) {
+		return filepath.Dir(path), true
+	}
+	return path, slices.ContainsFunc(konfig.RecognizedKustomizationFileNames(), func(name string) bool {
+		_, err := os.Stat(filepath.Join(path, name))
+		return err == nil
+	})
+}
+
+func loadFile(path string) ([]Object, error) {
+	data, err := yamlfile.ReadFile(path, yamlfile.MaxBytes)
+	if err != nil {
+		return nil, err
+	}
+	documents, err := yamlfile.Parse(path, data)
+	if err != nil {
+		return nil, err
+	}
+	var objects []Object
+	for _, document := range documents {
+		more, err := FromNode(document)
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, more...)
+	}
+	return objects, nil
+}
+
+// FromNode reads one object, or the items of a List.
+func FromNode(n yamlfile.Node) ([]Object, error) {
+	kind, _ := n.Field("kind")
+	if items, ok := n.Field("items"); ok && kind.Node != nil && strings.HasSuffix(kind.Value, "List") {
+		var objects []Object
+		for _, item := range items.Items() {
+			more, err := FromNode(item)
+			if err != nil {
+				return nil, err
+			}
+			objects = append(objects, more...)
+		}
+		return objects, nil
+	}
+	data, err := n.JSON()
+	if err != nil {
+		return nil, err
+	}
+	object, err := fromJSON(data, n.Place())
+	return []Object{object}, err
+}
+
+func fromJSON(data []byte, place yamlfile.Place) (Object, error) {
+	o := Object{&unstructured.Unstructured{}, place}
+	switch err := json.Unmarshal(data, &o.Object); {
+	case err != nil || o.GetAPIVersion() == "" || o.GetKind() == "":
+		return o, place.Errorf("expected a Kubernetes object, with apiVersion and kind")
+	case o.GetName() == "" && o.GetGenerateName() == "":
+		return o, place.Errorf("this %s needs a metadata.name, as text", o.GetKind())
+	}
+	// A sample that kubebuilder has just made has only a comment under spec.
+	if spec, ok := o.Object["spec"]; ok && spec == nil {
+		o.Object["spec"] = map[string]any{}
+	}
+	// What `kubectl get -o yaml` adds would be refused in another cluster.
+	for _, field := range []string{"resourceVersion", "uid", "managedFields", "creationTimestamp", "generation"} {
+		unstructured.RemoveNestedField(o.Object, "metadata", field)
+	}
+	return o, nil
+}
+
+// textFiles lets kustomize read YAML in any form that yamlfile can.
+type textFiles struct{ filesys.FileSystem }
+
+func (t textFiles) ReadFile(path string) ([]byte, error) {
+	data, err := yamlfile.ReadFile(path, yamlfile.MaxBytes)
+	if extension := filepath.Ext(path); err != nil || extension != ".yaml" && extension != ".yml" {
+		return data, err
+	}
+	return yamlfile.Text(path, data)
+}
+
+func render(dir string) ([]Object, error) {
+	rendered, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(textFiles{filesys.MakeFsOnDisk()}, dir)
+	if err != nil {
+		return nil, fmt.Errorf("render the kustomization %s: %w", dir, err)
+	}
+	var objects []Object
+	for _, resource := range rendered.Resources() {
+		data, err := resource.MarshalJSON()
+		if err != nil {
+			return nil, fmt.Errorf("render the kustomization %s: %w", dir, err)
+		}
+		object, err := fromJSON(data, yamlfile.Place{File: dir})
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, object)
+	}
+	return objects, nil
+}

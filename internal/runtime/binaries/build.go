@@ -1,0 +1,130 @@
+package binaries
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/racelab/racelab/internal/runtime/child"
+)
+
+// Build returns the path of the pin's binary, and builds it first if need be.
+func (c *Cache) Build(ctx context.Context, pin Pin, platform Platform) (string, error) {
+	path, ok := c.Path(pin, platform)
+	if ok {
+		return path, nil
+	}
+	unlock, err := c.Lock(ctx, filepath.Base(filepath.Dir(path)))
+	if err != nil {
+		return "", err
+	}
+	defer unlock()
+	if intact(path) {
+		return path, nil
+	}
+	defer c.report("building "+pin.String()+", once for this machine", 0)()
+	module, err := c.writeModule(pin, platform)
+	if err == nil {
+		err = compile(ctx, module, pin.pkg, pin.ldflags, path, platform)
+	}
+	if err != nil {
+		return "", fmt.Errorf("build %s: %w", pin, err)
+	}
+	return path, nil
+}
+
+// BuildLocal builds a main package of the module in dir, and returns the
+// binary's path. The go command decides whether an earlier build is current.
+func (c *Cache) BuildLocal(ctx context.Context, name, dir, pkg string, platform Platform) (string, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return "", err
+	}
+	path := c.LocalPath(name, dir, pkg, platform)
+	unlock, err := c.Lock(ctx, filepath.Base(filepath.Dir(path)))
+	if err != nil {
+		return "", err
+	}
+	defer unlock()
+	defer c.report("building "+name, 2*time.Second)()
+	if err := compile(ctx, dir, pkg, "", path, platform); err != nil {
+		return "", fmt.Errorf("build %s in %s: %w", pkg, dir, err)
+	}
+	return path, nil
+}
+
+// LocalPath returns where BuildLocal keeps a binary. dir must be absolute.
+func (c *Cache) LocalPath(name, dir, pkg string, platform Platform) string {
+	return filepath.Join(c.Dir, "local-"+name+"-"+shortHash(dir, pkg, platform.String()), name)
+}
+
+// SourceDir downloads the module that holds the pin's package, and returns its
+// folder. A program's CRDs are found there.
+func (c *Cache) SourceDir(ctx context.Context, pin Pin) (string, error) {
+	unlock, err := c.Lock(ctx, pin.Name+"-"+pin.Release+"-"+pin.Key(Native()))
+	if err != nil {
+		return "", err
+	}
+	defer unlock()
+	module, err := c.writeModule(pin, Native())
+	if err != nil {
+		return "", err
+	}
+	return runGo(ctx, module, nil, "list", "-mod=readonly", "-f", "{{.Module.Dir}}", pin.pkg)
+}
+
+func (c *Cache) writeModule(pin Pin, platform Platform) (string, error) {
+	dir := filepath.Join(c.Dir, pin.Name+"-"+pin.Release+"-"+pin.Key(platform), "module")
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return "", err
+	}
+	for name, content := range pin.files() {
+		if err := os.WriteFile(filepath.Join(dir, name), content, 0o644); err != nil {
+			return "", err
+		}
+	}
+	return dir, nil
+}
+
+// compile builds pkg as a static binary at path and seals it. The caller holds
+// the entry's lock.
+func compile(ctx context.Context, module, pkg, ldflags, path string, platform Platform) error {
+	// The go command's work folder lies in the entry, so that a build that is
+	// cut off leaves nothing elsewhere, and the next one clears it.
+	work := filepath.Join(filepath.Dir(path), "work")
+	if !intact(path) {
+		if err := os.RemoveAll(path); err != nil {
+			return err
+		}
+	}
+	if err := os.MkdirAll(work, 0o755); err != nil {
+		return err
+	}
+	env := []string{"CGO_ENABLED=0", "GOOS=" + platform.OS, "GOARCH=" + platform.Arch, "GOTMPDIR=" + work}
+	_, err := runGo(ctx, module, env, "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w "+ldflags, "-o", path, pkg)
+	if err = errors.Join(err, os.RemoveAll(work)); err != nil {
+		return err
+	}
+	return seal(path)
+}
+
+func runGo(ctx context.Context, dir string, env []string, args ...string) (string, error) {
+	var stdout, stderr bytes.Buffer
+	cmd := exec.Command("go", args...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, &stdout, &stderr
+	// The user's GOFLAGS may ask for -race or a vendor folder, and neither fits.
+	cmd.Env = append(append(os.Environ(), "GOWORK=off", "GOFLAGS=-buildvcs=false"), env...)
+	switch err := child.Run(ctx, cmd); {
+	case errors.Is(err, exec.ErrNotFound):
+		return "", errors.New("the go command is not on PATH; install Go 1.26, or name a ready binary (see racelab doctor)")
+	case err != nil:
+		return "", fmt.Errorf("%w\n%s", err, strings.TrimSpace(stderr.String()))
+	}
+	return strings.TrimSpace(stdout.String()), nil
+}

@@ -1,0 +1,164 @@
+package runner
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/api/types/network"
+	"github.com/moby/moby/client"
+	"github.com/testcontainers/testcontainers-go"
+
+	"github.com/racelab/racelab/internal/runtime/binaries"
+)
+
+const relayPort = "7000/tcp"
+
+// dockerRuntime runs containers on an internal network with no route out.
+//
+// They share the network namespace of the relay's hub, as the containers of a
+// pod do. That starts them three times faster than a namespace each, and
+// costs no realism, since every link between them crosses toxiproxy anyway.
+type dockerRuntime struct {
+	engine  *engine
+	cache   *binaries.Cache
+	owner   string
+	network string
+	hubID   string
+	hubIP   string
+	tunnel  *tunnel
+
+	reserved atomic.Int32
+	inUse    sync.Map // reserved addresses
+	images   sync.Map // binary path -> image name
+
+	mu       sync.Mutex
+	closed   bool
+	creating sync.WaitGroup
+}
+
+func openDocker(ctx context.Context, owner string, cache *binaries.Cache) (Runtime, error) {
+	e, err := connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r := &dockerRuntime{engine: e, cache: cache, owner: owner, network: filepath.Base(owner)}
+	if err := r.startRelay(ctx); err != nil {
+		cleanup, cancel := settled(ctx)
+		defer cancel()
+		return nil, errors.Join(fmt.Errorf("start the relay: %w", err), r.Close(cleanup))
+	}
+	return r, nil
+}
+
+// settled returns a context for a request that must not be abandoned half-way:
+// the engine would finish it after our clean-up, and leave its result behind.
+func settled(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), 5*time.Minute)
+}
+
+func (r *dockerRuntime) labels() map[string]string { return map[string]string{ownerLabel: r.owner} }
+
+func (r *dockerRuntime) startRelay(ctx context.Context) error {
+	pin, err := binaries.Find("relay", "")
+	if err != nil {
+		return err
+	}
+	binary, err := r.cache.Build(ctx, pin, r.engine.platform)
+	if err != nil {
+		return err
+	}
+	image, err := r.engine.pack(ctx, r.cache, Spec{Binary: binary})
+	if err != nil {
+		return err
+	}
+
+	create, cancel := settled(ctx)
+	defer cancel()
+	// An internal network alone still lets containers reach the host at the gateway's address.
+	noGateway := map[string]string{"com.docker.network.bridge.inhibit_ipv4": "true"}
+	if _, err := r.engine.NetworkCreate(create, r.network, client.NetworkCreateOptions{Internal: true, Options: noGateway, Labels: r.labels()}); err != nil {
+		return err
+	}
+	token := rand.Text()
+	request := testcontainers.ContainerRequest{
+		Image: image, Entrypoint: []string{"/relay"}, Env: map[string]string{"RELAY_TOKEN": token},
+		Name: r.network + "-hub", Labels: r.labels(), Networks: []string{r.network}, HostConfigModifier: r.onOwnNetwork,
+	}
+	hub, err := createContainer(create, request, true)
+	if err != nil {
+		return err
+	}
+	r.hubID = hub.GetContainerID()
+	if r.hubIP, err = hub.ContainerIP(ctx); err != nil {
+		return err
+	}
+
+	request.Name, request.Cmd, request.Labels = r.network+"-door", []string{r.hubIP}, r.labels()
+	request.Networks, request.ExposedPorts = []string{"bridge", r.network}, []string{relayPort}
+	request.HostConfigModifier = func(host *container.HostConfig) {
+		host.PortBindings = network.PortMap{network.MustParsePort(relayPort): {{HostIP: netip.MustParseAddr(loopback)}}}
+	}
+	door, err := createContainer(create, request, true)
+	if err != nil {
+		return err
+	}
+	port, err := door.MappedPort(ctx, relayPort)
+	if err != nil {
+		return err
+	}
+	r.tunnel, err = openTunnel(ctx, net.JoinHostPort(loopback, port.Port()), token)
+	return err
+}
+
+func (r *dockerRuntime) onOwnNetwork(host *container.HostConfig) {
+	host.NetworkMode = container.NetworkMode(r.network)
+	// Otherwise the engine would look up unknown names in the outside world.
+	host.DNS = []netip.Addr{netip.MustParseAddr(loopback)}
+}
+
+func (*dockerRuntime) Name() string                  { return Docker }
+func (r *dockerRuntime) Platform() binaries.Platform { return r.engine.platform }
+
+// Reserve needs no claim on the port, since the namespace is this run's alone.
+func (r *dockerRuntime) Reserve() (string, func(), error) {
+	for {
+		address := hostPort(r.hubIP, firstPort+int(r.reserved.Add(1))%(blockSize*blockCount))
+		if _, taken := r.inUse.LoadOrStore(address, true); !taken {
+			return address, func() { r.inUse.Delete(address) }, nil
+		}
+	}
+}
+
+func (r *dockerRuntime) Dial(ctx context.Context, address string) (net.Conn, error) {
+	return r.tunnel.request(ctx, "dial", address)
+}
+
+func (r *dockerRuntime) Listen(ctx context.Context) (net.Listener, error) {
+	address, release, err := r.Reserve()
+	if err != nil {
+		return nil, err
+	}
+	return r.tunnel.listen(ctx, address, release)
+}
+
+func (r *dockerRuntime) Close(ctx context.Context) error {
+	r.mu.Lock()
+	r.closed = true
+	r.mu.Unlock()
+	r.creating.Wait()
+	var err error
+	if r.tunnel != nil {
+		err = r.tunnel.session.Close()
+	}
+	_, removeErr := r.engine.remove(ctx, func(owner string) bool { return owner == r.owner })
+	return errors.Join(err, removeErr, r.engine.Close())
+}

@@ -1,0 +1,154 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/containerd/errdefs"
+	"github.com/moby/moby/client"
+	"github.com/testcontainers/testcontainers-go"
+	"github.com/testcontainers/testcontainers-go/log"
+
+	"github.com/racelab/racelab/internal/runtime/binaries"
+	"github.com/racelab/racelab/internal/runtime/rundir"
+)
+
+// ownerLabel marks our containers and networks with their run's folder.
+const ownerLabel = "racelab.owner"
+
+// engine is a connection to Docker.
+type engine struct {
+	*client.Client
+	version  string
+	platform binaries.Platform
+}
+
+// By default, testcontainers describes the engine and each container on standard error.
+var silenceTestcontainers = sync.OnceFunc(func() { log.SetDefault(log.NewNoopLogger()) })
+
+func connect(ctx context.Context) (e *engine, err error) {
+	silenceTestcontainers()
+	// Ryuk is a pulled image. Sweep does its work.
+	if err := os.Setenv("TESTCONTAINERS_RYUK_DISABLED", "true"); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	// testcontainers would pass over a dead DOCKER_HOST and use another engine.
+	if os.Getenv("DOCKER_HOST") != "" {
+		if err := pingNamedEngine(ctx); err != nil {
+			return nil, err
+		}
+	}
+	// testcontainers panics when it finds no engine.
+	defer func() {
+		if problem := recover(); problem != nil {
+			err = fmt.Errorf("%v", problem)
+		}
+	}()
+	docker, err := testcontainers.NewDockerClientWithOpts(ctx)
+	if err != nil {
+		return nil, err
+	}
+	version, err := docker.ServerVersion(ctx, client.ServerVersionOptions{})
+	if err != nil {
+		return nil, errors.Join(err, docker.Close())
+	}
+	return &engine{docker.Client, version.Version, binaries.Platform{OS: "linux", Arch: version.Arch}}, nil
+}
+
+func pingNamedEngine(ctx context.Context) error {
+	named, err := client.New(client.FromEnv)
+	if err != nil {
+		return err
+	}
+	defer named.Close()
+	_, err = named.Ping(ctx, client.PingOptions{})
+	return err
+}
+
+// EngineVersion returns the version of the Docker engine that answers.
+func EngineVersion(ctx context.Context) (string, error) {
+	e, err := connect(ctx)
+	if err != nil {
+		return "", err
+	}
+	return e.version, e.Close()
+}
+
+// PlatformOf returns what the runtime that Choose named needs binaries built for.
+func PlatformOf(ctx context.Context, name string) (binaries.Platform, error) {
+	if name != Docker {
+		return binaries.Native(), nil
+	}
+	e, err := connect(ctx)
+	if err != nil {
+		return binaries.Platform{}, err
+	}
+	return e.platform, e.Close()
+}
+
+// Sweep removes what dead runs left, and nothing of a live run. It returns a
+// line for each thing removed. With no engine it removes folders alone.
+func Sweep(ctx context.Context) ([]string, error) {
+	var removed []string
+	var err error
+	if e, connectErr := connect(ctx); connectErr == nil {
+		defer e.Close()
+		removed, err = e.remove(ctx, rundir.Dead)
+	}
+	folders, folderErr := rundir.Sweep()
+	for _, folder := range folders {
+		removed = append(removed, "folder "+folder)
+	}
+	return removed, errors.Join(err, folderErr)
+}
+
+// remove deletes the containers and networks of the chosen owners.
+func (e *engine) remove(ctx context.Context, chosen func(owner string) bool) ([]string, error) {
+	ours := make(client.Filters).Add("label", ownerLabel)
+	containers, err := e.ContainerList(ctx, client.ContainerListOptions{All: true, Filters: ours})
+	if err != nil {
+		return nil, err
+	}
+	var removed []string
+	for _, c := range containers.Items {
+		if chosen(c.Labels[ownerLabel]) {
+			err = errors.Join(err, e.removeContainer(ctx, c.ID))
+			removed = append(removed, "container "+c.ID[:12]+" of "+c.Image)
+		}
+	}
+	networks, listErr := e.NetworkList(ctx, client.NetworkListOptions{Filters: ours})
+	for _, n := range networks.Items {
+		if !chosen(n.Labels[ownerLabel]) {
+			continue
+		}
+		if _, removeErr := e.NetworkRemove(ctx, n.ID, client.NetworkRemoveOptions{}); !errdefs.IsNotFound(removeErr) {
+			err = errors.Join(err, removeErr)
+			removed = append(removed, "network "+n.Name)
+		}
+	}
+	return removed, errors.Join(err, listErr)
+}
+
+// removeContainer returns once the container is gone, whoever removes it.
+func (e *engine) removeContainer(ctx context.Context, id string) error {
+	for {
+		_, err := e.ContainerRemove(ctx, id, client.ContainerRemoveOptions{Force: true, RemoveVolumes: true})
+		if err == nil || errdefs.IsNotFound(err) {
+			return nil
+		}
+		if !errdefs.IsConflict(err) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return err
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
+}

@@ -1,0 +1,125 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/racelab/racelab/internal/runtime/binaries"
+	"github.com/racelab/racelab/internal/runtime/child"
+)
+
+type processRuntime struct {
+	ports ports
+
+	mu       sync.Mutex
+	closed   bool
+	children []*process
+}
+
+func (*processRuntime) Name() string                { return Process }
+func (*processRuntime) Platform() binaries.Platform { return binaries.Native() }
+
+func (r *processRuntime) Reserve() (string, func(), error) { return r.ports.reserve() }
+
+func (*processRuntime) Dial(ctx context.Context, address string) (net.Conn, error) {
+	return new(net.Dialer).DialContext(ctx, "tcp", address)
+}
+
+func (*processRuntime) Listen(ctx context.Context) (net.Listener, error) {
+	return new(net.ListenConfig).Listen(ctx, "tcp", loopback+":0")
+}
+
+func (r *processRuntime) Start(_ context.Context, spec Spec) (Instance, error) {
+	if spec.Image != "" {
+		return nil, fmt.Errorf("%s is the image %s, which needs the docker runtime", spec.Name, spec.Image)
+	}
+	cmd := exec.Command(spec.Binary, spec.Args...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = cmp.Or(spec.WorkDir, spec.Dir), spec.Log, spec.Log
+	cmd.Env = append([]string{}, spec.Env...) // nil would pass on our own
+	if spec.Unprivileged && os.Geteuid() == 0 {
+		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: Nobody, Gid: Nobody}}
+	}
+	p := &process{cmd: cmd, killSignal: cmp.Or(spec.KillSignal, syscall.SIGKILL), ending: ending{done: make(chan struct{})}}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.closed {
+		return nil, errors.New("the runtime is closed")
+	}
+	if err := child.Start(cmd, p.killSignal); err != nil {
+		return nil, fmt.Errorf("start %s: %w", spec.Name, err)
+	}
+	go p.reap()
+	r.children = append(slices.DeleteFunc(r.children, (*process).ended), p)
+	return p, nil
+}
+
+func (r *processRuntime) Close(ctx context.Context) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.closed = true
+	var err error
+	for _, p := range r.children {
+		err = errors.Join(err, p.Kill(ctx))
+	}
+	return errors.Join(err, r.ports.close())
+}
+
+type process struct {
+	ending
+	cmd        *exec.Cmd
+	killSignal syscall.Signal
+}
+
+func (p *process) reap() {
+	_ = p.cmd.Wait() // The status is read below.
+	// As in a container, what the program started ends with it.
+	_ = child.Signal(p.cmd, syscall.SIGKILL)
+	p.status = p.cmd.ProcessState.ExitCode()
+	if status, ok := p.cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		p.status = 128 + int(status.Signal())
+	}
+	close(p.done)
+}
+
+func (p *process) signal(signal syscall.Signal) error {
+	if p.ended() {
+		return nil // Its id may be another's by now.
+	}
+	return child.Signal(p.cmd, signal)
+}
+
+func (p *process) end(ctx context.Context, signal syscall.Signal) error {
+	if err := errors.Join(p.signal(signal), p.signal(syscall.SIGCONT)); err != nil && !p.ended() {
+		return err
+	}
+	return p.wait(ctx)
+}
+
+func (p *process) Stop(ctx context.Context) error { return p.end(ctx, syscall.SIGTERM) }
+func (p *process) Kill(ctx context.Context) error { return p.end(ctx, p.killSignal) }
+func (p *process) Resume(context.Context) error   { return p.signal(syscall.SIGCONT) }
+func (p *process) Host() string                   { return loopback }
+
+// Pause waits for the signal to take hold. Until then, other threads still run.
+func (p *process) Pause(ctx context.Context) error {
+	if err := p.signal(syscall.SIGSTOP); err != nil {
+		return err
+	}
+	for !p.ended() && child.Running(p.cmd) {
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(time.Millisecond):
+		}
+	}
+	return nil
+}

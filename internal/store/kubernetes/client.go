@@ -1,0 +1,156 @@
+package kubernetes
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/discovery/cached/memory"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/restmapper"
+
+	"github.com/racelab/racelab/internal/explore/config"
+	"github.com/racelab/racelab/internal/explore/state"
+	"github.com/racelab/racelab/internal/input/manifests"
+	"github.com/racelab/racelab/internal/wire/kubewire"
+)
+
+// client reaches objects of any kind.
+type client struct {
+	dynamic   dynamic.Interface
+	discovery discovery.CachedDiscoveryInterface
+	mapper    *restmapper.DeferredDiscoveryRESTMapper
+}
+
+func newClient(admin *rest.Config) (client, error) {
+	direct, err := discovery.NewDiscoveryClientForConfig(admin)
+	if err != nil {
+		return client{}, err
+	}
+	c := client{discovery: memory.NewMemCacheClient(direct)}
+	c.mapper = restmapper.NewDeferredDiscoveryRESTMapper(c.discovery)
+	c.dynamic, err = dynamic.NewForConfig(admin)
+	return c, err
+}
+
+// located is where an object lives.
+type located struct {
+	dynamic.ResourceInterface
+	// namespace is empty for a cluster-scoped object. key is as in a history.
+	namespace, key string
+}
+
+func (c client) locate(target config.Target, defaultNamespace string) (located, error) {
+	kind := schema.FromAPIVersionAndKind(target.APIVersion, target.Kind)
+	mapping, err := c.mapper.RESTMapping(kind.GroupKind(), kind.Version)
+	if meta.IsNoMatchError(err) {
+		c.mapper.Reset()
+		mapping, err = c.mapper.RESTMapping(kind.GroupKind(), kind.Version)
+	}
+	if err != nil {
+		return located{}, fmt.Errorf("%w; is its CRD among the manifests?", err)
+	}
+	switch {
+	case mapping.Scope.Name() == meta.RESTScopeNameRoot:
+		target.Namespace = ""
+	case target.Namespace == "":
+		target.Namespace = defaultNamespace
+	}
+	key := kubewire.Key(mapping.Resource.GroupResource().String(), target.Namespace, target.Name)
+	return located{c.dynamic.Resource(mapping.Resource).Namespace(target.Namespace), target.Namespace, key}, nil
+}
+
+func targetOf(o manifests.Object) config.Target {
+	return config.Target{APIVersion: o.GetAPIVersion(), Kind: o.GetKind(), Namespace: o.GetNamespace(), Name: o.GetName()}
+}
+
+// put applies the object on the server's side, or creates it if the server is to
+// name it.
+func (l located) put(ctx context.Context, o manifests.Object) (err error) {
+	object := o.DeepCopy()
+	object.SetNamespace(l.namespace)
+	if object.GetName() == "" {
+		_, err = l.Create(ctx, object, metav1.CreateOptions{FieldManager: "racelab", FieldValidation: metav1.FieldValidationStrict})
+	} else {
+		_, err = l.Apply(ctx, object.GetName(), object, metav1.ApplyOptions{FieldManager: "racelab", Force: true})
+	}
+	return err
+}
+
+func (l located) exists(ctx context.Context, name string) (bool, error) {
+	if name == "" {
+		return false, nil
+	}
+	_, err := l.Get(ctx, name, metav1.GetOptions{})
+	return err == nil, ignoreGone(err)
+}
+
+// splitKey undoes kubewire.Key.
+func splitKey(key string) (resource, namespace, name string) {
+	resource, rest, _ := strings.Cut(key, "/")
+	namespace, name, _ = strings.Cut(rest, "/")
+	return resource, namespace, name
+}
+
+// remove deletes the object with the given key at once, whatever holds it.
+func (c client) remove(ctx context.Context, key string) error {
+	name, namespace, object := splitKey(key)
+	resource, err := c.mapper.ResourceFor(schema.ParseGroupResource(name).WithVersion(""))
+	if err != nil {
+		return err
+	}
+	objects := c.dynamic.Resource(resource).Namespace(namespace)
+	err = objects.Delete(ctx, object, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), PropagationPolicy: new(metav1.DeletePropagationBackground)})
+	if err != nil && !apierrors.IsConflict(err) { // A namespace that is on its way out says so.
+		return ignoreGone(err)
+	}
+	left, err := objects.Get(ctx, object, metav1.GetOptions{})
+	switch {
+	case err != nil, name == "customresourcedefinitions.apiextensions.k8s.io": // The server clears these itself.
+	case len(left.GetFinalizers()) > 0:
+		_, err = objects.Patch(ctx, object, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
+	case name == "namespaces":
+		delete(left.Object, "spec")
+		_, err = objects.Update(ctx, left, metav1.UpdateOptions{}, "finalize")
+	}
+	return ignoreGone(err)
+}
+
+func ignoreGone(err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
+
+// watchable lists the kinds that can hold an operator's work.
+func (c client) watchable() (namespaced, clusterScoped []schema.GroupVersionKind, err error) {
+	c.mapper.Reset()
+	lists, err := c.discovery.ServerPreferredResources()
+	if _, partial := errors.AsType[*discovery.ErrGroupDiscoveryFailed](err); err != nil && !partial {
+		return nil, nil, fmt.Errorf("list the cluster's kinds: %w", err)
+	}
+	for _, list := range discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "watch", "delete"}}, lists) {
+		version, _ := schema.ParseGroupVersion(list.GroupVersion)
+		for _, resource := range list.APIResources {
+			switch {
+			case state.Noise(version.WithResource(resource.Name).GroupResource().String()),
+				version.Group == "flowcontrol.apiserver.k8s.io", version.Group == "apiregistration.k8s.io",
+				version.Group == "networking.k8s.io" && (resource.Name == "ipaddresses" || resource.Name == "servicecidrs"):
+			case resource.Namespaced:
+				namespaced = append(namespaced, version.WithKind(resource.Kind))
+			default:
+				clusterScoped = append(clusterScoped, version.WithKind(resource.Kind))
+			}
+		}
+	}
+	return namespaced, clusterScoped, nil
+}

@@ -1,0 +1,95 @@
+// Package kubernetes gives each run of a plan a Kubernetes cluster in which it sees
+// no other run: a namespace of a shared control plane, a control plane to itself,
+// or a namespace of the user's existing cluster.
+package kubernetes
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+
+	"github.com/racelab/racelab/fixtures"
+	"github.com/racelab/racelab/internal/explore/config"
+)
+
+// Pool holds the control planes of one exploration. It is safe for concurrent use.
+type Pool struct {
+	host   *fixtures.Host
+	config *config.Config
+	logDir string
+	// existing is set if the user's cluster serves instead.
+	existing *existing
+
+	started atomic.Int32
+	// turns bounds the exclusive visits.
+	turns chan struct{}
+
+	sharedMu sync.Mutex
+	shared   *plane
+
+	mu   sync.Mutex
+	idle []*plane
+}
+
+// NewPool starts control planes as they are needed: one to share, and up to
+// exclusive others.
+func NewPool(host *fixtures.Host, c *config.Config, logDir string, exclusive int) *Pool {
+	return &Pool{host: host, config: c, logDir: logDir, turns: make(chan struct{}, exclusive)}
+}
+
+// Exclusive is how many exclusive visits can go on at once.
+func (p *Pool) Exclusive() int { return cap(p.turns) }
+
+func (p *Pool) nextLogDir() string {
+	return filepath.Join(p.logDir, fmt.Sprint("control-plane-", p.started.Add(1)))
+}
+
+func (p *Pool) sharedPlane(ctx context.Context) (_ *plane, err error) {
+	p.sharedMu.Lock()
+	defer p.sharedMu.Unlock()
+	if p.shared == nil {
+		p.shared, err = p.takeIdleOrStart(ctx)
+	}
+	return p.shared, err
+}
+
+func (p *Pool) takeIdleOrStart(ctx context.Context) (*plane, error) {
+	p.mu.Lock()
+	if n := len(p.idle); n > 0 {
+		defer p.mu.Unlock()
+		taken := p.idle[n-1]
+		p.idle = p.idle[:n-1]
+		return taken, nil
+	}
+	p.mu.Unlock()
+	return p.startPlane(ctx)
+}
+
+// giveBack keeps a control plane only if it can be brought back to how it started.
+func (p *Pool) giveBack(ctx context.Context, used *plane, spoilt bool) error {
+	if spoilt || used.site.Err() != nil || ctx.Err() != nil || used.sweep(ctx) != nil {
+		return used.site.Close(ctx)
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.idle = append(p.idle, used)
+	return nil
+}
+
+// Close ends the control planes, or removes what was installed in an existing
+// cluster. Every visit must have left.
+func (p *Pool) Close(ctx context.Context) error {
+	var err error
+	if p.existing != nil {
+		err = p.existing.uninstall(ctx)
+	}
+	for _, running := range append(p.idle, p.shared) {
+		if running != nil {
+			err = errors.Join(err, running.site.Close(ctx))
+		}
+	}
+	return err
+}
