@@ -61,7 +61,23 @@ type Header struct {
 type Check struct {
 	Invariant  string          `json:"invariant"`
 	Parameters json.RawMessage `json:"parameters,omitempty"`
+	// Level, if set, is that of any violation. Otherwise the invariant decides.
+	Level Level `json:"level,omitempty"`
+	// Until, if set, is the position of the first event that the invariant does not see.
+	Until int `json:"until,omitempty"`
 }
+
+// Level tells how much a violation matters.
+type Level string
+
+// The levels.
+const (
+	// LevelError is damage that any owner would call a bug.
+	LevelError Level = "error"
+	// LevelWarning is a broken convention that an owner may have chosen. It
+	// leaves the verdict as it is.
+	LevelWarning Level = "warning"
+)
 
 // NoteKind tells what a note is for.
 type NoteKind string
@@ -118,6 +134,10 @@ type Call struct {
 	// Commits marks a call that can make a change durable. Inside a SQL
 	// transaction, that is the COMMIT alone.
 	Commits bool `json:"commits,omitempty"`
+	// MayConflict marks a call that the store could refuse because of another
+	// client's write: one that names a resourceVersion, or one that its
+	// transaction's isolation level lets meet a serialization failure.
+	MayConflict bool `json:"mayConflict,omitempty"`
 	// MayBeStale marks a read for which the client accepted old data.
 	MayBeStale bool `json:"mayBeStale,omitempty"`
 	// Revision is the one that a write is conditional on, or that a read or
@@ -150,6 +170,8 @@ type Return struct {
 	Error   string  `json:"error,omitempty"`
 	// Committed marks a write that the store accepted.
 	Committed bool `json:"committed,omitempty"`
+	// Unchanged marks a committed write that, as the store shows, altered nothing.
+	Unchanged bool `json:"unchanged,omitempty"`
 	// Lost marks a reply that a gate kept from the client.
 	Lost bool `json:"lost,omitempty"`
 	// Revision is the store's revision as of the reply.
@@ -223,6 +245,8 @@ const (
 	Stopped ProcessState = "stopped"
 	// Exited means that the process ended by itself.
 	Exited ProcessState = "exited"
+	// Panicked means that the process logged a panic, which it may have survived.
+	Panicked ProcessState = "panicked"
 )
 
 // Process marks the start or end of a server or operator.
@@ -231,7 +255,8 @@ type Process struct {
 	State ProcessState `json:"state"`
 	// Release names the program and its version.
 	Release string `json:"release,omitempty"`
-	// Status and Log are the exit status and last lines of an Exited process.
+	// Status and Log are the exit status and last lines of an Exited process. For
+	// one that Panicked, Log is the panic.
 	Status int    `json:"status,omitempty"`
 	Log    string `json:"log,omitempty"`
 }
@@ -242,4 +267,6 @@ type End struct {
 	Error string `json:"error,omitempty"`
 	// Skipped is why the scenario did not apply.
 	Skipped string `json:"skipped,omitempty"`
+	// Inconclusive is why the scenario proves nothing, whatever its invariants say.
+	Inconclusive string `json:"inconclusive,omitempty"`
 }

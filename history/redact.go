@@ -124,7 +124,7 @@ func redactEvent(e Event) Event {
 		note.Text = RedactText(note.Text)
 		e.Note = &note
 	case e.End != nil:
-		e.End = &End{Error: RedactText(e.End.Error), Skipped: e.End.Skipped}
+		e.End = &End{Error: RedactText(e.End.Error), Skipped: RedactText(e.End.Skipped), Inconclusive: RedactText(e.End.Inconclusive)}
 	}
 	return e
 }

@@ -29,6 +29,9 @@ type Violation struct {
 	Summary string `json:"summary"`
 	// Evidence is the few events that show it, in order.
 	Evidence []Evidence `json:"evidence"`
+	// Damage is equal for violations that show the same thing in different runs.
+	// Only the checks of explore set it.
+	Damage string `json:"damage,omitempty"`
 }
 
 // Evidence is an event, by position, and its part in a violation.
@@ -61,8 +64,10 @@ type Judgement struct {
 	// Checked names the invariants that were checked.
 	Checked    []string    `json:"checked,omitempty"`
 	Violations []Violation `json:"violations,omitempty"`
-	Faults     FaultCount  `json:"faults"`
-	Calls      CallCount   `json:"calls"`
+	// Warnings are the violations that an owner may have chosen. They leave the verdict as it is.
+	Warnings []Violation `json:"warnings,omitempty"`
+	Faults   FaultCount  `json:"faults"`
+	Calls    CallCount   `json:"calls"`
 }
 
 // FaultCount counts a history's faults.

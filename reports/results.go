@@ -31,6 +31,8 @@ type Results struct {
 	Scenarios []Scenario `json:"scenarios"`
 	// Seeds lists the seeds of merged runs, if they differ.
 	Seeds []int64 `json:"seeds,omitempty"`
+	// Findings groups the plans of an exploration by the damage that they show.
+	Findings []Finding `json:"findings,omitempty"`
 }
 
 // Scenario is one run of one scenario or plan.
