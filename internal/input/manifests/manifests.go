@@ -3,6 +3,7 @@
 package manifests
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -90,7 +91,12 @@ func loadFile(path string) ([]Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	documents, err := yamlfile.Parse(path, data)
+	return Parse(path, data)
+}
+
+// Parse reads the objects in data, which errors call file.
+func Parse(file string, data []byte) ([]Object, error) {
+	documents, err := yamlfile.ParseManifest(file, data)
 	if err != nil {
 		return nil, err
 	}
@@ -107,30 +113,53 @@ func loadFile(path string) ([]Object, error) {
 
 // FromNode reads one object, or the items of a List.
 func FromNode(n yamlfile.Node) ([]Object, error) {
-	kind, _ := n.Field("kind")
-	if items, ok := n.Field("items"); ok && kind.Node != nil && strings.HasSuffix(kind.Value, "List") {
-		var objects []Object
-		for _, item := range items.Items() {
-			more, err := FromNode(item)
-			if err != nil {
-				return nil, err
-			}
-			objects = append(objects, more...)
-		}
-		return objects, nil
-	}
 	data, err := n.JSON()
 	if err != nil {
 		return nil, err
 	}
-	object, err := fromJSON(data, n.Place())
-	return []Object{object}, err
+	var value any
+	if err := json.Unmarshal(data, &value); err != nil {
+		return nil, n.Place().Errorf("%w", err)
+	}
+	return flatten(value, n)
 }
 
-func fromJSON(data []byte, place yamlfile.Place) (Object, error) {
-	o := Object{&unstructured.Unstructured{}, place}
-	switch err := json.Unmarshal(data, &o.Object); {
-	case err != nil || o.GetAPIVersion() == "" || o.GetKind() == "":
+// flatten takes the objects from value, and only their places from n.
+func flatten(value any, n yamlfile.Node) ([]Object, error) {
+	fields, _ := value.(map[string]any)
+	kind, _ := fields["kind"].(string)
+	held, hasItems := fields["items"]
+	if !hasItems || !strings.HasSuffix(kind, "List") {
+		object, err := newObject(fields, n.Place())
+		return []Object{object}, err
+	}
+	items, isList := held.([]any)
+	if !isList && held != nil {
+		return nil, n.Place().Errorf("the items of this %s must be a list", kind)
+	}
+	nodes := slices.Repeat([]yamlfile.Node{n}, len(items))
+	if list, ok := n.Field("items"); ok {
+		copy(nodes, list.Items())
+	}
+	var objects []Object
+	for i, item := range items {
+		// The API server leaves the type out of the items of a list such as PodList.
+		if object, ok := item.(map[string]any); ok && object["kind"] == nil && object["apiVersion"] == nil {
+			object["kind"], object["apiVersion"] = strings.TrimSuffix(kind, "List"), fields["apiVersion"]
+		}
+		more, err := flatten(item, nodes[i])
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, more...)
+	}
+	return objects, nil
+}
+
+func newObject(fields map[string]any, place yamlfile.Place) (Object, error) {
+	o := Object{&unstructured.Unstructured{Object: fields}, place}
+	switch {
+	case o.GetAPIVersion() == "" || o.GetKind() == "":
 		return o, place.Errorf("expected a Kubernetes object, with apiVersion and kind")
 	case o.GetName() == "" && o.GetGenerateName() == "":
 		return o, place.Errorf("this %s needs a metadata.name, as text", o.GetKind())
@@ -146,13 +175,20 @@ func fromJSON(data []byte, place yamlfile.Place) (Object, error) {
 	return o, nil
 }
 
-// textFiles lets kustomize read YAML in any form that yamlfile can.
+// textFiles gives kustomize the encodings and the limits of yamlfile.
 type textFiles struct{ filesys.FileSystem }
 
 func (t textFiles) ReadFile(path string) ([]byte, error) {
 	data, err := yamlfile.ReadFile(path, yamlfile.MaxBytes)
-	if extension := filepath.Ext(path); err != nil || extension != ".yaml" && extension != ".yml" {
-		return data, err
+	if err != nil {
+		return nil, err
+	}
+	// Other mistakes are for kustomize to judge: the file may be a ConfigMap's content.
+	if _, err := yamlfile.ParseManifest(path, data); errors.Is(err, yamlfile.ErrLimit) {
+		return nil, err
+	}
+	if extension := filepath.Ext(path); extension != ".yaml" && extension != ".yml" {
+		return data, nil
 	}
 	return yamlfile.Text(path, data)
 }
@@ -164,11 +200,15 @@ func render(dir string) ([]Object, error) {
 	}
 	var objects []Object
 	for _, resource := range rendered.Resources() {
+		var fields map[string]any
 		data, err := resource.MarshalJSON()
+		if err == nil {
+			err = json.Unmarshal(data, &fields)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("render the kustomization %s: %w", dir, err)
 		}
-		object, err := fromJSON(data, yamlfile.Place{File: dir})
+		object, err := newObject(fields, yamlfile.Place{File: dir})
 		if err != nil {
 			return nil, err
 		}

@@ -1,6 +1,7 @@
 package yamlfile
 
 import (
+	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
@@ -11,7 +12,6 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v3"
-	kubeyaml "sigs.k8s.io/yaml"
 )
 
 // Decoder is a type that has a short form, or checks of its own.
@@ -33,6 +33,10 @@ func (n Node) decode(v reflect.Value) error {
 		return custom.DecodeYAML(n)
 	}
 	switch {
+	case v.Type() == reflect.TypeFor[json.RawMessage]():
+		data, err := n.JSON()
+		v.SetBytes(data)
+		return err
 	case v.Kind() == reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))
 		return n.decode(v.Elem())
@@ -59,29 +63,42 @@ func (n Node) decode(v reflect.Value) error {
 }
 
 func (n Node) decodeScalar(v reflect.Value) error {
-	expected := map[reflect.Kind]string{
-		reflect.String: "text", reflect.Bool: "true or false", reflect.Int: "a whole number",
-		reflect.Float64: "a number", reflect.Int64: "a duration such as 500ms or 10s",
-	}[v.Kind()]
-	switch {
-	case !n.IsText():
-		return n.Place().Errorf("expected %s, found %s", expected, n.describe())
-	case v.Kind() == reflect.String:
-		v.SetString(n.Value)
-		return nil
-	case v.Type() == reflect.TypeFor[time.Duration]():
-		if d, err := time.ParseDuration(n.Value); err == nil && d > 0 {
-			v.SetInt(int64(d))
-			return nil
-		}
-	default:
-		plain := yaml.Node{Kind: yaml.ScalarNode, Value: n.Value} // "2" is as good as 2
-		truncates := v.Kind() == reflect.Int && plain.ShortTag() != "!!int"
-		if !truncates && plain.Decode(v.Addr().Interface()) == nil {
-			return nil
-		}
+	plain := yaml.Node{Kind: yaml.ScalarNode, Value: n.Value} // "2" is as good as 2
+	fits := func() bool {
+		return n.IsText() && plain.ShortTag() != "!!null" && plain.Decode(v.Addr().Interface()) == nil
 	}
-	return n.Place().Errorf("expected %s, found %s", expected, n.describe())
+	var expected string
+	var ok bool
+	switch {
+	case v.Kind() == reflect.String:
+		expected, ok = "text", n.IsText()
+		v.SetString(n.text())
+	case v.Type() == reflect.TypeFor[time.Duration]():
+		d, err := time.ParseDuration(n.Value)
+		expected, ok = "a duration such as 500ms or 10s", err == nil && d > 0
+		v.SetInt(int64(d))
+	case v.Kind() == reflect.Bool:
+		expected, ok = "true or false", fits()
+	case v.CanFloat():
+		expected, ok = "a number", fits()
+	case v.CanInt() || v.CanUint():
+		expected, ok = "a whole number", plain.ShortTag() == "!!int" && fits()
+	default:
+		return n.Place().Errorf("a %s cannot be read from YAML", v.Type())
+	}
+	if !ok {
+		return n.Place().Errorf("expected %s, found %s", expected, n.describe())
+	}
+	return nil
+}
+
+// text is the value as it was typed, or the bytes that a !!binary value stands for.
+func (n Node) text() string {
+	var decoded string
+	if n.Tag == "!!binary" && n.Node.Decode(&decoded) == nil {
+		return decoded
+	}
+	return n.Value
 }
 
 func (n Node) describe() string {
@@ -106,20 +123,47 @@ func (n Node) decodeMap(v reflect.Value) error {
 		if err := pair[1].decode(value); err != nil {
 			return err
 		}
-		v.SetMapIndex(reflect.ValueOf(pair[0].Value), value)
+		v.SetMapIndex(reflect.ValueOf(pair[0].text()).Convert(v.Type().Key()), value)
 	}
 	return nil
+}
+
+// field is a struct's field, and what its yaml tag says.
+type field struct {
+	reflect.Value
+	key       string
+	omitEmpty bool
+}
+
+// fieldsOf lists the fields of v, with those of embedded and inline structs in
+// their place. A field that YAML does not hold has no key.
+func fieldsOf(v reflect.Value) []field {
+	var fields []field
+	for i := range v.NumField() {
+		declared := v.Type().Field(i)
+		tag := strings.Split(declared.Tag.Get("yaml"), ",")
+		inline := slices.Contains(tag[1:], "inline") || declared.Anonymous && tag[0] == ""
+		switch {
+		case inline && declared.Type.Kind() == reflect.Struct && declared.Type != reflect.TypeFor[Place]():
+			fields = append(fields, fieldsOf(v.Field(i))...)
+		case !declared.IsExported():
+		case tag[0] == "-":
+			fields = append(fields, field{Value: v.Field(i)})
+		default:
+			fields = append(fields, field{v.Field(i), tag[0], slices.Contains(tag[1:], "omitempty")})
+		}
+	}
+	return fields
 }
 
 func (n Node) decodeStruct(v reflect.Value) error {
 	var keys []string
 	fields := map[string]reflect.Value{}
-	for _, field := range reflect.VisibleFields(v.Type()) {
-		key, _, _ := strings.Cut(field.Tag.Get("yaml"), ",")
-		if field.Type == reflect.TypeFor[Place]() {
-			v.FieldByIndex(field.Index).Set(reflect.ValueOf(n.Place()))
-		} else if key != "" && key != "-" {
-			keys, fields[key] = append(keys, key), v.FieldByIndex(field.Index)
+	for _, f := range fieldsOf(v) {
+		if f.Type() == reflect.TypeFor[Place]() {
+			f.Set(reflect.ValueOf(n.Place()))
+		} else if f.key != "" {
+			keys, fields[f.key] = append(keys, f.key), f.Value
 		}
 	}
 	if n.Kind != yaml.MappingNode && !n.isNull() {
@@ -129,29 +173,17 @@ func (n Node) decodeStruct(v reflect.Value) error {
 		return n.Place().Errorf("expected a mapping with keys among %s; found %s", strings.Join(keys, ", "), n.describe())
 	}
 	for pair := range slices.Chunk(n.Items(), 2) {
-		field, known := fields[pair[0].Value]
+		value, known := fields[pair[0].Value]
 		if !known && len(keys) == 0 {
 			return pair[0].Place().Errorf("unknown key %s; this takes none, so write {}", pair[0].describe())
 		} else if !known {
 			return pair[0].Place().Errorf("unknown key %s; %s", pair[0].describe(), Suggest(pair[0].Value, keys))
 		}
-		if err := pair[1].decode(field); err != nil {
+		if err := pair[1].decode(value); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// JSON converts the value as kubectl would.
-func (n Node) JSON() ([]byte, error) {
-	text, err := yaml.Marshal(n.Node)
-	if err == nil {
-		text, err = kubeyaml.YAMLToJSON(text)
-	}
-	if err != nil {
-		return nil, n.Place().Errorf("%w", err)
-	}
-	return text, nil
 }
 
 // Resolve returns the absolute form of a path that is written at p, relative to

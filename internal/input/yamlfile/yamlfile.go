@@ -1,27 +1,25 @@
-// Package yamlfile reads YAML as people save it, and reports every mistake with
-// its file and line.
+// Package yamlfile reads YAML and JSON with the values that kubectl would read,
+// reports every mistake with its file and line, and writes YAML that reads back
+// the same.
 package yamlfile
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"os"
-	"regexp"
-	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
-// The limits on any YAML file. The largest CRDs in use have about 3 MiB,
-// 100,000 nodes and 40 levels.
+// The limits on any YAML file, also once its aliases are expanded. The largest
+// CRDs in use have about 3 MiB, 100,000 nodes and 40 levels.
 const (
 	MaxBytes = 32 << 20
 	maxDepth = 200
@@ -50,6 +48,8 @@ func (p Place) Errorf(format string, args ...any) error {
 type Node struct {
 	*yaml.Node
 	File string
+
+	source *source
 }
 
 // Place returns where the value starts.
@@ -59,7 +59,7 @@ func (n Node) Place() Place { return Place{n.File, n.Line} }
 func (n Node) Items() []Node {
 	items := make([]Node, len(n.Content))
 	for i, child := range n.Content {
-		items[i] = Node{child, n.File}
+		items[i] = Node{child, n.File, n.source}
 	}
 	return items
 }
@@ -76,7 +76,7 @@ func (n Node) isNull() bool { return n.Kind == yaml.ScalarNode && n.ShortTag() =
 func (n Node) Field(key string) (Node, bool) {
 	for i := 0; n.Kind == yaml.MappingNode && i < len(n.Content); i += 2 {
 		if n.Content[i].Value == key {
-			return Node{n.Content[i+1], n.File}, true
+			return Node{n.Content[i+1], n.File, n.source}, true
 		}
 	}
 	return Node{}, false
@@ -96,128 +96,16 @@ func ReadFile(path string, limit int) ([]byte, error) {
 	return data, err
 }
 
-// Text returns data as UTF-8, without a byte order mark and with LF line ends.
+// Text returns data as UTF-8. It may be that already, or UTF-16 with a byte order mark.
 func Text(file string, data []byte) ([]byte, error) {
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	text, _, err := transform.Bytes(transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator), data)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", file, err)
+		return nil, Place{file, 1 + newlines(text)}.Errorf("this line is not UTF-8 text; save the file as UTF-8")
 	}
-	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
-	data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
-	data = bytes.ReplaceAll(data, []byte("\n\ufeff"), []byte("\n")) // files that were joined
-	for i, line := range bytes.Split(data, []byte("\n")) {
-		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
-			return nil, Place{file, i + 1}.Errorf("this line is not UTF-8 text; save the file as UTF-8")
-		}
-	}
-	return data, nil
+	return text, nil
 }
 
-var syntaxError = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
-
-// Parse returns the documents of a file, leaving out the empty ones.
-func Parse(file string, data []byte) ([]Node, error) {
-	data, err := Text(file, data)
-	if err != nil {
-		return nil, err
-	}
-	var documents []Node
-	expansion := expander{file: file}
-	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
-		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return documents, nil
-		} else if err != nil {
-			return nil, describeSyntax(file, data, err)
-		}
-		root, err := expansion.expand(document.Content[0], 0)
-		if err != nil {
-			return nil, err
-		}
-		if node := (Node{root, file}); !node.isNull() {
-			documents = append(documents, node)
-		}
-	}
-}
-
-func describeSyntax(file string, data []byte, err error) error {
-	parts := syntaxError.FindStringSubmatch(err.Error())
-	if parts == nil {
-		return fmt.Errorf("%s: %w", file, err)
-	}
-	line, _ := strconv.Atoi(parts[1])
-	hint := ""
-	switch {
-	case bytes.Contains(data, []byte("\n\t")):
-		hint = "; indent with spaces, not tabs"
-	case bytes.Contains(data, []byte(":\u00a0")):
-		hint = "; a colon is followed by a no-break space, so type a plain one"
-	case strings.Contains(parts[2], "expected ','") && bytes.Contains(data, []byte("${")):
-		hint = `; inside [...] or {...}, put quotes round a value that holds ${...}`
-	}
-	return Place{file, max(line, 1)}.Errorf("invalid YAML: %s%s", parts[2], hint)
-}
-
-// expander copies a tree with its aliases and merge keys resolved.
-type expander struct {
-	file  string
-	nodes int
-}
-
-func (x *expander) expand(n *yaml.Node, depth int) (*yaml.Node, error) {
-	place := Place{x.file, n.Line}
-	if x.nodes++; x.nodes > maxNodes {
-		return nil, place.Errorf("with its aliases expanded, the file holds more than the limit of %d values", maxNodes)
-	}
-	if depth > maxDepth {
-		return nil, place.Errorf("values are nested deeper than the limit of %d levels", maxDepth)
-	}
-	if n.Kind == yaml.AliasNode {
-		return x.expand(n.Alias, depth+1)
-	}
-	out := &yaml.Node{Kind: n.Kind, Style: n.Style, Tag: n.Tag, Value: n.Value, Line: n.Line}
-	for _, child := range n.Content {
-		copied, err := x.expand(child, depth+1)
-		if err != nil {
-			return nil, err
-		}
-		out.Content = append(out.Content, copied)
-	}
-	if n.Kind == yaml.MappingNode {
-		return out, x.merge(out)
-	}
-	return out, nil
-}
-
-func (x *expander) merge(mapping *yaml.Node) error {
-	var own, merged []*yaml.Node
-	lines := map[string]int{}
-	for pair := range slices.Chunk(mapping.Content, 2) {
-		key, value := pair[0], pair[1]
-		switch {
-		case key.ShortTag() == "!!merge" && value.Kind == yaml.SequenceNode:
-			merged = append(merged, value.Content...)
-		case key.ShortTag() == "!!merge":
-			merged = append(merged, value)
-		case lines[key.Value] != 0:
-			return Place{x.file, key.Line}.Errorf("the key %q is already set on line %d", key.Value, lines[key.Value])
-		default:
-			lines[key.Value], own = key.Line, append(own, key, value)
-		}
-	}
-	for _, source := range merged {
-		if source.Kind != yaml.MappingNode {
-			return Place{x.file, source.Line}.Errorf("<< merges only mappings")
-		}
-		for pair := range slices.Chunk(source.Content, 2) {
-			if lines[pair[0].Value] == 0 {
-				lines[pair[0].Value], own = pair[0].Line, append(own, pair...)
-			}
-		}
-	}
-	mapping.Content = own
-	return nil
-}
+func newlines(text []byte) int { return bytes.Count(text, []byte("\n")) }
 
 // Closest returns the choice that word is most likely a misspelling of, or "".
 func Closest(word string, choices []string) string {
