@@ -9,16 +9,22 @@ import (
 
 // The guarantees, or gaps in them, under which a real system does what a fault does.
 const (
-	permitLoss    = "A network may drop packets in either direction, for any length of time."
-	permitDelay   = "Nothing bounds how long a request or a reply takes to arrive."
-	permitReset   = "A peer, proxy or load balancer may close a connection at any moment."
-	permitCrash   = "A process may be killed between any two instructions, by an eviction, an upgrade or a lack of memory."
-	permitPause   = "A process may stall for any length of time, in garbage collection, CPU throttling or a VM migration."
-	permitRefusal = "A server may refuse any request, which then has no effect."
-	permitUnknown = "A write may commit although its caller gets an error."
-	permitLag     = "A watch delivers its events in order, but with no bound on their delay, and in no order with other watches."
-	permitRelist  = "A watch may expire. The client then lists again, and never sees the states in between."
-	permitPast    = "A list with resourceVersion=0 may be served from any point in the past."
+	permitLoss        = "A network may drop packets in either direction, for any length of time."
+	permitDelay       = "Nothing bounds how long a request or a reply takes to arrive."
+	permitReset       = "A peer, proxy or load balancer may close a connection at any moment."
+	permitCrash       = "A process may be killed between any two instructions, by an eviction, an upgrade or a lack of memory."
+	permitPause       = "A process may stall for any length of time, in garbage collection, CPU throttling or a VM migration."
+	permitRefusal     = "A server may refuse any request, which then has no effect."
+	permitUnknown     = "A write may commit although its caller gets an error."
+	permitLag         = "A watch delivers its events in order, but with no bound on their delay, and in no order with other watches."
+	permitRelist      = "A watch may expire. The client then lists again, and never sees the states in between."
+	permitPast        = "A list with resourceVersion=0 may be served from any point in the past."
+	permitConflict    = "Another client may write between a client's read and its write, which the store then refuses."
+	permitThrottle    = "A server under load may turn a request away, and ask its client to come back."
+	permitOrder       = "The Kubernetes API promises no order for the items of a list, or for the initial events of a watch."
+	permitTerminate   = "A process may be sent SIGTERM at any moment, by a rollout, a drain or an eviction."
+	permitOtherWriter = "Any client with access may edit or delete an object at any time."
+	permitSlowPods    = "Nothing bounds how long a pod takes to turn Ready."
 )
 
 // entry records the phases of one fault, each at most once.
@@ -44,7 +50,7 @@ func (e *entry) end() {
 	e.ended.Do(func() { e.recorder.Add(history.Event{Fault: &history.Fault{Phase: history.Ended, Plan: e.plan}}) })
 }
 
-// Fault is a network or process fault that is in force.
+// Fault is a fault of the network, a process or pods that is in force.
 type Fault struct {
 	entry *entry
 	undo  func(context.Context) error

@@ -24,6 +24,8 @@ type Gate struct {
 	turnstiles []*Turnstile
 	holds      []*EventHold
 	watches    []*watch
+
+	revisions revisionIndex
 }
 
 // NewGate returns a gate that lets everything through.
@@ -37,11 +39,6 @@ func (g *Gate) Close() { g.close() }
 
 // Route names the two ends of the connections on one listener.
 type Route struct{ Client, Server string }
-
-// refusal is the error of a call that a trap failed before it was sent.
-type refusal struct{ failure Failure }
-
-func (r refusal) Error() string { return "refused by a racelab gate: " + string(r.failure) }
 
 // errLost is what a client gets in place of a reply that a trap took.
 var errLost = errors.New("the reply was lost at a racelab gate")
@@ -57,6 +54,15 @@ type passage struct {
 // admit records the call and applies what traps do before it is sent. If it
 // returns an error, the call has been recorded as failed and must not be sent.
 func (g *Gate) admit(ctx context.Context, call history.Call) (*passage, error) {
+	return g.admitWith(ctx, call, nil)
+}
+
+// conflictMaker writes as another client, so that the server will refuse the call.
+// It reports whether it did. With a refusal, the gate answers in the server's place.
+type conflictMaker func(context.Context) (made bool, refused error)
+
+// admitWith is admit for a protocol in which the gate can make a conflict real.
+func (g *Gate) admitWith(ctx context.Context, call history.Call, makeConflict conflictMaker) (*passage, error) {
 	if err := g.queueAtTurnstiles(ctx, call); err != nil {
 		return nil, err
 	}
@@ -69,11 +75,18 @@ func (g *Gate) admit(ctx context.Context, call history.Call) (*passage, error) {
 	}
 	g.mu.Unlock()
 	for _, trap := range p.traps {
-		if trap.before == nil {
-			continue
+		var err error
+		switch {
+		case trap.failure == Conflict && makeConflict != nil:
+			var made bool
+			if made, err = makeConflict(ctx); made || err != nil {
+				trap.spring(p.seq)
+			}
+		case trap.before != nil:
+			trap.spring(p.seq)
+			err = trap.before(ctx)
 		}
-		trap.spring(p.seq)
-		if err := trap.before(ctx); err != nil {
+		if err != nil {
 			p.abandon(err)
 			return nil, err
 		}

@@ -8,6 +8,7 @@ import (
 	"net"
 	"time"
 
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/codes"
@@ -167,6 +168,8 @@ func grpcError(err error) error {
 	switch refused, ok := errors.AsType[refusal](err); {
 	case ok && refused.failure == Conflict:
 		return status.Error(codes.Aborted, err.Error())
+	case ok && refused.failure == Throttled:
+		return rpctypes.ErrGRPCRequestTooManyRequests
 	case ok:
 		return status.Error(codes.Internal, err.Error())
 	case errors.Is(err, context.DeadlineExceeded):

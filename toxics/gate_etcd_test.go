@@ -88,6 +88,7 @@ func TestEtcdAnswersAreTheSameThroughTheGate(t *testing.T) {
 		if op.Result.Committed {
 			commits++
 		}
+		NewWithT(t).Expect(op.Result.Unchanged).To(Equal(op.Commits && op.Result.Outcome == history.OK && !op.Result.Committed))
 		NewWithT(t).Expect(op.Result.Outcome).NotTo(Equal(history.Unknown), op.Result.Error)
 	}
 	NewWithT(t).Expect(commits).To(Equal(Must(lab.direct.Get(lab.Ctx, "/a"))(t).Header.Revision - 1))
@@ -220,4 +221,12 @@ func TestEtcdCutOfAnEndedWatchDoesNotFire(t *testing.T) {
 	lab.watch(lab.Ctx, "/later/") // The gate takes a stream's replies in turn.
 	lab.Gate.CutWatches(toxics.Match{Key: "/a"})
 	NewWithT(t).Expect(lab.History(t).Faults()).To(ConsistOf(HaveField("Fired", BeNil())))
+}
+
+func TestEtcdThrottlesWritesAlone(t *testing.T) {
+	t.Parallel()
+	lab := newEtcdLab(t, "")
+	lab.Gate.FailEach(toxics.Match{}, toxics.Throttled)
+	Must(lab.gated.Get(lab.Ctx, "/a"))(t)
+	NewWithT(t).Expect(lab.gated.Put(lab.Ctx, "/a", "")).Error().To(MatchError(rpctypes.ErrTooManyRequests))
 }

@@ -12,11 +12,15 @@ import (
 	"net"
 	"net/http"
 	"net/http/httputil"
+	"net/url"
 	"strconv"
 	"strings"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 
@@ -57,7 +61,7 @@ func (g *Gate) ServeKubernetes(listener net.Listener, route KubernetesRoute) err
 		ReadHeaderTimeout: time.Minute, ErrorLog: silent,
 		Handler: &httputil.ReverseProxy{
 			Rewrite:   func(r *httputil.ProxyRequest) { r.SetURL(target) },
-			Transport: &kubeProxy{gate: g, route: route, upstream: transport, base: strings.TrimSuffix(target.Path, "/")},
+			Transport: &kubeProxy{gate: g, route: route, upstream: transport, server: target, base: strings.TrimSuffix(target.Path, "/")},
 			ErrorLog:  silent,
 			// A server that cannot be reached sends no status.
 			ErrorHandler: func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) },
@@ -75,13 +79,14 @@ type kubeProxy struct {
 	gate     *Gate
 	route    KubernetesRoute
 	upstream http.RoundTripper
+	server   *url.URL
 	// base is the path under which the API server is served, if any.
 	base string
 }
 
 func (x *kubeProxy) RoundTrip(request *http.Request) (*http.Response, error) {
 	if subtle.ConstantTimeCompare([]byte(request.Header.Get("Authorization")), []byte("Bearer "+x.route.Token)) != 1 {
-		return statusResponse(http.StatusUnauthorized, metav1.StatusReasonUnauthorized, "Unauthorized"), nil
+		return statusResponse(request, apierrors.NewUnauthorized("Unauthorized")), nil
 	}
 	request.Header.Del("Authorization")
 	request.Header.Del("Accept-Encoding")
@@ -98,7 +103,7 @@ func (x *kubeProxy) RoundTrip(request *http.Request) (*http.Response, error) {
 	if call.Prefix && !call.Commits && target.Namespace == "" && x.route.Namespace != "" {
 		return x.narrowed(request, target, call)
 	}
-	return x.pass(request, call)
+	return x.pass(request, target, call)
 }
 
 // narrowed makes a cluster-wide read in the route's namespace alone, unless the
@@ -116,16 +121,14 @@ func (x *kubeProxy) narrowed(request *http.Request, target kubewire.Target, call
 		request.URL.Path = path
 		call.Namespace, call.Key = x.route.Namespace, kubewire.Key(call.Kind, x.route.Namespace, "")
 	}
-	return x.pass(request, call)
+	return x.pass(request, target, call)
 }
 
-func (x *kubeProxy) pass(request *http.Request, call history.Call) (*http.Response, error) {
+func (x *kubeProxy) pass(request *http.Request, target kubewire.Target, call history.Call) (*http.Response, error) {
 	client := request.Context()
-	p, err := x.gate.admit(client, call)
-	if refused, ok := errors.AsType[refusal](err); ok && refused.failure == Conflict {
-		return statusResponse(http.StatusConflict, metav1.StatusReasonConflict, err.Error()), nil
-	} else if ok {
-		return statusResponse(http.StatusInternalServerError, metav1.StatusReasonInternalError, err.Error()), nil
+	p, err := x.gate.admitWith(client, call, func(ctx context.Context) (bool, error) { return x.makeConflict(ctx, target, call) })
+	if refused, ok := errors.AsType[refusal](err); ok {
+		return refusalResponse(request, target, call, refused), nil
 	} else if err != nil {
 		return nil, err
 	}
@@ -139,10 +142,11 @@ func (x *kubeProxy) pass(request *http.Request, call history.Call) (*http.Respon
 		}
 	}
 
+	before := x.gate.knownRevision(call)
 	ctx, cancel := p.upstream(client)
 	response, err := x.upstream.RoundTrip(request.WithContext(ctx))
 	if err == nil && call.Verb == "watch" && response.StatusCode == http.StatusOK {
-		return streamWatch(client, p, response, cancel), nil
+		return streamWatch(request, p, response, cancel), nil
 	}
 	defer cancel()
 	var body []byte
@@ -153,46 +157,38 @@ func (x *kubeProxy) pass(request *http.Request, call history.Call) (*http.Respon
 		p.settle(client, p.unanswered(err))
 		return nil, err
 	}
-	if !p.settle(client, kubewire.Result(call, response.StatusCode, body)) {
-		return lostResponse(), nil
+	if response.StatusCode == http.StatusOK && len(p.reversers()) > 0 {
+		if reversed, items := kubewire.ReverseItems(body); items > 1 && p.fireReversal() {
+			body, response.Body = reversed, io.NopCloser(bytes.NewReader(reversed))
+			response.Header.Del("Content-Length")
+		}
+	}
+	result := kubewire.Result(call, response.StatusCode, body)
+	result.Unchanged = kubewire.Unchanged(call, result, before)
+	if !p.settle(client, result) {
+		return lostResponse(request), nil
 	}
 	response.ContentLength = int64(len(body))
 	return response, nil
 }
 
-// streamWatch puts the gate between the response's body and its reader.
-func streamWatch(client context.Context, p *passage, response *http.Response, hangUp func()) *http.Response {
-	body := response.Body
-	frames := kubewire.NewFrames(body, response.Header.Get("Content-Type"))
-	reader, writer := io.Pipe()
-	w := p.openWatch(hangUp, func() {
-		if frame, err := frames.Expired(); err == nil {
-			_, _ = writer.Write(frame)
-		}
-		hangUp()
-	})
-	finish := func() {
-		hangUp()
-		_ = body.Close()
-		_ = writer.Close()
-		w.close()
+// send makes a request of the gate's own. Its body, if any, is a merge patch.
+func (x *kubeProxy) send(ctx context.Context, method, path string, query url.Values, body []byte) (status int, reply []byte, err error) {
+	address := url.URL{Scheme: x.server.Scheme, Host: x.server.Host, Path: x.base + path, RawQuery: query.Encode()}
+	request, err := http.NewRequestWithContext(ctx, method, address.String(), bytes.NewReader(body))
+	if err != nil {
+		return 0, nil, err
 	}
-	if !p.settle(client, history.Return{Outcome: history.OK}) {
-		finish()
-		return lostResponse()
+	request.Header.Set("Accept", runtime.ContentTypeJSON)
+	if body != nil {
+		request.Header.Set("Content-Type", string(types.MergePatchType))
 	}
-	go func() {
-		defer finish()
-		for {
-			frame, records, err := frames.Next(p.call.Kind)
-			if err != nil {
-				return
-			}
-			w.offer(delivery{records: records, send: func() { _, _ = writer.Write(frame) }})
-		}
-	}()
-	response.Body = reader
-	return response
+	response, err := x.upstream.RoundTrip(request)
+	if err != nil {
+		return 0, nil, err
+	}
+	reply, err = buffer(&response.Body)
+	return response.StatusCode, reply, err
 }
 
 // buffer reads a body, and puts a fresh reader of it in its place.
@@ -204,17 +200,4 @@ func buffer(body *io.ReadCloser) ([]byte, error) {
 	err = cmp.Or(err, (*body).Close())
 	*body = io.NopCloser(bytes.NewReader(data))
 	return data, err
-}
-
-// lostResponse has no Retry-After, so that client-go hands it to its caller.
-func lostResponse() *http.Response {
-	return statusResponse(http.StatusGatewayTimeout, metav1.StatusReasonTimeout, errLost.Error())
-}
-
-func statusResponse(code int32, reason metav1.StatusReason, message string) *http.Response {
-	body := history.ValueOf(kubewire.Status(code, reason, message))
-	return &http.Response{
-		StatusCode: int(code), Header: http.Header{"Content-Type": {"application/json"}},
-		Body: io.NopCloser(bytes.NewReader(body)), ContentLength: int64(len(body)),
-	}
 }

@@ -227,3 +227,15 @@ func TestEveryGateWorksInDocker(t *testing.T) {
 		Check(t, s.create(s.Ctx, "next"))
 	}
 }
+
+func TestFailEachLastsUntilReleased(t *testing.T) {
+	eachStore(t, func(t *testing.T, g Gomega, s store) {
+		trap := s.Gate.FailEach(writes, toxics.ServerError)
+		for range 3 {
+			g.Expect(s.failure(s.create(s.Ctx, "item"))).To(Equal(toxics.ServerError))
+		}
+		s.expectFired(t, "fail", Must(trap.Done(s.Ctx))(t))
+		trap.Release()
+		Check(t, s.create(s.Ctx, "item"))
+	})
+}

@@ -22,7 +22,7 @@ func echoes(address string, patience time.Duration) error {
 	return carry(conn, conn, 1, patience)
 }
 
-func TestKillAndPauseBiteAndHeal(t *testing.T) {
+func TestKillTerminateAndPauseBiteAndHeal(t *testing.T) {
 	t.Parallel()
 	EachRuntime(t, func(t *testing.T, runtime string) {
 		g := NewWithT(t)
@@ -38,8 +38,13 @@ func TestKillAndPauseBiteAndHeal(t *testing.T) {
 		g.Expect(echoes(listen.Local, Patience)).To(MatchError(closed, "closed"))
 		Check(t, kill.Heal(site.Ctx))
 		Check(t, echoes(listen.Local, Patience))
+
+		terminate := Must(toxics.Terminate(site.Ctx, site.Recorder, server))(t)
+		g.Expect(server.Running()).To(BeFalse())
+		Check(t, terminate.Heal(site.Ctx))
+		Check(t, echoes(listen.Local, Patience))
 		Check(t, server.Stop(site.Ctx))
-		g.Expect(server.LogTail()).To(ContainSubstring("start 2"))
+		g.Expect(server.LogTail()).To(ContainSubstring("start 3"))
 
 		Check(t, site.Err())
 		var states []history.ProcessState
@@ -48,6 +53,6 @@ func TestKillAndPauseBiteAndHeal(t *testing.T) {
 				states = append(states, e.Process.State)
 			}
 		}
-		g.Expect(states).To(HaveExactElements(history.Started, history.Stopped, history.Started, history.Stopped))
+		g.Expect(states).To(HaveExactElements(history.Started, history.Stopped, history.Started, history.Stopped, history.Started, history.Stopped))
 	})
 }

@@ -25,6 +25,10 @@ type Trap struct {
 	lasting bool
 	// pastRevision is where a list is served from.
 	pastRevision int64
+	// failure is what the call is refused with, if anything.
+	failure Failure
+	// reverses turns the items of a list round.
+	reverses bool
 
 	sprung, finished, released chan struct{}
 	release                    sync.Once
@@ -35,17 +39,6 @@ type Trap struct {
 	claimed bool
 	call    int
 }
-
-// Failure is the error that [Gate.Fail] gives a client.
-type Failure string
-
-// The failures. Each protocol has its own code for them.
-const (
-	// ServerError is HTTP 500, gRPC's Internal, or SQLSTATE XX000.
-	ServerError Failure = "server error"
-	// Conflict is HTTP 409, gRPC's Aborted, or SQLSTATE 40001.
-	Conflict Failure = "conflict"
-)
 
 // Notice returns a trap that only tells when its call comes and ends. It is no fault.
 func (g *Gate) Notice(m Match) *Trap {
@@ -82,11 +75,24 @@ func (g *Gate) Delay(m Match, delay time.Duration) *Trap {
 	return t.arm()
 }
 
-// Fail refuses the call, which never reaches its server.
+// Fail refuses the call, which has no effect. It passes over a call that the
+// real server would never refuse in that way; see the values of [Failure].
 func (g *Gate) Fail(m Match, failure Failure) *Trap {
-	t := g.newTrap(m).planned("fail", fmt.Sprintf("refuse %s with a %s", m, failure), permitRefusal)
-	t.before = func(context.Context) error { return refusal{failure} }
+	return g.failing(m, failure, m.String()).arm()
+}
+
+// FailEach is Fail for every fitting call, until Release. The fault fires with the first.
+func (g *Gate) FailEach(m Match, failure Failure) *Trap {
+	t := g.failing(m, failure, "each of "+m.String())
+	t.lasting = true
 	return t.arm()
+}
+
+func (g *Gate) failing(m Match, failure Failure, calls string) *Trap {
+	t := g.newTrap(m).planned("fail", fmt.Sprintf("refuse %s with a %s", calls, failure), failure.permit())
+	t.failure = failure
+	t.before = func(context.Context) error { return refusal{failure} }
+	return t
 }
 
 // LoseReply lets the call commit, and gives its client an error. If the call
@@ -121,6 +127,18 @@ func (g *Gate) ListFromPast(m Match, revision int64) *Trap {
 	return t.arm()
 }
 
+// ReverseLists reverses the items of each fitting Kubernetes list, and the initial
+// events of each fitting watch with sendInitialEvents, until Release. A list in
+// pages is reversed page by page. The fault fires with the first that has two
+// items or more.
+func (g *Gate) ReverseLists(m Match) *Trap {
+	m.Store, m.Verb = history.Kubernetes, "list"
+	t := g.newTrap(m).planned("reverse-list", "reverse the items of each of "+m.String(), permitOrder)
+	t.match.Verb = ""
+	t.lasting, t.reverses = true, true
+	return t.arm()
+}
+
 func (g *Gate) newTrap(m Match) *Trap {
 	return &Trap{gate: g, match: m, sprung: make(chan struct{}), finished: make(chan struct{}), released: make(chan struct{})}
 }
@@ -139,7 +157,7 @@ func (t *Trap) arm() *Trap {
 
 // claim reports whether the trap acts on the call. The gate's mutex is held.
 func (t *Trap) claim(call history.Call) bool {
-	if t.claimed || t.pastRevision != 0 && !call.MayBeStale || !t.match.fits(call) {
+	if t.claimed || !t.canActOn(call) || !t.match.fits(call) {
 		return false
 	}
 	if t.seen++; t.seen < t.match.Nth {
@@ -147,6 +165,26 @@ func (t *Trap) claim(call history.Call) bool {
 	}
 	t.claimed = !t.lasting
 	return true
+}
+
+// canActOn reports whether a real server could do to the call what the trap does.
+func (t *Trap) canActOn(call history.Call) bool {
+	switch {
+	case t.pastRevision != 0:
+		return call.MayBeStale
+	case t.reverses:
+		return call.Verb == "list" || call.Verb == "watch"
+	}
+	return t.failure.canMeet(call)
+}
+
+func (t *Trap) isReleased() bool {
+	select {
+	case <-t.released:
+		return true
+	default:
+		return false
+	}
 }
 
 func (t *Trap) spring(call int) {

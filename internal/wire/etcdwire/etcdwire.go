@@ -81,13 +81,15 @@ func Result(request, reply Message) history.Return {
 	case *pb.PutResponse:
 		result.Committed = true
 	case *pb.DeleteRangeResponse:
-		result.Committed = r.Deleted > 0
+		result.Committed, result.Unchanged = r.Deleted > 0, r.Deleted == 0
 	case *pb.TxnResponse:
 		for _, response := range r.Responses {
 			result.Records = append(result.Records, Records(response.GetResponseRange().GetKvs())...)
 		}
+		txn, _ := request.(*pb.TxnRequest)
 		result.Committed = wrote(r)
-		if txn, ok := request.(*pb.TxnRequest); ok && len(txn.Compare) > 0 && !r.Succeeded {
+		result.Unchanged = !result.Committed && len(writes(txn.GetSuccess()))+len(writes(txn.GetFailure())) > 0
+		if len(txn.GetCompare()) > 0 && !r.Succeeded {
 			result.Error = "the comparison failed"
 		}
 	}

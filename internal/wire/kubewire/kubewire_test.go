@@ -52,8 +52,8 @@ func TestOnlyARejectedWriteCertainlyFailed(t *testing.T) {
 }
 
 func TestOversizedEventsAreRefused(t *testing.T) {
-	for contentType, body := range map[string]string{runtime.ContentTypeProtobuf: "\xff\xff\xff\xff", runtime.ContentTypeJSON: strings.Repeat("x", 17<<20)} {
-		_, _, err := kubewire.NewFrames(strings.NewReader(body), contentType).Next("pods")
+	for contentType, body := range map[string]string{runtime.ContentTypeProtobuf: "\x7f\xff\xff\xff", runtime.ContentTypeJSON: `"`} {
+		_, err := kubewire.NewFrames(strings.NewReader(body+strings.Repeat("x", 17<<20)), contentType).Next("pods")
 		NewWithT(t).Expect(err).To(MatchError(ContainSubstring("over the limit")))
 	}
 }
@@ -64,9 +64,9 @@ func TestPrettyEventsAreKeptWhole(t *testing.T) {
 	g := NewWithT(t)
 	var pretty bytes.Buffer
 	g.Expect(json.Indent(&pretty, []byte(`{"type":"DELETED","object":`+pod+"}\n"), "", "  ")).To(Succeed())
-	frame, records, err := kubewire.NewFrames(strings.NewReader(pretty.String()+pretty.String()), runtime.ContentTypeJSON).Next("pods")
-	g.Expect(string(frame), err).To(Equal(pretty.String()))
-	g.Expect(records).To(ConsistOf(And(
+	event, err := kubewire.NewFrames(strings.NewReader(pretty.String()+pretty.String()), runtime.ContentTypeJSON).Next("pods")
+	g.Expect(string(event.Frame), err).To(Equal(pretty.String()))
+	g.Expect(event.Records).To(ConsistOf(And(
 		HaveField("Key", "pods/n/a"), HaveField("Revision", int64(5)), HaveField("Deleted", true), HaveField("Value", WithTransform(history.Value.String, Not(ContainSubstring("managed")))))))
 }
 
@@ -79,14 +79,16 @@ func FuzzFrames(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body []byte, contentType string) {
 		frames := kubewire.NewFrames(bytes.NewReader(body), contentType)
 		for {
-			frame, records, err := frames.Next("pods")
+			event, err := frames.Next("pods")
 			if err != nil {
 				return
 			}
-			if _, err := json.Marshal(records); err != nil || len(frame) == 0 || !bytes.HasPrefix(body, frame) {
+			frame := bytes.TrimSuffix(event.Frame, []byte("\n"))
+			_, rest, wasSent := bytes.Cut(body, frame)
+			if _, err := json.Marshal(event.Records); err != nil || len(frame) == 0 || !wasSent {
 				t.Fatalf("the frame %q is not what was sent, or cannot be recorded: %v", frame, err)
 			}
-			body = body[len(frame):]
+			body = rest
 		}
 	})
 }
@@ -103,4 +105,29 @@ func FuzzRequest(f *testing.F) {
 			t.Fatalf("a client's bytes would break the history: %v", err)
 		}
 	})
+}
+
+func TestOnlyAWriteThatNamesAVersionMayConflict(t *testing.T) {
+	const object = "/api/v1/namespaces/n/pods/a"
+	for _, c := range []struct {
+		method, address, body string
+		want                  bool
+	}{
+		{"PUT", object, pod, true},
+		{"PUT", object + "/status", pod, true},
+		{"PUT", object, `{"metadata":{"name":"a"}}`, false},
+		{"PUT", object + "?dryRun=All", pod, false},
+		{"POST", "/api/v1/namespaces/n/pods", pod, false},
+		{"PATCH", object, "metadata: {resourceVersion: '5'}", true},
+		{"PATCH", object, `[{"op":"add","path":"/a","value":1},{"op":"replace","path":"/metadata/resourceVersion","value":"5"}]`, true},
+		{"PATCH", object, `[{"op":"add","path":"/a","value":"5"}]`, false},
+		{"DELETE", object, `{"preconditions":{"resourceVersion":"5"}}`, true},
+		{"DELETE", object + "?resourceVersion=5", "", true},
+		{"DELETE", object, `{"preconditions":{"uid":"5"}}`, false},
+		{"GET", object + "?resourceVersion=5", "", false},
+	} {
+		address, _ := url.Parse(c.address)
+		target, _ := kubewire.ParsePath(address.Path)
+		NewWithT(t).Expect(kubewire.Call(target, c.method, address.Query(), []byte(c.body)).MayConflict).To(Equal(c.want), "%v", c)
+	}
 }

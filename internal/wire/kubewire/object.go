@@ -1,9 +1,7 @@
 package kubewire
 
 import (
-	"bytes"
 	"encoding/json"
-	"strconv"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,8 +10,6 @@ import (
 
 	"github.com/racelab/racelab/history"
 )
-
-const protobufMagic = "k8s\x00"
 
 // Object is an object, list or status as far as a history needs it.
 type Object struct {
@@ -24,7 +20,10 @@ type Object struct {
 }
 
 // IsProtobuf reports whether data is in Kubernetes' protobuf envelope.
-func IsProtobuf(data []byte) bool { return bytes.HasPrefix(data, []byte(protobufMagic)) }
+func IsProtobuf(data []byte) bool {
+	is, _, _ := protobufSerializer.RecognizesData(data)
+	return is
+}
 
 // Decode reads JSON or protobuf, and leaves out managedFields. What it cannot
 // read gives the zero Object.
@@ -45,7 +44,7 @@ func Decode(data []byte) Object {
 		return value
 	}
 	object.Namespace, object.Name = text("namespace"), text("name")
-	object.Revision, _ = strconv.ParseInt(text("resourceVersion"), 10, 64)
+	object.Revision = parseRevision(text("resourceVersion"))
 	if _, has := metadata["managedFields"]; has {
 		delete(metadata, "managedFields")
 		object.fields["metadata"] = json.RawMessage(history.ValueOf(metadata))
@@ -54,14 +53,15 @@ func Decode(data []byte) Object {
 }
 
 // protobufToJSON decodes a built-in kind whole. Of any other it reads the
-// metadata, which every kind keeps in the same field.
+// metadata, which every kind keeps in the same field, and which the serializer
+// gives only for a kind in its scheme.
 func protobufToJSON(data []byte) []byte {
 	if object, kind, err := scheme.Codecs.UniversalDeserializer().Decode(data, nil, nil); err == nil {
 		object.GetObjectKind().SetGroupVersionKind(*kind)
 		return history.ValueOf(object)
 	}
 	var envelope runtime.Unknown
-	if envelope.Unmarshal(data[len(protobufMagic):]) != nil {
+	if _, _, err := protobufSerializer.Decode(data, nil, &envelope); err != nil {
 		return nil
 	}
 	kind := metav1.TypeMeta{Kind: envelope.Kind, APIVersion: envelope.APIVersion}
@@ -81,6 +81,11 @@ func (o Object) Value() history.Value {
 		return nil
 	}
 	return history.ValueOf(o.fields)
+}
+
+func (o Object) isList() bool {
+	_, has := o.fields["items"]
+	return has
 }
 
 // Items returns the items of a list.

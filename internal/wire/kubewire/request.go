@@ -7,10 +7,13 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/url"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 
 	"github.com/racelab/racelab/history"
@@ -24,9 +27,9 @@ type Target struct {
 }
 
 // ParsePath returns the target of a path, or false if it names no resource.
-func ParsePath(path string) (Target, bool) {
+func ParsePath(urlPath string) (Target, bool) {
 	var t Target
-	parts := strings.Split(strings.Trim(path, "/"), "/")
+	parts := strings.Split(strings.Trim(urlPath, "/"), "/")
 	switch {
 	case len(parts) > 2 && parts[0] == "api":
 		t.Root, parts = "/api/"+parts[1], parts[2:]
@@ -45,6 +48,14 @@ func ParsePath(path string) (Target, bool) {
 
 // Kind is the resource with its group, such as "statefulsets.apps".
 func (t Target) Kind() string { return strings.TrimSuffix(t.Resource+"."+t.Group, ".") }
+
+// ObjectPath is the path of the object itself, without its subresource.
+func (t Target) ObjectPath() string {
+	if t.Namespace == "" {
+		return path.Join(t.Root, t.Resource, t.Name)
+	}
+	return path.Join(t.Root, "namespaces", t.Namespace, t.Resource, t.Name)
+}
 
 // Streams reports whether the target is a raw stream, such as a pod's log.
 func (t Target) Streams() bool {
@@ -80,22 +91,30 @@ func Call(t Target, method string, query url.Values, body []byte) history.Call {
 		if !json.Valid(body) {
 			body, _ = yaml.YAMLToJSON(body) // An apply patch may be YAML.
 		}
-		call.Input, call.Revision = body, Decode(body).Revision
+		call.Input, call.Revision = body, patchRevision(body)
 	case http.MethodDelete:
 		call.Verb, call.Input = "delete", Decode(body).Value()
 		if t.Name == "" {
 			call.Verb = "deletecollection"
 		}
-		options, _ := history.Decode[struct{ DryRun []string }](call.Input)
+		options, _ := history.Decode[struct {
+			DryRun        []string
+			Preconditions struct{ ResourceVersion string }
+		}](call.Input)
 		call.Commits = call.Commits && len(options.DryRun) == 0
+		call.Revision = parseRevision(options.Preconditions.ResourceVersion)
+		if len(body) == 0 {
+			call.Revision = parseRevision(query.Get("resourceVersion"))
+		}
 	default:
 		call.Verb = readVerb(t, query)
-		call.Revision, _ = strconv.ParseInt(query.Get("resourceVersion"), 10, 64)
+		call.Revision = parseRevision(query.Get("resourceVersion"))
 		call.MayBeStale = query.Get("resourceVersion") == "0"
 		if selectors := strings.Trim(query.Get("labelSelector")+","+query.Get("fieldSelector"), ","); selectors != "" {
 			call.Input = history.ValueOf(selectors)
 		}
 	}
+	call.MayConflict = call.Commits && call.Revision != 0 && call.Verb != "create" && t.Name != ""
 	call.Key, call.Prefix = Key(call.Kind, t.Namespace, call.Name), call.Name == "" && call.Verb != "create"
 	if call.Prefix && t.Namespace == "" {
 		call.Key = call.Kind + "/"
@@ -103,8 +122,39 @@ func Call(t Target, method string, query url.Values, body []byte) history.Call {
 	return call
 }
 
+// patchRevision returns the resourceVersion that a patch of any type names.
+func patchRevision(patch []byte) int64 {
+	operations, err := history.Decode[[]struct {
+		Path  string
+		Value json.RawMessage
+	}](patch)
+	if err != nil {
+		return Decode(patch).Revision
+	}
+	for _, operation := range operations {
+		if operation.Path == "/metadata/resourceVersion" {
+			version, _ := history.Decode[string](history.Value(operation.Value))
+			return parseRevision(version)
+		}
+	}
+	return 0
+}
+
+// parseRevision gives 0 for a resourceVersion that is no number.
+func parseRevision(resourceVersion string) int64 {
+	revision, _ := strconv.ParseInt(resourceVersion, 10, 64)
+	return revision
+}
+
+// isSet reads a boolean parameter as the server does, which takes "yes" for true.
+func isSet(query url.Values, name string) (set bool) {
+	values := query[name]
+	_ = runtime.Convert_Slice_string_To_bool(&values, &set, nil) // It has no errors.
+	return set
+}
+
 func readVerb(t Target, query url.Values) string {
-	if watch, _ := strconv.ParseBool(query.Get("watch")); watch {
+	if isSet(query, "watch") {
 		return "watch"
 	}
 	if t.Name == "" {
@@ -130,8 +180,27 @@ func Result(call history.Call, status int, body []byte) history.Return {
 		for _, item := range object.Items() {
 			result.Records = append(result.Records, item.Record(call.Kind))
 		}
+		result.Unchanged = call.Commits && len(result.Records) == 0 && object.isList()
 	case object.Name != "":
 		result.Records = []history.Record{object.Record(call.Kind)}
 	}
 	return result
+}
+
+// Unchanged reports whether the result shows that a committed write altered
+// nothing. The object is known to have had the given revision before the call.
+func Unchanged(call history.Call, result history.Return, before int64) bool {
+	if !result.Committed || call.Prefix || call.Verb == "create" || len(result.Records) != 1 {
+		return result.Unchanged
+	}
+	if result.Revision == 0 || result.Revision != before && result.Revision != call.Revision {
+		return false
+	}
+	// A write that removes the object may be answered with the revision that it last had.
+	object, _ := history.Decode[metav1.PartialObjectMetadata](result.Records[0].Value)
+	if object.DeletionTimestamp == nil {
+		return call.Verb != "delete"
+	}
+	grace := object.DeletionGracePeriodSeconds
+	return len(object.Finalizers) > 0 || grace != nil && *grace > 0
 }

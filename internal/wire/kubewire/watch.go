@@ -1,15 +1,13 @@
 package kubewire
 
 import (
-	"bufio"
-	"encoding/binary"
-	"encoding/json"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
-	"strings"
+	"net/url"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
@@ -20,96 +18,95 @@ import (
 // maxFrameBytes is client-go's own limit on one watch event.
 const maxFrameBytes = 16 << 20
 
-// Frames reads a watch's events, and keeps each as the bytes that were sent.
+var errTooLarge = fmt.Errorf("a watch event is over the limit of %d bytes", maxFrameBytes)
+
+// Event is one message of a watch.
+type Event struct {
+	// Frame is the message, ready to be sent on.
+	Frame []byte
+	// Records is empty for a bookmark or an error.
+	Records []history.Record
+	Added   bool
+}
+
+// StreamsList reports whether a watch starts with the present objects, and closes
+// them with a bookmark.
+func StreamsList(query url.Values) bool {
+	return isSet(query, "sendInitialEvents") && isSet(query, "allowWatchBookmarks")
+}
+
+// Frames reads a watch's events. It uses the format's framer alone, because
+// apimachinery's stream decoder does not give up the bytes that it decoded.
 type Frames struct {
-	reader   *bufio.Reader
-	protobuf bool
+	format runtime.SerializerInfo
+	// limit bounds an event, which the JSON framer would read to any length.
+	limit  io.LimitedReader
+	reader io.Reader
+	chunk  []byte
 }
 
 // NewFrames reads a watch body of the given content type.
 func NewFrames(body io.Reader, contentType string) *Frames {
-	return &Frames{reader: bufio.NewReader(body), protobuf: strings.HasPrefix(contentType, runtime.ContentTypeProtobuf)}
+	f := &Frames{format: formatOf(contentType), limit: io.LimitedReader{R: body}, chunk: make([]byte, 32<<10)}
+	f.reader = f.format.StreamSerializer.NewFrameReader(io.NopCloser(&f.limit))
+	return f
 }
 
-// Next returns the next frame, with the record that it carries. A bookmark or
-// an error carries none.
-func (f *Frames) Next(kind string) (frame []byte, records []history.Record, err error) {
-	var event metav1.WatchEvent
-	if f.protobuf {
-		if frame, err = f.nextSized(); err == nil {
-			err = event.Unmarshal(frame[4:])
+// Next returns the next event of a watch of the given kind.
+func (f *Frames) Next(kind string) (Event, error) {
+	f.limit.N = maxFrameBytes
+	var message []byte
+	for {
+		n, err := f.reader.Read(f.chunk)
+		message = append(message, f.chunk[:n]...)
+		switch {
+		case err == nil:
+			return f.event(message, kind)
+		case f.limit.N <= 0:
+			return Event{}, errTooLarge
+		case !errors.Is(err, io.ErrShortBuffer):
+			return Event{}, err
 		}
-	} else {
-		frame, err = f.nextJSON(&event)
-	}
-	if err != nil {
-		return nil, nil, err
-	}
-	switch change := watch.EventType(event.Type); change {
-	case watch.Added, watch.Modified, watch.Deleted:
-		record := Decode(event.Object.Raw).Record(kind)
-		record.Deleted = change == watch.Deleted
-		return frame, []history.Record{record}, nil
-	default:
-		return frame, nil, nil
 	}
 }
 
-func (f *Frames) nextSized() ([]byte, error) {
-	head, err := f.reader.Peek(4)
-	if err != nil {
-		return nil, err
+func (f *Frames) event(message []byte, kind string) (Event, error) {
+	var decoded metav1.WatchEvent
+	if _, _, err := f.format.StreamSerializer.Decode(message, nil, &decoded); err != nil {
+		return Event{}, err
 	}
-	size := binary.BigEndian.Uint32(head)
-	if size > maxFrameBytes {
-		return nil, fmt.Errorf("a watch event of %d bytes is over the limit of %d", size, maxFrameBytes)
-	}
-	frame := make([]byte, 4+size)
-	_, err = io.ReadFull(f.reader, frame)
-	return frame, err
+	frame, err := f.frame(message)
+	event := eventOf(decoded, kind)
+	event.Frame = frame
+	return event, err
 }
 
-// nextJSON reads whole lines until they make an event. That is one line, unless
-// the client asked for pretty output.
-func (f *Frames) nextJSON(event *metav1.WatchEvent) ([]byte, error) {
-	var frame []byte
-	for len(frame) <= maxFrameBytes {
-		part, err := f.reader.ReadSlice('\n')
-		frame = append(frame, part...)
-		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
-			return nil, err
-		}
-		if err == nil && strings.HasSuffix(string(frame[max(0, len(frame)-2):]), "}\n") && json.Unmarshal(frame, event) == nil {
-			return frame, nil
-		}
+func eventOf(decoded metav1.WatchEvent, kind string) Event {
+	change := watch.EventType(decoded.Type)
+	if change != watch.Added && change != watch.Modified && change != watch.Deleted {
+		return Event{}
 	}
-	return nil, fmt.Errorf("a watch event is over the limit of %d bytes", maxFrameBytes)
+	record := Decode(decoded.Object.Raw).Record(kind)
+	record.Deleted = change == watch.Deleted
+	return Event{Records: []history.Record{record}, Added: change == watch.Added}
+}
+
+func (f *Frames) frame(message []byte) ([]byte, error) {
+	if f.format.EncodesAsText {
+		// The framer drops the newline, at which clients in other languages split the stream.
+		return append(bytes.TrimSpace(message), '\n'), nil
+	}
+	var frame bytes.Buffer
+	_, err := f.format.StreamSerializer.NewFrameWriter(&frame).Write(message)
+	return frame.Bytes(), err
 }
 
 // Expired returns the frame that tells a client to list again.
 func (f *Frames) Expired() ([]byte, error) {
-	status := Status(http.StatusGone, metav1.StatusReasonExpired, "too old resource version")
-	if !f.protobuf {
-		frame, err := json.Marshal(metav1.WatchEvent{Type: string(watch.Error), Object: runtime.RawExtension{Object: status}})
-		return append(frame, '\n'), err
-	}
-	raw, err := status.Marshal()
+	_, status := EncodeStatus(apierrors.NewResourceExpired("too old resource version").ErrStatus, f.format.MediaType)
+	message, err := runtime.Encode(f.format.StreamSerializer, &metav1.WatchEvent{Type: string(watch.Error), Object: runtime.RawExtension{Raw: status}})
 	if err != nil {
 		return nil, err
 	}
-	envelope, err := (&runtime.Unknown{TypeMeta: runtime.TypeMeta{APIVersion: "v1", Kind: "Status"}, Raw: raw}).Marshal()
-	if err != nil {
-		return nil, err
-	}
-	object := runtime.RawExtension{Raw: append([]byte(protobufMagic), envelope...)}
-	event, err := (&metav1.WatchEvent{Type: string(watch.Error), Object: object}).Marshal()
-	return append(binary.BigEndian.AppendUint32(nil, uint32(len(event))), event...), err
-}
-
-// Status returns a failure as the API server words it.
-func Status(code int32, reason metav1.StatusReason, message string) *metav1.Status {
-	return &metav1.Status{
-		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Status"},
-		Status:   metav1.StatusFailure, Code: code, Reason: reason, Message: message,
-	}
+	return f.frame(message)
 }
