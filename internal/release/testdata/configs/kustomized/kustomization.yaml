@@ -1,0 +1,2 @@
+namePrefix: demo-
+resources: [account.yaml]

@@ -1,0 +1,28 @@
+# In step 1, the operator hears of changes to etcd late.
+format: 1
+config:
+  - ../configs/racelab.yaml
+workload: every-step
+fault:
+  pattern: stale-cache
+  step: 1
+  store: etcd
+steps:
+  - apply:
+      - apiVersion: example.com/v1
+        kind: Cache
+        metadata:
+          name: demo
+        spec:
+          replicas: 1
+  - delete:
+      apiVersion: example.com/v1
+      kind: Cache
+      name: demo
+  - apply:
+      - apiVersion: example.com/v1
+        kind: Cache
+        metadata:
+          name: demo
+        spec:
+          replicas: 1
