@@ -4,24 +4,29 @@ import (
 	"bufio"
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgproto3"
-
+	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/wire/pgwire"
 )
 
 // ServePostgres carries the route's connections from the listener to the
 // server at upstream, until the gate is closed. It declines TLS.
 //
-// Statements that a client sends in one batch are held or failed together. A
-// lost reply closes the connection.
+// Statements that a client sends in one batch are held together. A refusal fails
+// its statement as an error in the server would. A lost reply closes the connection.
 func (g *Gate) ServePostgres(listener net.Listener, route Route, upstream string) {
+	g.ServeObservedPostgres(listener, route, upstream, nil)
+}
+
+// ServeObservedPostgres is ServePostgres with an observer of the database, which
+// decides Committed and Unchanged in each result. Without one, the gate goes by a
+// statement's text and row count.
+func (g *Gate) ServeObservedPostgres(listener net.Listener, route Route, upstream string, observer PostgresObserver) {
 	context.AfterFunc(g.life, func() { _ = listener.Close() })
 	go func() {
 		for {
@@ -29,7 +34,7 @@ func (g *Gate) ServePostgres(listener net.Listener, route Route, upstream string
 			if err != nil {
 				return
 			}
-			c := &pgConnection{gate: g, route: route, client: client, session: pgwire.NewSession(), passages: map[*pgwire.Execution]*passage{}}
+			c := &pgConnection{gate: g, route: route, client: client, observer: observer, session: pgwire.NewSession(), calls: map[*pgwire.Execution]*pgCall{}}
 			go c.serve(upstream)
 		}
 	}()
@@ -40,22 +45,33 @@ type pgConnection struct {
 	route          Route
 	client, server net.Conn
 	session        *pgwire.Session
+	observer       PostgresObserver
+	// serverGone is closed when no more answers will come.
+	serverGone chan struct{}
 
-	mu       sync.Mutex
-	passages map[*pgwire.Execution]*passage
-	// replies says how to treat the answer to each batch that ends in a
-	// ReadyForQuery, in order.
-	replies []pgReply
+	mu    sync.Mutex
+	calls map[*pgwire.Execution]*pgCall
 }
 
-type pgReply struct {
+// pgCall is an execution that the server has yet to answer.
+type pgCall struct {
+	*passage
 	// withheld answers are kept until their traps have acted.
 	withheld bool
-	// refused answers are those to a stand-in, of which the client gets only the error.
-	refused bool
-	// extended answers end at a Sync. If they start a COPY FROM, the server
-	// ignores that Sync, and they span the next batch too.
-	extended, spansNext bool
+	// before is the observer's count when the call was sent, if it has one.
+	before *pgCount
+}
+
+// pgBatch is the messages up to one that the server must answer.
+type pgBatch struct {
+	data       []byte
+	executions []pgExecution
+}
+
+// pgExecution is an execution, and the place of its message in its batch.
+type pgExecution struct {
+	*pgwire.Execution
+	start, end int
 }
 
 func (c *pgConnection) serve(upstream string) {
@@ -73,7 +89,7 @@ func (c *pgConnection) serve(upstream string) {
 	if _, err := c.server.Write(startup); err != nil {
 		return
 	}
-	c.replies = []pgReply{{}} // Start-up ends in a ReadyForQuery too.
+	c.serverGone = make(chan struct{})
 
 	// Reading goes on while a batch is held, to notice that the client has left.
 	frames, requested := make(chan pgwire.Frame, 256), make(chan struct{})
@@ -84,10 +100,15 @@ func (c *pgConnection) serve(upstream string) {
 		c.leave()
 	}()
 	err = c.forwardReplies(ctx)
+	close(c.serverGone)
 	hangUp()
 	<-requested
-	for _, p := range c.passages {
-		p.settle(ctx, p.unanswered(err))
+	for e, call := range c.calls {
+		result := call.unanswered(err)
+		if e.MayCommit() && (!e.OnlyQueries() || c.observer != nil && c.queriesCanWrite()) {
+			result.Outcome = history.Unknown
+		}
+		call.settle(ctx, result)
 	}
 }
 
@@ -114,152 +135,142 @@ func (c *pgConnection) leave() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	deadline := time.Now()
-	if len(c.passages) > 0 {
+	if len(c.calls) > 0 {
 		deadline = deadline.Add(time.Second)
 	}
 	_ = c.server.SetDeadline(deadline)
 }
 
 func (c *pgConnection) forwardRequests(ctx context.Context, frames <-chan pgwire.Frame) {
-	var batch []byte
-	var executions []*pgwire.Execution
+	var batch pgBatch
 	for frame := range frames {
-		batch = append(batch, frame...)
+		if frame.Type() != 'X' && c.learnIsolation() != nil {
+			return
+		}
+		start := len(batch.data)
+		batch.data = append(batch.data, frame...)
 		if e := c.session.FromClient(frame); e != nil {
-			executions = append(executions, e)
+			batch.executions = append(batch.executions, pgExecution{e, start, len(batch.data)})
 		}
 		// The server owes no answer to these until a Sync or a Flush.
 		if strings.IndexByte("PBDEC", frame.Type()) >= 0 {
 			continue
 		}
-		if err := c.send(ctx, batch, executions, frame); err != nil {
+		if err := c.send(ctx, batch, frame.Type() != 'H'); err != nil {
 			return
 		}
-		batch, executions = batch[:0], nil
+		batch = pgBatch{data: batch.data[:0]}
 	}
 }
 
-func (c *pgConnection) send(ctx context.Context, batch []byte, executions []*pgwire.Execution, last pgwire.Frame) error {
-	passages, err := c.admit(ctx, executions)
-	refused, isRefused := errors.AsType[refusal](err)
-	if isRefused {
-		batch, err = standIn(refused, executions, last)
+// learnIsolation asks the server for the session's default isolation level, if
+// need be. Too many things set it for the gate to work it out.
+func (c *pgConnection) learnIsolation() error {
+	question, answered := c.session.AskIsolation()
+	if question == nil {
+		return nil
 	}
-	if err != nil {
+	if _, err := c.server.Write(question); err != nil {
 		return err
 	}
+	select {
+	case <-answered:
+		return nil
+	case <-c.serverGone:
+		return net.ErrClosed
+	case <-c.gate.life.Done():
+		return net.ErrClosed
+	}
+}
+
+// send admits the batch's executions, and sends it. A client that ends it with a
+// Flush needs the answers before it can commit, so those are not withheld.
+func (c *pgConnection) send(ctx context.Context, batch pgBatch, mayWithhold bool) error {
+	passages, err := c.admit(ctx, batch.executions)
+	if refused, isRefused := errors.AsType[refusal](err); isRefused {
+		e := batch.executions[len(passages)]
+		batch.data = slices.Concat(batch.data[:e.start], c.session.Refuse(e.Execution, refused.failure == Conflict), batch.data[e.end:])
+	} else if err != nil {
+		for _, p := range passages {
+			p.abandon(err)
+		}
+		return err
+	}
+	var before *pgCount
+	if slices.ContainsFunc(batch.executions[:len(passages)], pgExecution.MayCommit) {
+		before = c.count()
+	}
+	withheld := mayWithhold && slices.ContainsFunc(passages, (*passage).actsOnReply)
 	c.mu.Lock()
 	for i, p := range passages {
-		c.passages[executions[i]] = p
-	}
-	if strings.IndexByte("QSF", last.Type()) >= 0 {
-		c.replies = append(c.replies, pgReply{
-			refused: isRefused, withheld: slices.ContainsFunc(passages, (*passage).actsOnReply), extended: last.Type() == 'S',
-		})
+		c.calls[batch.executions[i].Execution] = &pgCall{passage: p, withheld: withheld, before: before}
 	}
 	c.mu.Unlock()
-	_, err = c.server.Write(batch)
+	_, err = c.server.Write(batch.data)
 	return err
 }
 
-// admit admits all of the executions, or none.
-func (c *pgConnection) admit(ctx context.Context, executions []*pgwire.Execution) ([]*passage, error) {
-	var passages []*passage
+// admit admits the executions up to the first that it cannot.
+func (c *pgConnection) admit(ctx context.Context, executions []pgExecution) (passages []*passage, err error) {
 	for _, e := range executions {
 		call := e.Call
 		call.Client, call.Server = c.route.Client, c.route.Server
 		p, err := c.gate.admit(ctx, call)
 		if err != nil {
-			for _, admitted := range passages {
-				admitted.abandon(err)
-			}
-			return nil, err
+			return passages, err
 		}
 		passages = append(passages, p)
 	}
 	return passages, nil
 }
 
-// standIn returns a batch that makes the server itself raise the error, so that
-// the transaction ends up as it would after a real failure: aborted, or rolled
-// back if the COMMIT failed.
-func standIn(refused refusal, executions []*pgwire.Execution, last pgwire.Frame) ([]byte, error) {
-	code := "XX000"
-	if refused.failure == Conflict {
-		code = "40001"
-	}
-	statements := []string{fmt.Sprintf("DO $$BEGIN RAISE 'refused by a racelab gate' USING ERRCODE = '%s'; END$$", code)}
-	if executions[0].Call.Verb == "commit" {
-		statements = slices.Insert(statements, 0, "ROLLBACK")
-	}
-	if last.Type() == 'Q' {
-		return (&pgproto3.Query{String: strings.Join(statements, ";")}).Encode(nil)
-	}
-	var batch []byte
-	for _, statement := range statements {
-		for _, message := range []pgproto3.FrontendMessage{&pgproto3.Parse{Query: statement}, &pgproto3.Bind{}, &pgproto3.Execute{}} {
-			var err error
-			if batch, err = message.Encode(batch); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return append(batch, last...), nil
-}
-
 // forwardReplies returns why the server's side ended.
 func (c *pgConnection) forwardReplies(ctx context.Context) error {
 	reader := bufio.NewReaderSize(c.server, 1<<16)
 	var unsent []byte
+	var withheld bool
 	for {
 		frame, err := pgwire.ReadFrame(reader)
 		if err != nil {
 			return err
 		}
-		reply := c.replyTo(frame)
-		if reply.refused && strings.IndexByte("EZA", frame.Type()) < 0 {
-			continue
-		}
-		unsent = append(unsent, frame...)
-		if !c.settle(ctx, c.session.FromServer(frame)) {
+		answer := c.session.FromServer(frame)
+		unsent = append(unsent, answer.Frame...)
+		if !c.settle(ctx, answer.Ended) {
 			return errLost
 		}
 		// The client of a COPY FROM sends no rows until it is asked to.
-		if frame.Type() == 'Z' || frame.Type() == 'G' || !reply.withheld && (reader.Buffered() == 0 || len(unsent) > 1<<16) {
+		due := frame.Type() == 'Z' || frame.Type() == 'G'
+		withheld = !due && (withheld || c.withholds(answer.To))
+		if len(unsent) > 0 && (due || !withheld && (reader.Buffered() == 0 || len(unsent) > 1<<16)) {
 			_, _ = c.client.Write(unsent) // readClient notices a client that has left.
 			unsent = unsent[:0]
 		}
 	}
 }
 
-func (c *pgConnection) replyTo(frame pgwire.Frame) pgReply {
+func (c *pgConnection) withholds(e *pgwire.Execution) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(c.replies) == 0 {
-		return pgReply{}
-	}
-	reply := c.replies[0]
-	switch {
-	case frame.Type() == 'G':
-		c.replies[0].spansNext = reply.extended
-	case frame.Type() == 'Z' && reply.spansNext && len(c.replies) > 1:
-		c.replies = c.replies[2:]
-	case frame.Type() == 'Z':
-		c.replies = c.replies[1:]
-	}
-	return reply
+	call := c.calls[e]
+	return call != nil && call.withheld
 }
 
 func (c *pgConnection) settle(ctx context.Context, ended []*pgwire.Execution) bool {
 	deliver := true
+	after := sync.OnceValue(c.count)
 	for _, e := range ended {
 		c.mu.Lock()
-		p := c.passages[e]
-		delete(c.passages, e)
+		call := c.calls[e]
+		delete(c.calls, e)
 		c.mu.Unlock()
-		if p != nil && !p.settle(ctx, e.Result) {
-			deliver = false
+		if call == nil {
+			continue
 		}
+		if c.observer != nil && e.MayCommit() {
+			c.confirm(e, call.before, after())
+		}
+		deliver = call.settle(ctx, e.Result) && deliver
 	}
 	return deliver
 }

@@ -1,146 +1,189 @@
-// Package pgobserve records the committed changes of one Postgres database.
+// Package pgobserve records the committed changes of one Postgres database, by
+// logical decoding.
+//
+// It uses the plugin test_decoding. The other that comes with the server,
+// pgoutput, leaves out generated columns and needs a publication, which makes the
+// server refuse some updates.
 package pgobserve
 
 import (
-	"bytes"
 	"context"
-	"crypto/sha256"
-	_ "embed" // for the triggers
-	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
-	"slices"
-	"strings"
+	"sync"
 
-	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/racelab/racelab/history"
 )
 
-// Triggers must be run in a database, or its template, before it has tables.
-//
-//go:embed triggers.sql
-var Triggers string
-
-// Mark is a statement that makes Follow call back with its parameter, once all
-// earlier commits are recorded.
-const Mark = `SELECT racelab.tell(jsonb_build_object('mark', $1::bigint))`
-
-type message struct {
-	Mark               int64
-	Table, Transaction int64
-	// Whole means that Rows replace the table. Name and Key come with DDL.
-	Whole bool
-	Name  string
-	Key   []string
-	Old   json.RawMessage
-	Rows  []json.RawMessage
+// settings keep the observer's sessions clear of defaults that a program sets.
+var settings = map[string]string{
+	"application_name": "racelab", "client_encoding": "UTF8", "search_path": "pg_catalog, public", "role": "none",
+	"DateStyle": "ISO", "IntervalStyle": "postgres", "TimeZone": "GMT", "extra_float_digits": "1", "bytea_output": "hex",
+	"default_transaction_isolation": "read committed", "default_transaction_read_only": "off", "synchronous_commit": "on",
+	"statement_timeout": "0", "lock_timeout": "0", "idle_session_timeout": "0", "wal_sender_timeout": "0",
 }
 
-type table struct {
-	name string
-	key  []string
-	rows map[string]json.RawMessage
+// Observer follows one database. It is safe for concurrent use.
+type Observer struct {
+	pool   *pgxpool.Pool
+	stream *stream
+
+	// applying guards the tables. It is held while the server is asked for values.
+	applying sync.Mutex
+	tables   *tables
+
+	mu sync.Mutex
+	// position is how far the log has been recorded. moved is closed when it grows.
+	position int64
+	moved    chan struct{}
+	// wrote counts the transactions that wrote, and changed those that altered something.
+	wrote, changed int64
 }
 
-type follower struct {
-	recorder              *history.Recorder
-	tables                map[int64]*table
-	revision, transaction int64
+// Open starts decoding the database at url, which must have no tables yet. The
+// caller must then call Follow.
+func Open(ctx context.Context, url string, recorder *history.Recorder) (*Observer, error) {
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(config.ConnConfig.RuntimeParams, settings)
+	config.MaxConns = 2
+	o := &Observer{tables: newTables(recorder), moved: make(chan struct{})}
+	if o.pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config); err != nil {
+		return nil, err
+	}
+	if o.stream, err = openStream(ctx, config.ConnConfig.Config.Copy()); err != nil {
+		o.pool.Close()
+		return nil, fmt.Errorf("start logical decoding: %w", err)
+	}
+	return o, nil
 }
 
-// Listen subscribes conn to the changes. Follow then reads them.
-func Listen(ctx context.Context, conn *pgx.Conn) error {
-	_, err := conn.Exec(ctx, "LISTEN racelab")
-	return err
-}
-
-// Follow records changes until ctx ends or the connection fails.
-func Follow(ctx context.Context, conn *pgx.Conn, recorder *history.Recorder, marked func(int64)) error {
-	f := follower{recorder: recorder, tables: map[int64]*table{}}
-	var body []byte
+// Follow records changes until ctx ends or a connection fails.
+func (o *Observer) Follow(ctx context.Context) error {
+	defer o.pool.Close()
+	defer o.stream.close()
+	decoder := newDecoder()
 	for {
-		notification, err := conn.WaitForNotification(ctx)
+		line, position, err := o.stream.next(ctx, o.position)
 		if err != nil {
 			return err
 		}
-		fields := strings.SplitN(notification.Payload+"  ", " ", 3)
-		if body, err = base64.StdEncoding.AppendDecode(body, []byte(strings.TrimSpace(fields[2]))); err != nil {
+		if line != "" {
+			committed, err := decoder.take(line)
+			if err != nil {
+				return err
+			}
+			if committed == nil {
+				continue
+			}
+			if err := o.apply(ctx, committed); err != nil {
+				return err
+			}
+		}
+		o.mu.Lock()
+		o.position = max(o.position, position)
+		close(o.moved)
+		o.moved = make(chan struct{})
+		o.mu.Unlock()
+	}
+}
+
+func (o *Observer) apply(ctx context.Context, t *transaction) error {
+	if t.isMark {
+		return nil
+	}
+	o.applying.Lock()
+	defer o.applying.Unlock()
+	values, err := convert(ctx, o.pool, t)
+	if err != nil {
+		return err
+	}
+	// A transaction that shows nothing wrote to the catalogs.
+	o.count(o.tables.apply(t, values) || t.beyondRows || len(t.changes) == 0)
+	return nil
+}
+
+func (o *Observer) count(changed bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.wrote++; changed {
+		o.changed++
+	}
+}
+
+// mark writes to the log, unless it ends at $1, and returns where. Its commit
+// also flushes those of sessions without synchronous_commit.
+const mark = `SELECT CASE WHEN pg_current_wal_insert_lsn() - '0/0' > $1::bigint
+	THEN (pg_logical_emit_message(true, '` + markPrefix + `', '') - '0/0')::bigint ELSE 0 END`
+
+// Sync waits until all that was committed is in the history. It returns how many
+// transactions have written so far, and how many of them changed a row's value or
+// the schema.
+func (o *Observer) Sync(ctx context.Context) (wrote, changed int64, err error) {
+	var target int64
+	position, _ := o.progress()
+	if err := o.pool.QueryRow(ctx, mark, position).Scan(&target); err != nil {
+		return 0, 0, err
+	}
+	for position, moved := o.progress(); position < target; position, moved = o.progress() {
+		select {
+		case <-moved:
+		case <-ctx.Done():
+			return 0, 0, context.Cause(ctx)
+		}
+	}
+	err = o.readUnlogged(ctx)
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.wrote, o.changed, err
+}
+
+func (o *Observer) progress() (int64, <-chan struct{}) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.position, o.moved
+}
+
+// readUnlogged reads the tables whose changes are in no log. It passes over one
+// that DDL has locked, dropped or altered, since the log will describe that.
+func (o *Observer) readUnlogged(ctx context.Context) error {
+	o.applying.Lock()
+	defer o.applying.Unlock()
+	for _, known := range o.tables.unlogged() {
+		var text []byte
+		err := o.pool.QueryRow(ctx, "SELECT racelab_describe($1, true) WHERE set_config('lock_timeout', '50ms', true) <> ''", known.ID).Scan(&text)
+		if _, refused := errors.AsType[*pgconn.PgError](err); refused {
+			continue
+		} else if err != nil {
 			return err
 		}
-		if partsLeft := fields[1]; partsLeft != "0" {
+		var now description
+		if json.Unmarshal(text, &now) != nil || !now.Unlogged || !now.sameColumns(known) {
 			continue
 		}
-		var m message
-		if err := json.Unmarshal(body, &m); err != nil {
+		t := &transaction{changes: []change{{kind: replaced, table: known, rows: now.tuples()}}}
+		values, err := convert(ctx, o.pool, t)
+		if err != nil {
 			return err
 		}
-		if body = nil; m.Mark != 0 {
-			marked(m.Mark)
-		} else {
-			f.apply(m)
+		if o.tables.apply(t, values) {
+			o.count(true)
 		}
 	}
+	return nil
 }
 
-func (f *follower) apply(m message) {
-	f.transaction = m.Transaction
-	t := f.tables[m.Table]
-	if t == nil {
-		t = &table{rows: map[string]json.RawMessage{}}
-		f.tables[m.Table] = t
-	}
-	if m.Name != "" {
-		t.name, t.key = m.Name, m.Key
-	}
-	// before holds the rows that this message replaces.
-	before := map[string]json.RawMessage{}
-	if m.Whole {
-		before, t.rows = t.rows, before
-	} else if string(m.Old) != "null" {
-		key := t.keyOf(m.Old, -1)
-		before[key] = t.rows[key]
-		delete(t.rows, key)
-	}
-	for _, row := range m.Rows {
-		key := t.keyOf(row, 0)
-		if t.rows[key] = row; !bytes.Equal(before[key], row) {
-			f.record(history.Record{Key: key, Value: history.Value(row)})
-		}
-		delete(before, key)
-	}
-	for _, key := range slices.Sorted(maps.Keys(before)) {
-		f.record(history.Record{Key: key, Deleted: true})
-	}
-}
-
-func (f *follower) record(record history.Record) {
-	f.revision++
-	record.Revision = f.revision
-	f.recorder.Add(history.Event{Change: &history.Change{Store: history.Postgres, Record: record, Transaction: f.transaction}})
-}
-
-// keyOf keys a row by its primary key. With none, equal rows are numbered, and
-// offset picks the next free number (0) or the last taken one (-1).
-func (t *table) keyOf(row json.RawMessage, offset int) string {
-	if len(t.key) == 0 {
-		sum := sha256.Sum256(row)
-		numbered := func(n int) string { return fmt.Sprintf("%s/%x-%d", t.name, sum[:6], n) }
-		free := 1
-		for t.rows[numbered(free)] != nil {
-			free++
-		}
-		return numbered(free + offset)
-	}
-	columns, _ := history.Decode[map[string]history.Value](history.Value(row))
-	parts := []string{t.name}
-	for _, column := range t.key {
-		text, err := history.Decode[string](columns[column])
-		if err != nil {
-			text = columns[column].String()
-		}
-		parts = append(parts, history.RedactColumn(column, text))
-	}
-	return strings.Join(parts, "/")
+// QueriesCanWrite reports whether the database has a function by which a SELECT
+// could write. Only a volatile one can.
+func (o *Observer) QueriesCanWrite(ctx context.Context) (can bool, err error) {
+	err = o.pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_proc WHERE oid >= 16384 AND provolatile = 'v' AND proname <> 'racelab_describe'
+		AND prorettype NOT IN ('trigger'::regtype, 'event_trigger'::regtype))`).Scan(&can)
+	return can, err
 }

@@ -52,6 +52,8 @@ func Flags(home, host, port string) []string {
 	flags := []string{"-D", filepath.Join(home, "data"), "-h", host, "-p", port}
 	for _, setting := range []string{
 		"fsync=off", "full_page_writes=off", "jit=off", "max_connections=300",
+		// Each observed database takes one slot and one sender.
+		"wal_level=logical", "max_replication_slots=150", "max_wal_senders=150",
 		// This keeps it out of /dev/shm, where a kill would leave it.
 		"dynamic_shared_memory_type=mmap",
 	} {

@@ -110,7 +110,7 @@ func FuzzSession(f *testing.F) {
 			}
 		}
 		for _, frame := range frames(t, fromServer) {
-			for _, e := range session.FromServer(frame) {
+			for _, e := range session.FromServer(frame).Ended {
 				if !open[e] || e.Result.Outcome == "" || e.Result.Outcome == history.Failed && e.Result.Committed {
 					t.Fatalf("%+v ended twice, or with no sound outcome", e)
 				}

@@ -17,11 +17,14 @@ type Session struct {
 	mu    sync.Mutex
 	types *pgtype.Map
 	// Clients prepare a statement once and then send only its name.
-	statements map[string]*statement
-	portals    map[string]portal
-	// inTransaction and written are what the client's statements imply so far.
-	inTransaction bool
-	written       *command
+	statements  map[string]*statement
+	portals     map[string]portal
+	transaction transaction
+	// idle is set between transactions, while the server has nothing to answer.
+	idle bool
+	// defaultIsolation is the server's last answer to AskIsolation.
+	defaultIsolation isolation
+	knowsDefault     bool
 	// awaited is what the server has yet to answer, in order.
 	awaited []awaited
 	// answered is the executions since the last ReadyForQuery.
@@ -29,10 +32,18 @@ type Session struct {
 }
 
 type statement struct {
-	sql        string
-	commands   []command
-	parameters []uint32
-	columns    []column
+	sql      string
+	commands []command
+	// setsDefault is set if it may change the default isolation level.
+	setsDefault bool
+	parameters  []uint32
+	columns     []column
+}
+
+func newStatement(sql string, parameters []uint32) *statement {
+	s := &statement{sql: sql, commands: commands(sql), parameters: parameters}
+	s.setsDefault = slices.ContainsFunc(s.commands, func(c command) bool { return c.reach < reachesRows || c.verb == "do" }) && changesDefault.MatchString(sql)
+	return s
 }
 
 type portal struct {
@@ -40,12 +51,15 @@ type portal struct {
 	bind      pgproto3.Bind
 }
 
-// awaited is a Describe, an execution, a Sync, or a simple query, which is both
-// of the last two.
+// awaited is a message that the server answers: a Describe, an execution, a Sync,
+// a simple query, which is both of the last two, or else a Parse, Bind or Close.
 type awaited struct {
 	described *statement
 	execution *Execution
 	ready     bool
+	// hidden messages are the gate's own. If answered is set, the answer closes it.
+	hidden   bool
+	answered chan struct{}
 }
 
 // Execution is one simple query, or one Execute.
@@ -58,6 +72,15 @@ type Execution struct {
 	output output
 	// durable is set once a COMMIT within a simple query has succeeded.
 	durable bool
+	// mayBePartial is set if an error can leave some of the work committed.
+	mayBePartial bool
+	// rolledBack is set if an error later in its batch undid the execution.
+	rolledBack bool
+	// endsBlock marks a COMMIT or ROLLBACK. reach is that of all that it commits.
+	endsBlock bool
+	reach     reach
+	isolation isolation
+	refusal   *pgproto3.ErrorResponse
 }
 
 // NewSession follows a connection from its start.
@@ -70,15 +93,19 @@ func NewSession() *Session {
 func (s *Session) FromClient(f Frame) *Execution {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.idle = s.idle && f.Type() == 'H'
+	if f.Type() == 'P' || f.Type() == 'B' || f.Type() == 'C' {
+		s.awaited = append(s.awaited, awaited{})
+	}
 	switch f.Type() {
 	case 'Q':
 		var query pgproto3.Query
 		_ = query.Decode(f.body())
-		return s.execute(portal{statement: &statement{sql: query.String, commands: commands(query.String)}}, true)
+		return s.execute(portal{statement: newStatement(query.String, nil)}, true)
 	case 'P':
 		var parse pgproto3.Parse
 		_ = parse.Decode(f.body())
-		s.statements[parse.Name] = &statement{sql: parse.Query, commands: commands(parse.Query), parameters: parse.ParameterOIDs}
+		s.statements[parse.Name] = newStatement(parse.Query, parse.ParameterOIDs)
 	case 'B':
 		var bind pgproto3.Bind
 		if bind.Decode(f.body()) == nil {
@@ -105,44 +132,63 @@ func (s *Session) FromClient(f Frame) *Execution {
 }
 
 func (s *Session) execute(p portal, simple bool) *Execution {
-	call := history.Call{Store: history.Postgres, Statement: p.statement.sql, Input: s.arguments(p)}
-	for i, c := range p.statement.commands {
-		commits := c.writes && !s.inTransaction
-		switch {
-		case c.verb == "begin":
-			s.inTransaction = true
-		case c.verb == "commit" && s.written != nil:
-			commits, c.table = true, s.written.table
-			fallthrough
-		case c.verb == "commit", c.verb == "rollback":
-			s.inTransaction, s.written = false, nil
-		case c.writes && s.inTransaction && s.written == nil:
-			s.written = &c
-		}
-		if i == 0 || commits && !call.Commits {
-			call.Verb, call.Kind, call.Commits = c.verb, c.table, commits
-		}
-	}
-	call.Verb = cmp.Or(call.Verb, "ping")
-	if call.Kind != "" {
-		call.Key, call.Prefix = call.Kind+"/", true
-	}
-	e := &Execution{Call: call, portal: p}
+	e := &Execution{Call: history.Call{Store: history.Postgres, Statement: p.statement.sql, Input: s.arguments(p)}, portal: p}
+	s.describe(e)
+	e.mayBePartial = e.Call.Verb == "do" || e.Call.Verb == "call"
+	s.knowsDefault = s.knowsDefault && !p.statement.setsDefault
 	s.awaited = append(s.awaited, awaited{execution: e, ready: simple})
 	return e
 }
 
-// FromServer takes a message that the server sent. At a ReadyForQuery it
-// returns the executions that have ended: only then is it known whether their
-// implicit transaction committed.
-func (s *Session) FromServer(f Frame) []*Execution {
+// Answer is what a message from the server amounts to.
+type Answer struct {
+	// Frame is what to send the client, if anything.
+	Frame Frame
+	// To is the execution that it answers, if any.
+	To *Execution
+	// Ended is set at a ReadyForQuery: only then is it known whether the implicit
+	// transaction of these executions committed.
+	Ended []*Execution
+}
+
+// FromServer takes a message that the server sent.
+func (s *Session) FromServer(f Frame) Answer {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.awaited) == 0 {
-		return nil
+		s.idle = s.idle || f.Type() == 'Z' // Start-up ends in a ReadyForQuery too.
+		return Answer{Frame: f}
+	}
+	if f.Type() == 'Z' {
+		return s.ready(f)
 	}
 	next := s.awaited[0]
+	answer := Answer{Frame: next.forClient(f), To: next.execution}
+	switch {
+	case next.hidden:
+		s.takeOwn(f)
+	case answer.Frame != nil:
+		s.take(next, answer.Frame)
+	}
+	return answer
+}
+
+func (s *Session) takeOwn(f Frame) {
+	var row pgproto3.DataRow
+	switch {
+	case f.Type() == 'D' && row.Decode(f.body()) == nil && len(row.Values) == 1:
+		s.defaultIsolation = isolationNamed(strings.Fields(string(row.Values[0])))
+	case strings.IndexByte("123C", f.Type()) >= 0 && !s.awaited[0].ready:
+		s.awaited = s.awaited[1:]
+	}
+}
+
+func (s *Session) take(next awaited, f Frame) {
 	switch f.Type() {
+	case '1', '2', '3':
+		if next == (awaited{}) {
+			s.awaited = s.awaited[1:]
+		}
 	case 't':
 		var description pgproto3.ParameterDescription
 		if next.described != nil && description.Decode(f.body()) == nil {
@@ -167,10 +213,7 @@ func (s *Session) FromServer(f Frame) []*Execution {
 		}
 	case 'E':
 		s.fail(f)
-	case 'Z':
-		return s.ready(f)
 	}
-	return nil
 }
 
 func (s *Session) complete(next awaited, f Frame) {
@@ -184,6 +227,7 @@ func (s *Session) complete(next awaited, f Frame) {
 	noRows := strings.HasSuffix(tag, " 0") && !strings.HasPrefix(tag, "SELECT") && len(e.portal.statement.commands) == 1
 	e.Result.Committed = e.Call.Commits && !noRows
 	e.durable = e.durable || e.Call.Commits && tag == "COMMIT"
+	e.mayBePartial = e.mayBePartial || tag == "COMMIT"
 	if e.Call.Verb == "commit" && tag == "ROLLBACK" {
 		e.Result = history.Return{Outcome: history.Failed, Error: "the transaction had failed, and was rolled back"}
 	}
@@ -202,7 +246,7 @@ func (s *Session) fail(f Frame) {
 		if e.Call.Verb == "commit" {
 			break
 		}
-		if e.Call.Commits {
+		if e.rolledBack = true; e.Call.Commits {
 			e.Result = failure
 		}
 	}
@@ -218,19 +262,24 @@ func (s *Session) fail(f Frame) {
 	}
 }
 
-func (s *Session) ready(f Frame) []*Execution {
+func (s *Session) ready(f Frame) Answer {
 	ended := s.answered
 	s.answered = nil
-	for done := false; !done && len(s.awaited) > 0; s.awaited = s.awaited[1:] {
-		if e := s.awaited[0].execution; e != nil {
-			ended = append(ended, e)
+	var last awaited
+	for ; !last.ready && len(s.awaited) > 0; s.awaited = s.awaited[1:] {
+		if last = s.awaited[0]; last.execution != nil {
+			ended = append(ended, last.execution)
 		}
-		done = s.awaited[0].ready
 	}
 	if len(s.awaited) == 0 {
-		if s.inTransaction = string(f.body()) != "I"; !s.inTransaction {
-			s.written = nil
+		status := string(f.body())
+		if s.idle = status == "I"; s.idle {
+			s.transaction = transaction{}
 		}
+		s.transaction.open, s.transaction.failed = !s.idle, status == "E"
+	}
+	if last.answered != nil {
+		close(last.answered)
 	}
 	for _, e := range ended {
 		e.Result.Outcome = cmp.Or(e.Result.Outcome, history.Failed)
@@ -238,5 +287,5 @@ func (s *Session) ready(f Frame) []*Execution {
 			e.Result.Output = history.ValueOf(e.output)
 		}
 	}
-	return ended
+	return Answer{Frame: last.forClient(f), Ended: ended}
 }

@@ -11,7 +11,13 @@ var (
 	// the end of a dollar-quoted string, which repeats its start.
 	token = regexp.MustCompile(`(?s)--[^\n]*|/\*.*?\*/|[eE]'(?:[^'\\]|\\.|'')*'|'(?:[^']|'')*'|\$(?:[A-Za-z_]\w*)?\$|(?:"(?:[^"]|"")*"|[\pL_][\pL\w$]*|\.)+|;`)
 
-	rowWrites   = []string{"insert", "update", "delete", "merge"}
+	rowWrites = []string{"insert", "update", "delete", "merge"}
+	// queries write only through a function, and controls not at all.
+	queries  = []string{"select", "values", "table", "fetch", "move", "declare", "copy"}
+	controls = []string{
+		"begin", "commit", "rollback", "rollback to", "savepoint", "release", "set", "reset", "show", "discard", "lock",
+		"prepare", "deallocate", "close", "listen", "unlisten", "notify", "vacuum", "analyze", "checkpoint",
+	}
 	otherWrites = []string{"create", "alter", "drop", "truncate", "grant", "revoke", "do", "call", "refresh", "comment"}
 )
 
@@ -20,7 +26,27 @@ var (
 type command struct {
 	verb, table string
 	writes      bool
+	reach       reach
+	// locksRows is set if it waits for, and then rechecks, rows that others changed.
+	locksRows bool
+	// isolation is the level that it gives its transaction, if any.
+	isolation isolation
+	// chains marks an end of a transaction that begins the next.
+	chains bool
 }
+
+// reach is the most that a statement can do to the store.
+type reach int
+
+const (
+	reachesNothing reach = iota
+	// reachesFunctions writes only if it calls a function that does.
+	reachesFunctions
+	// reachesUnknown is for text that does not tell, such as EXECUTE.
+	reachesUnknown
+	reachesRows
+	reachesSchema
+)
 
 // commands splits SQL text into its statements.
 func commands(sql string) []command {
@@ -38,6 +64,8 @@ func commands(sql string) []command {
 			all, words = append(all, classify(words)), nil
 		case word[0] == '$':
 			_, sql, _ = strings.Cut(sql, word)
+		case word[0] == '\'' && len(words) > 0 && words[0] == "set":
+			words = append(words, strings.Fields(strings.ToLower(strings.Trim(word, "'")))...)
 		case strings.Contains(word, `"`) && !strings.HasSuffix(word, "'") && word[0] != '-' && word[0] != '/':
 			words = append(words, word)
 		case !strings.ContainsAny(word, ";-/'"):
@@ -47,7 +75,7 @@ func commands(sql string) []command {
 }
 
 func classify(words []string) command {
-	c := command{verb: words[0]}
+	c := command{verb: words[0], locksRows: locksRows(words), isolation: isolationSetBy(words)}
 	switch c.verb {
 	case "with":
 		c.verb = "select"
@@ -70,6 +98,8 @@ func classify(words []string) command {
 	}
 	c.writes = slices.Contains(rowWrites, c.verb) || slices.Contains(otherWrites, c.verb) ||
 		c.verb == "copy" && slices.Contains(words, "stdin")
+	c.reach = reachOf(c, words)
+	c.chains = slices.Contains(words, "chain") && !slices.Contains(words, "no")
 	for i, word := range words {
 		leads := word == "from" || word == "into" || word == "table" || i == 0 && (word == "update" || word == "copy" || word == "truncate")
 		if !leads {
@@ -84,4 +114,40 @@ func classify(words []string) command {
 		}
 	}
 	return c
+}
+
+func reachOf(c command, words []string) reach {
+	switch {
+	case c.writes && (slices.Contains(rowWrites, c.verb) || slices.Contains([]string{"copy", "truncate", "do", "call"}, c.verb)):
+		return reachesRows
+	case c.writes:
+		return reachesSchema
+	case slices.Contains(controls, c.verb):
+		return reachesNothing
+	case !slices.Contains(queries, c.verb), c.verb == "copy" && !slices.Contains(words, "stdout"), slices.ContainsFunc(words, hintsAtWrite):
+		return reachesUnknown
+	}
+	return reachesFunctions
+}
+
+// hintsAtWrite finds SELECT INTO, a write inside COPY, and the server's functions
+// for large objects.
+func hintsAtWrite(word string) bool {
+	word = strings.TrimPrefix(word, "pg_catalog.")
+	return word == "into" || word == "returning" || word == "lowrite" || strings.HasPrefix(word, "lo_")
+}
+
+// locksRows finds UPDATE, DELETE, MERGE, an upsert, and FOR UPDATE or FOR SHARE.
+func locksRows(words []string) bool {
+	if !slices.Contains([]string{"with", "select", "insert", "update", "delete", "merge"}, words[0]) {
+		return false
+	}
+	for i, word := range words {
+		before := words[max(i-1, 0)]
+		if word == "update" || word == "delete" || word == "merge" && (i == 0 || words[0] == "with") ||
+			word == "conflict" && before == "on" || word == "share" && (before == "for" || before == "key") {
+			return true
+		}
+	}
+	return false
 }
