@@ -86,8 +86,8 @@ func (r *rig) setUpPostgres(ctx context.Context) (err error) {
 		return err
 	}
 	for _, script := range r.config.Postgres.Init {
-		if err := r.postgres.Exec(ctx, script.SQL); err != nil {
-			return fmt.Errorf("%s: %w", script.Path, err)
+		if err := r.postgres.RunScript(ctx, script.Path, script.SQL); err != nil {
+			return err
 		}
 	}
 	return nil

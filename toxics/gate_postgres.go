@@ -126,6 +126,10 @@ func (c *pgConnection) readClient(ctx context.Context, frames chan<- pgwire.Fram
 		case <-ctx.Done():
 			return
 		}
+		// A client that says goodbye may wait for the other side to close.
+		if frame.Type() == 'X' {
+			return
+		}
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	. "github.com/onsi/gomega"
 
+	"github.com/racelab/racelab/fixtures"
 	"github.com/racelab/racelab/history"
 	. "github.com/racelab/racelab/internal/labtest"
 	"github.com/racelab/racelab/toxics"
@@ -23,6 +24,7 @@ import (
 // pgLab is a database with one table, reached through the gate and past it.
 type pgLab struct {
 	Site
+	database            *fixtures.Postgres
 	gatedURL, directURL string
 }
 
@@ -31,7 +33,7 @@ func newPgLab(t *testing.T, runtime string) pgLab {
 	site := NewSite(t, runtime)
 	database := Must(site.Postgres(site.Ctx))(t)
 	Check(t, database.Exec(site.Ctx, "CREATE TABLE items (name text PRIMARY KEY, body text)"))
-	return pgLab{site, Must(database.LocalURL(site.Ctx, "writer"))(t), database.AdminURL()}
+	return pgLab{site, database, Must(database.LocalURL(site.Ctx, "writer"))(t), database.AdminURL()}
 }
 
 func (lab pgLab) connect(t *testing.T, url string) *pgx.Conn {

@@ -1,6 +1,11 @@
 package config
 
-import "github.com/racelab/racelab/internal/input/yamlfile"
+import (
+	"bytes"
+
+	"github.com/racelab/racelab/internal/input/yamlfile"
+	"github.com/racelab/racelab/internal/server/pgserver"
+)
 
 // Postgres is set if the lab needs a database.
 type Postgres struct {
@@ -10,14 +15,20 @@ type Postgres struct {
 // Script is a file of SQL.
 type Script struct{ Path, SQL string }
 
-// DecodeYAML reads the file.
+// DecodeYAML reads the file, and refuses what no server could run.
 func (s *Script) DecodeYAML(n yamlfile.Node) (err error) {
 	if s.Path, err = n.Place().Resolve(n.Value); err != nil {
 		return err
 	}
 	data, err := yamlfile.ReadFile(s.Path, yamlfile.MaxBytes)
+	if bytes.HasPrefix(data, []byte("PGDMP")) {
+		return n.Place().Errorf("%s is an archive of pg_dump; turn it into SQL with pg_restore --file", s.Path)
+	}
 	if err == nil {
 		data, err = yamlfile.Text(s.Path, data)
+	}
+	if err == nil {
+		_, err = pgserver.ParseScript(s.Path, string(data))
 	}
 	if err != nil {
 		return n.Place().Errorf("%w", err)

@@ -40,6 +40,9 @@ func (r row) equal(other row) bool {
 type table struct {
 	*description
 	rows map[string]row
+	// displaced holds the rows whose key another has taken, which a deferrable key
+	// allows until the commit.
+	displaced map[string][]row
 }
 
 // tables is a copy of the database, by which changes become records.
@@ -69,7 +72,7 @@ func (all *tables) apply(tx *transaction, v values) bool {
 	for _, c := range tx.changes {
 		t := all.byID[c.table.ID]
 		if t == nil {
-			t = &table{rows: map[string]row{}}
+			t = &table{rows: map[string]row{}, displaced: map[string][]row{}}
 			all.byID[c.table.ID] = t
 		}
 		t.description = c.table
@@ -93,6 +96,7 @@ func (t *table) apply(c change, v values) (records []history.Record) {
 	switch {
 	case c.kind != written:
 		before, t.rows = t.rows, before
+		clear(t.displaced)
 	case c.old != nil:
 		old = t.take(t.row(c.old, v, nil), before)
 	}
@@ -106,13 +110,20 @@ func (t *table) apply(c change, v values) (records []history.Record) {
 	}
 	for _, r := range after {
 		key := t.keyOf(r, 0)
+		if holder := t.rows[key]; holder != nil && t.Deferrable {
+			t.displaced[key] = append(t.displaced[key], holder)
+		}
 		if t.rows[key] = r; !r.equal(before[key]) {
 			records = append(records, history.Record{Key: key, Value: r.text()})
 		}
 		delete(before, key)
 	}
 	for _, key := range slices.Sorted(maps.Keys(before)) {
-		records = append(records, history.Record{Key: key, Deleted: true})
+		record := history.Record{Key: key, Deleted: true}
+		if r := t.rows[key]; r != nil {
+			record = history.Record{Key: key, Value: r.text()}
+		}
+		records = append(records, record)
 	}
 	return records
 }
@@ -120,13 +131,18 @@ func (t *table) apply(c change, v values) (records []history.Record) {
 // take moves a row to taken, given at least its key, and returns the whole of it.
 func (t *table) take(logged row, taken map[string]row) row {
 	key := t.keyOf(logged, -1)
-	known := t.rows[key]
-	// Under a deferrable key, another row may have come to this key first.
-	if known == nil || t.Deferrable && !known.equal(logged) {
+	known, displaced := t.rows[key], t.displaced[key]
+	if at := slices.IndexFunc(displaced, logged.equal); at >= 0 {
+		t.displaced[key] = slices.Delete(displaced, at, at+1)
+		return logged
+	}
+	if known == nil {
 		return logged
 	}
 	taken[key] = known
-	delete(t.rows, key)
+	if delete(t.rows, key); len(displaced) > 0 {
+		t.rows[key], t.displaced[key] = displaced[0], displaced[1:]
+	}
 	return known
 }
 

@@ -1,4 +1,4 @@
-// Package pgserver finds a PostgreSQL server to run.
+// Package pgserver finds a PostgreSQL server to run, and sets it up.
 package pgserver
 
 import (

@@ -31,18 +31,20 @@ func describe(sql string) string {
 func TestStatementsAreClassified(t *testing.T) {
 	for sql, want := range map[string]string{
 		"-- ping": "ping",
-		`/* delete */ Insert INTO public."My Items" VALUES (1)`:      "insert My Items, commits",
-		"UPDATE ONLY app.items SET a = (SELECT 1 FROM other)":        "update app.items, commits",
-		"SELECT * FROM items FOR UPDATE":                             "select items",
-		"WITH a AS (SELECT 1 FROM items FOR NO KEY UPDATE) SELECT 1": "select items",
-		"WITH a AS (SELECT 1 FROM other) DELETE FROM items":          "delete items, commits",
-		"CREATE TABLE IF NOT EXISTS items (a int)":                   "create items, commits",
-		"COPY items TO STDOUT":                                       "copy items",
-		"COPY items FROM STDIN":                                      "copy items, commits",
-		"BEGIN; DELETE FROM items":                                   "begin",
-		"START TRANSACTION; DELETE FROM items; END":                  "commit items, commits",
-		"BEGIN; DELETE FROM items; ROLLBACK TO a; COMMIT":            "commit items, commits",
-		"BEGIN; DELETE FROM items; ABORT; COMMIT":                    "begin",
+		`/* delete */ Insert INTO public."My Items" VALUES (1)`:                              "insert My Items, commits",
+		"UPDATE ONLY app.items SET a = (SELECT 1 FROM other)":                                "update app.items, commits",
+		"SELECT * FROM items FOR UPDATE":                                                     "select items",
+		"WITH a AS (SELECT 1 FROM items FOR NO KEY UPDATE) SELECT 1":                         "select items",
+		"WITH a AS (SELECT 1 FROM other) DELETE FROM items":                                  "delete items, commits",
+		"CREATE TABLE IF NOT EXISTS items (a int)":                                           "create items, commits",
+		"/* /* nested */ DELETE FROM other; */ SELECT FROM items":                            "select items",
+		"CREATE FUNCTION f() RETURNS int BEGIN ATOMIC SELECT CASE WHEN true THEN 1 END; END": "create, commits",
+		"COPY items TO STDOUT":                                                               "copy items",
+		"COPY items FROM STDIN":                                                              "copy items, commits",
+		"BEGIN; DELETE FROM items":                                                           "begin",
+		"START TRANSACTION; DELETE FROM items; END":                                          "commit items, commits",
+		"BEGIN; DELETE FROM items; ROLLBACK TO a; COMMIT":                                    "commit items, commits",
+		"BEGIN; DELETE FROM items; ABORT; COMMIT":                                            "begin",
 	} {
 		NewWithT(t).Expect(describe(sql)).To(Equal(want), sql)
 	}

@@ -1,16 +1,11 @@
 package pgwire
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 )
 
 var (
-	// token finds comments, literals, names and semicolons. It does not find
-	// the end of a dollar-quoted string, which repeats its start.
-	token = regexp.MustCompile(`(?s)--[^\n]*|/\*.*?\*/|[eE]'(?:[^'\\]|\\.|'')*'|'(?:[^']|'')*'|\$(?:[A-Za-z_]\w*)?\$|(?:"(?:[^"]|"")*"|[\pL_][\pL\w$]*|\.)+|;`)
-
 	rowWrites = []string{"insert", "update", "delete", "merge"}
 	// queries write only through a function, and controls not at all.
 	queries  = []string{"select", "values", "table", "fetch", "move", "declare", "copy"}
@@ -49,29 +44,13 @@ const (
 )
 
 // commands splits SQL text into its statements.
-func commands(sql string) []command {
-	var all []command
-	var words []string
-	for sql += "\n;"; ; {
-		at := token.FindStringIndex(sql)
-		if at == nil {
-			return all
-		}
-		word := sql[at[0]:at[1]]
-		sql = sql[at[1]:]
-		switch {
-		case word == ";" && len(words) > 0:
-			all, words = append(all, classify(words)), nil
-		case word[0] == '$':
-			_, sql, _ = strings.Cut(sql, word)
-		case word[0] == '\'' && len(words) > 0 && words[0] == "set":
-			words = append(words, strings.Fields(strings.ToLower(strings.Trim(word, "'")))...)
-		case strings.Contains(word, `"`) && !strings.HasSuffix(word, "'") && word[0] != '-' && word[0] != '/':
-			words = append(words, word)
-		case !strings.ContainsAny(word, ";-/'"):
-			words = append(words, strings.ToLower(word))
+func commands(sql string) (all []command) {
+	for s, found := NextStatement(sql, 0); found; s, found = NextStatement(sql, s.End) {
+		if len(s.Words) > 0 {
+			all = append(all, classify(s.Words))
 		}
 	}
+	return all
 }
 
 func classify(words []string) command {
