@@ -60,7 +60,7 @@ var textsByName = []struct {
 	{"priority class name", []string{"system-cluster-critical"}},
 	{"service account name,service account", []string{"default"}},
 	{"scheduler name", []string{"default-scheduler"}},
-	{"namespace,node name,runtime class name,ip,ip address,uid,api version,api group,kind,resource version,field path,kubeconfig", nil},
+	{"namespace,node name,runtime class name,ip,ip address,uid,api version,group,kind,resource version,field path,kubeconfig", nil},
 	{"type,policy,policies,strategy,mode,operator,protocol,scheme,format,level,method,algorithm,provider,driver,action,phase,state,finalizer", nil},
 	{"image", images},
 	{"cpu", []string{"100m", "500m", "4"}},
@@ -96,7 +96,7 @@ func (s *schema) texts(current any) []any {
 	if !known {
 		texts, known = s.textsNamed()
 	}
-	if !known && own != "" {
+	if !known && own != "" && own != s.preset {
 		texts = []string{own + "-2", own + "2"}
 	}
 	if !known {
@@ -110,7 +110,9 @@ func (s *schema) texts(current any) []any {
 	if s.preset != nil && s.preset != "" && s.preset != current {
 		values = append(values, s.preset)
 	}
-	if len(values) == 0 && !s.isHost() && !s.named("ip", "namespace") {
+	// A text that only has the right pattern is a last resort, for a field that must have one.
+	isWanted := !known || len(texts) > 0 || current == nil && s.parent != nil && slices.Contains(s.parent.Required, s.name)
+	if len(values) == 0 && isWanted && !s.isHost() && !s.named("ip", "namespace") {
 		values = slices.DeleteFunc(s.matches(), func(value any) bool { return couldResolve(value.(string)) || !s.fits(value) })
 	}
 	if known {

@@ -4,6 +4,7 @@ import (
 	"math"
 	"reflect"
 	"slices"
+	"strings"
 )
 
 // values returns values that s accepts, other than current, which may be nil. The
@@ -128,7 +129,30 @@ func (s *schema) objects(beside string) []any {
 			fill(key)
 		}
 	}
+	// In a union, an enum names the one member that is set.
+	for _, key := range s.Required {
+		if member, choice := s.unionMember(key, beside); choice != nil {
+			first[key], second[key] = choice, choice
+			fill(member)
+		}
+	}
 	return []any{first, second}
+}
+
+// unionMember returns a property, the wanted one if it can, and the value of the enum
+// at key that names it. The value is nil if the enum names no property.
+func (s *schema) unionMember(key, wanted string) (member string, choice any) {
+	if s.properties[key] == nil || len(s.properties[key].Enum) == 0 {
+		return "", nil
+	}
+	for _, member := range append([]string{wanted}, sortedKeys(s.properties)...) {
+		for _, choice := range s.properties[key].Enum {
+			if text, ok := choice.(string); ok && member != "" && strings.EqualFold(text, member) {
+				return member, choice
+			}
+		}
+	}
+	return "", nil
 }
 
 // parentFor makes the object or list that next leads into, or returns nil.

@@ -2,10 +2,7 @@ package vary
 
 import (
 	"encoding/json"
-	"errors"
-	"flag"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -13,15 +10,11 @@ import (
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
+
+	"github.com/racelab/racelab/internal/labtest"
 )
 
-// TestMain seeds the property tests. -rapid.seed tries others.
-func TestMain(m *testing.M) {
-	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true")); err != nil {
-		panic(err)
-	}
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { labtest.Main(m) }
 
 func fromYAML(text string) map[string]any {
 	data, err := yaml.YAMLToJSON([]byte(text))
@@ -104,6 +97,9 @@ func TestTheEditsOfAField(t *testing.T) {
 		{`a: {type: integer, x-kubernetes-validations: [{rule: self >= oldSelf}]}`, `a: 2`, `remove a`},
 		{`a: {type: integer, x-kubernetes-validations: [{rule: self % 2 == 1}, {rule: unknown(self)}]}`, ``, `1; 3`},
 		{`a: {type: object, required: [b], properties: {b: {type: string, enum: [B]}, c: {type: boolean, default: true}}}`, ``, `{"b":"B"}; add a.c as false`},
+		{`a: {type: object, required: [type], properties: {type: {type: string, enum: [B, C]}, b: {type: object}, c: {type: object}},
+			x-kubernetes-validations: [{rule: "has(self.b) == (self.type == 'B') && has(self.c) == (self.type == 'C')"}]}`, ``,
+			`{"b":{},"type":"B"}; add a.c as {}`},
 	} {
 		properties := fromYAML("{" + c.properties + "}")
 		edits, _ := Edits(appOf(fromYAML("{"+c.sample+"}")), crdOf(map[string]any{"type": "object", "properties": properties}), 1, 0)
