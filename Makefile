@@ -48,8 +48,8 @@ build: ## Write bin/racelab
 	go build -o bin/racelab ./cmd/racelab
 
 clean: ## Remove build output, the default reports and what dead runs left
-	go run ./cmd/racelab clean
-	rm -rf bin dist reports/out
+	go run ./cmd/racelab clean --out reports/out
+	rm -rf bin dist
 
 bin/chaos:
 	@test -x $@ || echo 'compiling the harness (a few minutes the first time)'

@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/racelab/racelab/invariants"
+	"github.com/racelab/racelab/reports"
 )
 
 func TestInChromium(t *testing.T) {
@@ -60,6 +61,18 @@ func TestInChromium(t *testing.T) {
 		p.Expect(p.texts(p.inspect(race.stale) + " .finding")).To(ConsistOf(HavePrefix("Stale")))
 		p.Expect(p.texts(p.inspect(race.overtaken) + " .finding")).To(ConsistOf(HavePrefix("Overtaken")))
 		p.Expect(p.texts(p.inspect(race.freed) + " td")).To(Equal([]string{"taken", "− [1,7]", "+ [1]"}))
+	})
+
+	t.Run("the index opens on the findings, and a warning leads to its own diagram", func(t *testing.T) {
+		dir := t.TempDir()
+		NewWithT(t).Expect(reports.Write(dir, writeExploration(t, dir, 2000))).To(Succeed())
+		p := open(t, dir, "index.html")
+		p.Expect(p.texts("h2")[0]).To(Equal("Findings"))
+		p.Expect(p.texts("#findings .badge")).To(Equal([]string{"error", "warning"}))
+		p.Expect(evaluate[int](p, `document.body.scrollHeight`)).To(BeNumerically("<", 1500))
+		p.follow("#findings .warned .links a")
+		p.Expect(p.texts(":target")).To(ConsistOf(ContainSubstring("hot-loop")))
+		p.Expect(p.texts("#warnings .claim, #warnings .banner")).To(Equal([]string{"it writes again", "▲ hot-loop breaks here"}))
 	})
 
 	t.Run("the timeline works by keyboard", func(t *testing.T) {

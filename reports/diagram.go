@@ -16,8 +16,11 @@ import (
 type diagram struct {
 	Lanes []lane
 	Rows  []row
-	// Shown counts the history's events that the rows stand for.
-	Shown int
+	// Shown counts those of the history's Events that the rows stand for.
+	Shown, Events int
+	// Summary is that of the violation, and Warning marks one that is only a warning.
+	Summary string
+	Warning bool
 	// Break is the position of the event with which the invariant broke, or 0.
 	Break int
 }
@@ -69,7 +72,7 @@ type span struct{ First, Last int }
 
 func drawDiagram(h *history.History, violation *invariants.Violation) diagram {
 	s := tell(h, violation)
-	d := diagram{Shown: len(s.beats)}
+	d := diagram{Shown: len(s.beats), Events: len(h.Events)}
 	homes := storeHomes(h)
 	numbered, lastEvidence := 0, -1
 	for _, scene := range s.scenes() {
@@ -90,7 +93,7 @@ func drawDiagram(h *history.History, violation *invariants.Violation) diagram {
 		d.Rows = append(d.Rows, r)
 	}
 	if lastEvidence >= 0 {
-		d.Break = s.last
+		d.Break, d.Summary = s.last, violation.Summary
 		d.Rows = slices.Insert(d.Rows, lastEvidence+1, row{
 			Kind: breakRow, Seq: s.last, At: h.Events[s.last].At, Text: violation.Invariant, place: d.Rows[lastEvidence].place,
 		})
@@ -137,10 +140,13 @@ func (d *diagram) draw(s *story, scene []*beat, homes map[string]string) row {
 
 func (d *diagram) drawCall(s *story, scene []*beat) row {
 	op := s.h.Operation(scene[0].call)
-	d.connect(op.Call)
 	has := func(e *history.Event) bool {
 		return slices.ContainsFunc(scene, func(b *beat) bool { return b.event == e })
 	}
+	if isUserStep(op.Call) {
+		return d.drawUserStep(op, has(op.Ended))
+	}
+	d.connect(op.Call)
 	r := row{Kind: arrowRow, from: op.Client, to: op.Server, Label: shortCall(op.Call), Text: describeCall(op.Call)}
 	kept := s.keptFromServer(op)
 	switch {
@@ -163,8 +169,23 @@ func (d *diagram) drawCall(s *story, scene []*beat) row {
 	return r
 }
 
+// drawUserStep marks the user's own lane, since such a call asks nothing of a server.
+func (d *diagram) drawUserStep(op history.Operation, ended bool) row {
+	own := d.lane(op.Client, "")
+	own.calls, own.asks = true, true
+	r := row{Kind: markRow, from: op.Client, to: op.Client, Label: op.Verb, Text: describeUserStep(op.Call)}
+	switch failed := op.Result.Outcome != history.OK || op.Result.Error != ""; {
+	case ended && failed:
+		r.Label, r.Text = op.Verb+" fails", r.Text+" → "+strings.TrimSuffix("failed: "+clip(op.Result.Error, 200), ": ")
+	case ended && op.Verb != "finish":
+		r.Text += " → done"
+	}
+	return r
+}
+
 func (s *story) keptFromServer(op history.Operation) bool {
-	return s.struck(op.Began.Seq, "hold", "delay", "fail")
+	// A conflict that another client made is the server's own answer.
+	return s.struck(op.Began.Seq, "hold", "delay") || s.struck(op.Began.Seq, "fail") && !s.raced(op)
 }
 
 func (s *story) servedFromPast(call int) bool { return s.struck(call, "time-travel") }
@@ -182,12 +203,12 @@ func (d *diagram) drawFault(h *history.History, e *history.Event) row {
 		plan = h.Events[plan.Plan].Fault
 	}
 	if e.Fault.Phase == history.Ended {
-		return row{Kind: healedRow, Text: plan.Text}
+		return row{Kind: healedRow, Text: faultText(plan)}
 	}
 	if len(plan.Parts) > 0 && e.Fault.Call == 0 {
 		d.lane(plan.Parts[0], "")
 	}
-	return row{Kind: faultRow, Text: plan.Text, Permit: plan.Permit}
+	return row{Kind: faultRow, Text: faultText(plan), Permit: plan.Permit}
 }
 
 func (d *diagram) connect(call *history.Call) {

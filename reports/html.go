@@ -15,12 +15,17 @@ import (
 	"strings"
 	"time"
 
+	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/invariants"
 )
 
 const (
 	indexPage       = "index.html"
 	surprisesInView = 5
+	// plansInView bounds the links of a finding or a pattern that are not folded away.
+	plansInView = 12
+	// runsInView is the longest list of every run that is not folded away.
+	runsInView = 200
 )
 
 //go:embed assets
@@ -31,18 +36,21 @@ var (
 	script = concatenate("history.js", "values.js", "reads.js", "timeline.js")
 
 	templates = template.Must(template.New("").Funcs(template.FuncMap{
-		"style":       func() template.CSS { return template.CSS(style) }, //nolint:gosec // Our own file.
-		"script":      func() template.JS { return template.JS(script) },  //nolint:gosec // Our own file.
-		"policy":      policy,
-		"href":        href,
-		"base":        path.Base,
-		"join":        strings.Join,
-		"count":       count,
-		"seconds":     func(d time.Duration) string { return fmt.Sprintf("%.3f s", d.Seconds()) },
-		"sentence":    Scenario.sentence,
-		"longReason":  Scenario.longReason,
-		"expectation": Scenario.expectation,
-		"tone":        tone,
+		"style":         func() template.CSS { return template.CSS(style) }, //nolint:gosec // Our own file.
+		"script":        func() template.JS { return template.JS(script) },  //nolint:gosec // Our own file.
+		"policy":        policy,
+		"href":          href,
+		"base":          path.Base,
+		"join":          strings.Join,
+		"count":         count,
+		"seconds":       func(d time.Duration) string { return fmt.Sprintf("%.3f s", d.Seconds()) },
+		"sentence":      Scenario.sentence,
+		"longReason":    Scenario.longReason,
+		"expectation":   Scenario.expectation,
+		"tone":          tone,
+		"replays":       Scenario.replays,
+		"warned":        Scenario.warned,
+		"warningAnchor": warningAnchor,
 	}).ParseFS(assets, "assets/*.html"))
 )
 
@@ -72,14 +80,22 @@ func tone(s Scenario) string {
 	if s.Surprise() {
 		return "surprise"
 	}
+	if s.warned() {
+		return "warned"
+	}
 	return string(s.Verdict)
 }
+
+// warningAnchor is the id of a warning's part of a page.
+func warningAnchor(check string) string { return "warning-" + url.PathEscape(check) }
 
 // index is what index.html shows.
 type index struct {
 	Results
-	Totals, Footing string
-	// Surprises are the first few, which leave the matrix in view.
+	Totals, RuntimeAndSeed string
+	FindingList            []listedFinding
+	Explored, Folded       bool
+	// Surprises are the first few of the runs that need a look and have no finding.
 	Surprises, MoreSurprises, All []entry
 	Races                         []race
 }
@@ -88,6 +104,11 @@ type index struct {
 type entry struct {
 	Scenario
 	Anchor, Link string
+}
+
+type listedFinding struct {
+	Finding
+	Plans, MorePlans []entry
 }
 
 type race struct {
@@ -106,6 +127,9 @@ type table struct {
 type tableRow struct {
 	Schedule string
 	Cells    []cell
+	// More are the plans that are folded away, and MoreLabel counts them.
+	More      []cell
+	MoreLabel string
 }
 
 type cell struct {
@@ -129,28 +153,31 @@ func writeHTML(dir string, results Results) error {
 }
 
 func newIndex(results Results) index {
-	x := index{Results: results, Totals: results.totals(), Footing: results.footing()}
-	// A cell leads to its first surprise, or else to its first run.
+	x := index{Results: results, Totals: results.totals(), RuntimeAndSeed: results.runtimeAndSeed(), Explored: results.explored(), Folded: len(results.Scenarios) > runsInView}
+	unexplained := results.unexplained()
+	// A cell leads to the first of its most urgent runs.
 	leads := map[string]*entry{}
 	for i, s := range results.Scenarios {
 		e := entry{Scenario: s, Anchor: fmt.Sprint("s", i+1)}
 		if e.Link = "#" + e.Anchor; s.History != "" {
 			e.Link = href(s.pagePath())
 		}
-		if x.All = append(x.All, e); s.Surprise() {
+		if x.All = append(x.All, e); unexplained(s) {
 			x.Surprises = append(x.Surprises, e)
 		}
-		if lead := leads[s.ID]; lead == nil || s.Surprise() && !lead.Surprise() ||
-			lead.Verdict == invariants.Skipped && s.Verdict != invariants.Skipped {
+		if lead := leads[s.ID]; lead == nil || s.urgency() > lead.urgency() {
 			leads[s.ID] = &e
 		}
 	}
 	// A scenario that never began has less to tell than one that did.
 	slices.SortStableFunc(x.Surprises, func(a, b entry) int {
-		return cmp.Or(len(b.Violations)-len(a.Violations), min(len(b.History), 1)-min(len(a.History), 1))
+		return cmp.Or(len(b.Violations)-len(a.Violations), b.urgency()-a.urgency(), min(len(b.History), 1)-min(len(a.History), 1))
 	})
 	if len(x.Surprises) > surprisesInView {
 		x.Surprises, x.MoreSurprises = x.Surprises[:surprisesInView], x.Surprises[surprisesInView:]
+	}
+	for _, f := range results.Findings {
+		x.FindingList = append(x.FindingList, x.list(f))
 	}
 	for _, m := range matrices(results.Scenarios) {
 		r := race{Name: m.race, Subjects: m.kind, Plans: m.plans()}
@@ -160,6 +187,63 @@ func newIndex(results Results) index {
 		x.Races = append(x.Races, r)
 	}
 	return x
+}
+
+// urgency ranks how much a run needs a look.
+func (s Scenario) urgency() int {
+	switch {
+	case s.Surprise():
+		return 3
+	case s.warned():
+		return 2
+	case s.Verdict != invariants.Skipped:
+		return 1
+	}
+	return 0
+}
+
+func (x index) list(f Finding) listedFinding {
+	var plans []entry
+	for _, i := range f.runs(x.Scenarios) {
+		e := x.All[i]
+		if f.Level == history.LevelWarning && e.History != "" && (!e.warned() || e.Warnings[0].Invariant != f.Check) {
+			e.Link += "#" + warningAnchor(f.Check)
+		}
+		plans = append(plans, e)
+	}
+	inView := min(len(plans), plansInView)
+	return listedFinding{f, plans[:inView], plans[inView:]}
+}
+
+// fold keeps a long row of plans short: only the first that need a look stay in view.
+func (row *tableRow) fold() {
+	if len(row.Cells) <= plansInView {
+		return
+	}
+	all := row.Cells
+	row.Cells = nil
+	var labels []string
+	counts := map[string]int{}
+	for _, c := range all {
+		if c.Entry.Surprise() && len(row.Cells) < plansInView {
+			row.Cells = append(row.Cells, c)
+			continue
+		}
+		label := strings.ToLower(c.Label)
+		if c.Entry.warned() {
+			label = "held with warnings"
+		}
+		row.More, labels = append(row.More, c), append(labels, label)
+		counts[label]++
+	}
+	slices.Sort(labels)
+	labels = slices.Compact(labels)
+	for i, label := range labels {
+		labels[i] = fmt.Sprint(counts[label], " ", label)
+	}
+	if row.MoreLabel = strings.Join(labels, ", "); len(row.Cells) > 0 {
+		row.MoreLabel = "and " + row.MoreLabel
+	}
 }
 
 func newTable(m *matrix, leads map[string]*entry) table {
@@ -176,6 +260,7 @@ func newTable(m *matrix, leads map[string]*entry) table {
 		if m.plans() {
 			row.Cells = slices.DeleteFunc(row.Cells, func(c cell) bool { return c.Entry == nil })
 			slices.SortFunc(row.Cells, func(a, b cell) int { return compareIDs(a.Column, b.Column) })
+			row.fold()
 		}
 		t.Rows = append(t.Rows, row)
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/xml"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/racelab/racelab/invariants"
 )
@@ -73,6 +74,9 @@ func (suite *junitSuite) add(s Scenario) {
 		suite.Failures++
 	default:
 		c.Output = s.details()
+	}
+	if c.Output == "" {
+		c.Output = strings.Join(s.warningLines(), "\n")
 	}
 	suite.Tests++
 	suite.Time += s.Seconds

@@ -104,18 +104,24 @@ func (m *matrix) verdictCounts() [][]string {
 	for _, verdict := range verdicts {
 		grid[0] = append(grid[0], string(verdict))
 	}
+	anyWarned := false
 	for _, pattern := range m.schedules {
-		counts := map[invariants.Verdict]int{}
+		counts, warned := map[invariants.Verdict]int{}, 0
 		for _, number := range m.subjects {
 			for _, s := range m.cell(pattern, number) {
 				counts[s.Verdict]++
+				warned += min(len(s.Warnings), 1)
 			}
 		}
 		cells := []string{pattern}
 		for _, verdict := range verdicts {
 			cells = append(cells, strconv.Itoa(counts[verdict]))
 		}
-		grid = append(grid, cells)
+		grid, anyWarned = append(grid, append(cells, strconv.Itoa(warned))), anyWarned || warned > 0
+	}
+	grid[0] = append(grid[0], "with warnings")
+	for i := 0; i < len(grid) && !anyWarned; i++ {
+		grid[i] = grid[i][:len(grid[i])-1]
 	}
 	return grid
 }
@@ -141,6 +147,8 @@ func label(runs []Scenario) string {
 		return "SURPRISE"
 	case ran[0].Verdict == invariants.Violated:
 		text = "caught"
+	case slices.ContainsFunc(ran, Scenario.warned):
+		text = "warning"
 	}
 	if len(ran) > 1 {
 		text += fmt.Sprintf(" ×%d", len(ran))

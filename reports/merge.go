@@ -5,13 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"os"
-	"path"
-	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/racelab/racelab/internal/output"
 )
 
 // Folder is an output folder with its results.
@@ -29,28 +27,67 @@ type sourced struct {
 // Merge copies the folders' histories, logs and plans into out, and writes the
 // reports of them all there. The order of the folders does not matter. A folder
 // that is out itself has its reports written again, and must be the only one.
-func Merge(ctx context.Context, out string, folders ...Folder) (Results, error) {
+//
+// It removes what racelab wrote into out before. It fails, with nothing changed,
+// if another run is writing there or if it would replace someone else's file.
+func Merge(ctx context.Context, out string, folders ...Folder) (_ Results, err error) {
 	if err := checkDistinct(out, folders); err != nil {
 		return Results{}, err
 	}
+	files := copies{out: out, taken: map[string]bool{}, plans: map[[2]string]string{}}
+	merged, err := files.arrange(folders)
+	if err != nil {
+		return Results{}, err
+	}
+	options := output.Options{Names: append(files.targets(), indexPage)}
+	for _, s := range merged.Scenarios {
+		if page := s.pagePath(); page != "" {
+			options.Names = append(options.Names, page, porcupinePath(page))
+		}
+	}
+	for _, folder := range folders {
+		options.Inputs = append(options.Inputs, folder.Dir)
+	}
+	claimed, err := output.ClaimWith(ctx, out, options)
+	if err != nil {
+		return Results{}, err
+	}
+	defer func() { err = errors.Join(err, claimed.Release()) }()
+	if err := files.make(ctx); err != nil {
+		return Results{}, err
+	}
+	return merged, Write(out, merged)
+}
+
+// arrange returns the merged results, with the paths that the copies will have.
+func (c *copies) arrange(folders []Folder) (Results, error) {
+	for _, folder := range folders {
+		if err := folder.Results.checkPaths(); err != nil {
+			return Results{}, fmt.Errorf("%s: %w", folder.Dir, err)
+		}
+	}
 	merged, scenarios := combine(folders)
-	taken, runs := map[string]bool{}, map[string]int{}
+	runs := map[string]int{}
 	for _, s := range scenarios {
-		if err := context.Cause(ctx); err != nil {
-			return Results{}, err
+		var err error
+		if s.History, err = c.addHistory(s.dir, s.History); err != nil {
+			return Results{}, fmt.Errorf("copy %s from %s: %w", s.ID, s.dir, err)
 		}
-		if !sameFile(s.dir, out) {
-			if err := s.copyTo(out, taken); err != nil {
-				return Results{}, fmt.Errorf("copy %s from %s: %w", s.ID, s.dir, err)
-			}
-		}
+		s.Plan = c.addPlan(s.dir, s.Plan)
 		if runs[s.ID]++; runs[s.ID] > 1 {
 			s.Run = runs[s.ID]
 		}
 		merged.Scenarios = append(merged.Scenarios, s.Scenario)
 	}
 	merged.Scenarios = arranged(merged.Scenarios)
-	return merged, Write(out, merged)
+	for _, folder := range slices.SortedFunc(slices.Values(folders), func(a, b Folder) int { return strings.Compare(a.Dir, b.Dir) }) {
+		for _, f := range folder.Results.Findings {
+			f.Plan = c.addPlan(folder.Dir, f.Plan)
+			merged.Findings = append(merged.Findings, f)
+		}
+	}
+	merged.Findings = unite(merged.Findings, merged.Scenarios)
+	return merged, nil
 }
 
 func checkDistinct(out string, folders []Folder) error {
@@ -105,75 +142,4 @@ func combine(folders []Folder) (Results, []sourced) {
 func compareIDs(a, b string) int {
 	const digits = "0123456789"
 	return cmp.Or(strings.Compare(strings.TrimRight(a, digits), strings.TrimRight(b, digits)), len(a)-len(b), strings.Compare(a, b))
-}
-
-// copyTo copies the scenario's files, and points it at the copies.
-func (s *sourced) copyTo(out string, taken map[string]bool) error {
-	from, err := os.OpenRoot(s.dir)
-	if err != nil {
-		return err
-	}
-	defer from.Close()
-	if s.History != "" {
-		logs, err := logsBeside(from, s.History)
-		if err != nil {
-			return err
-		}
-		target := freePath(s.History, taken)
-		for _, name := range append(logs, s.History) {
-			if err := copyFile(from, name, filepath.Join(out, path.Dir(target), path.Base(name))); err != nil {
-				return err
-			}
-		}
-		s.History = target
-	}
-	if s.Plan == "" {
-		return nil
-	}
-	source := s.Plan
-	s.Plan = freePath(source, taken)
-	return copyFile(from, source, filepath.Join(out, s.Plan))
-}
-
-// freePath returns name or, if another run has it, the same file in a numbered
-// folder.
-func freePath(name string, taken map[string]bool) string {
-	free := path.Clean(name)
-	for n := 2; taken[free]; n++ {
-		free = fmt.Sprintf("%s~%d/%s", strings.TrimPrefix(path.Dir(name), "."), n, path.Base(name))
-	}
-	taken[free] = true
-	return free
-}
-
-// copyFile passes over a file that a crashed run never wrote. The scenario's
-// page says that it is missing.
-func copyFile(from *os.Root, name, to string) error {
-	source, err := from.Open(name)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	defer source.Close()
-	return replaceFile(to, func(w io.Writer) error {
-		_, err := io.Copy(w, source)
-		return err
-	})
-}
-
-// logsBeside lists the logs in a history's folder.
-func logsBeside(root *os.Root, history string) ([]string, error) {
-	entries, err := fs.ReadDir(root.FS(), path.Dir(history))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	var logs []string
-	for _, entry := range entries {
-		if entry.Type().IsRegular() && strings.HasSuffix(entry.Name(), ".log") {
-			logs = append(logs, path.Join(path.Dir(history), entry.Name()))
-		}
-	}
-	return logs, nil
 }

@@ -95,3 +95,43 @@ func TestMergeFollowsNoLinkOutOfAFolder(t *testing.T) {
 	g.Expect(os.Symlink(elsewhere, filepath.Join(f.Dir, s.History))).To(Succeed())
 	g.Expect(reports.Merge(t.Context(), t.TempDir(), f)).Error().To(MatchError(ContainSubstring("escapes")))
 }
+
+func TestMergeTouchesOnlyRacelabsFiles(t *testing.T) {
+	g := NewWithT(t)
+	first, second, out := folder(t), folder(t, scenario("b/s/x", held, held)), t.TempDir()
+	s := writeStaleList(t, first.Dir, "map-cas")
+	first.Results = resultsOf(s.Scenario)
+	put(t, filepath.Join(first.Dir, s.ID, "mine.log"), "private")
+	put(t, filepath.Join(out, "notes.md"), "mine")
+	g.Expect(reports.Merge(t.Context(), out, first)).Error().NotTo(HaveOccurred())
+	g.Expect(os.ReadDir(filepath.Join(out, s.ID))).To(HaveExactElements(
+		HaveField("Name()", "history.html"), HaveField("Name()", "history.jsonl"), HaveField("Name()", "repair.log")))
+
+	g.Expect(reports.Merge(t.Context(), out, reports.Folder{Dir: out, Results: first.Results})).Error().NotTo(HaveOccurred())
+	g.Expect(read(t, out, s.History)).To(Equal(read(t, first.Dir, s.History)))
+	g.Expect(reports.Merge(t.Context(), out, second)).Error().NotTo(HaveOccurred())
+	g.Expect(filepath.Join(out, "allocator")).NotTo(BeADirectory())
+
+	put(t, filepath.Join(out, s.History), "mine")
+	g.Expect(reports.Merge(t.Context(), out, first)).Error().To(MatchError(ContainSubstring(filepath.Join(out, s.History))))
+	g.Expect([]string{read(t, out, s.History), read(t, out, "notes.md")}).To(HaveEach("mine"))
+	g.Expect(reports.Load(out)).To(HaveField("Scenarios", ConsistOf(HaveField("ID", "b/s/x"))))
+}
+
+func TestMergeTakesOverReportsThatHaveNoRecord(t *testing.T) {
+	g, out := NewWithT(t), t.TempDir()
+	write(t, out, writeStaleList(t, out, "map-cas").Scenario)
+	g.Expect(reports.Merge(t.Context(), out, folder(t, scenario("b/s/x", held, held)))).Error().NotTo(HaveOccurred())
+	g.Expect(filepath.Join(out, "allocator")).NotTo(BeADirectory())
+}
+
+func TestMergeKeepsAFolderThatLiesInItsOutput(t *testing.T) {
+	g, out := NewWithT(t), t.TempDir()
+	f := reports.Folder{Dir: filepath.Join(out, "shard-1")}
+	s := writeStaleList(t, f.Dir, "map-cas")
+	f.Results = resultsOf(s.Scenario)
+	for range 2 {
+		g.Expect(reports.Merge(t.Context(), out, f)).Error().NotTo(HaveOccurred())
+		g.Expect(read(t, out, s.History)).To(Equal(read(t, f.Dir, s.History)))
+	}
+}

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/output"
 	"github.com/racelab/racelab/invariants"
 )
 
@@ -34,7 +35,9 @@ type page struct {
 	Unreadable string
 	Events     int
 	Diagram    diagram
-	Chart      *chart
+	// WarningList has the warnings that Diagram does not show.
+	WarningList []shownWarning
+	Chart       *chart
 	// Linearization is the file name of Porcupine's view, or NoLinearization
 	// why it could not be drawn.
 	Linearization, NoLinearization string
@@ -42,6 +45,11 @@ type page struct {
 	Versions                       []release
 	Settings                       []string
 	Logs                           []logTail
+}
+
+type shownWarning struct {
+	invariants.Violation
+	Diagram diagram
 }
 
 type listedFault struct {
@@ -73,8 +81,11 @@ func (s Scenario) pagePath() string {
 	return name
 }
 
-// leading returns the violation that the scenario is about, or nil.
+// leading returns the violation or warning that the scenario is about, or nil.
 func (s Scenario) leading() *invariants.Violation {
+	if s.warned() {
+		return &s.Warnings[0]
+	}
 	if len(s.Violations) == 0 {
 		return nil
 	}
@@ -146,6 +157,9 @@ func writePage(dir string, s Scenario) error {
 	}
 	if err != nil {
 		p.Unreadable = err.Error()
+		for _, w := range s.Warnings {
+			p.WarningList = append(p.WarningList, shownWarning{Violation: w})
+		}
 	}
 	return replaceFile(target, func(w io.Writer) error {
 		if err := templates.ExecuteTemplate(w, "scenario", p); err != nil {
@@ -167,10 +181,18 @@ func (p *page) read(file io.Reader, target string) error {
 	}
 	p.Subject = cmp.Or(p.Subject, h.Header().Subject)
 	p.Events, p.Diagram, p.Chart = len(h.Events), drawDiagram(h, p.leading()), drawChart(h)
+	p.Diagram.Warning = p.warned()
+	for i := range p.Warnings {
+		if w := &p.Warnings[i]; w != p.leading() {
+			d := drawDiagram(h, w)
+			d.Warning = true
+			p.WarningList = append(p.WarningList, shownWarning{*w, d})
+		}
+	}
 	p.drawLinearization(h, target)
 	faults := h.Faults()
 	for _, f := range faults[:min(len(faults), maxListedFaults)] {
-		p.FaultList = append(p.FaultList, listedFault{f, f.Planned.Fault.Text, f.Planned.Fault.Permit})
+		p.FaultList = append(p.FaultList, listedFault{f, faultText(f.Planned.Fault), f.Planned.Fault.Permit})
 	}
 	for _, e := range h.Events {
 		if e.Note != nil && e.Note.Kind == history.Setting && !slices.Contains(p.Settings, e.Note.Text) {
@@ -213,7 +235,7 @@ func embedHistory(w io.Writer, file io.ReadSeeker) error {
 }
 
 func readLogs(root *os.Root, historyPath string) ([]logTail, error) {
-	names, err := logsBeside(root, historyPath)
+	names, err := output.Logs(root, historyPath)
 	if err != nil {
 		return nil, err
 	}

@@ -19,9 +19,18 @@ func TestAPageStandsWithoutItsHistory(t *testing.T) {
 		s := writeStaleList(t, dir, "map-cas")
 		put(t, filepath.Join(dir, s.History), content)
 		write(t, dir, s.Scenario)
-		NewWithT(t).Expect(read(t, dir, s.ID, "history.html")).To(And(
-			ContainSubstring(cause), ContainSubstring("repair frees 7"), ContainSubstring("repair.log")))
+		NewWithT(t).Expect(read(t, dir, s.ID, "history.html")).To(And(ContainSubstring(cause), ContainSubstring("repair frees 7")))
 	}
+}
+
+func TestAPageOfADamagedHistoryHasItsLogsAndNoOtherFile(t *testing.T) {
+	dir := t.TempDir()
+	s := writeStaleList(t, dir, "map-cas")
+	put(t, filepath.Join(dir, s.History), "damaged\n"+read(t, dir, s.History))
+	put(t, filepath.Join(dir, s.ID, "mine.log"), "private")
+	write(t, dir, s.Scenario)
+	NewWithT(t).Expect(read(t, dir, s.ID, "history.html")).To(And(
+		ContainSubstring("The history cannot be shown"), ContainSubstring("repair.log"), Not(ContainSubstring("private"))))
 }
 
 func TestEvidenceBeyondTheHistoryIsNotDrawn(t *testing.T) {

@@ -15,6 +15,8 @@ import (
 // porcupineTimeout keeps a second search for an order from holding up the report.
 const porcupineTimeout = time.Minute
 
+func porcupinePath(page string) string { return strings.TrimSuffix(page, ".html") + ".porcupine.html" }
+
 // drawLinearization writes Porcupine's view beside the page at target, if the
 // history was checked for linearizability.
 func (p *page) drawLinearization(h *history.History, target string) {
@@ -25,7 +27,7 @@ func (p *page) drawLinearization(h *history.History, target string) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), porcupineTimeout)
 	defer cancel()
-	path := strings.TrimSuffix(target, ".html") + ".porcupine.html"
+	path := porcupinePath(target)
 	declared, err := history.Decode[invariants.Linearizable](history.Value(h.Events[i].Check.Parameters))
 	if err == nil {
 		err = replaceFile(path, func(w io.Writer) error { return declared.Visualize(ctx, h, w) })

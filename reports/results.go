@@ -32,7 +32,7 @@ type Results struct {
 	// Seeds lists the seeds of merged runs, if they differ.
 	Seeds []int64 `json:"seeds,omitempty"`
 	// Findings groups the plans of an exploration by the damage that they show.
-	Findings []Finding `json:"findings,omitempty"`
+	Findings []Finding `json:"findings,omitzero"`
 }
 
 // Scenario is one run of one scenario or plan.
@@ -108,9 +108,24 @@ func (s Scenario) Outcome() string {
 		return "SURPRISE: " + string(s.Verdict)
 	case s.Verdict == invariants.Violated:
 		return "caught, as expected"
+	case s.warned():
+		return "held, with " + count(len(s.Warnings), "warning")
 	default:
 		return string(s.Verdict)
 	}
+}
+
+// warned reports whether warnings are all that the scenario has to show.
+func (s Scenario) warned() bool {
+	return s.Verdict == invariants.Held && !s.Surprise() && len(s.Warnings) > 0
+}
+
+// replays is such as "2 of 3 replays", or "" if there was none.
+func (s Scenario) replays() string {
+	if s.Reproduced == nil || s.Reproduced.Runs == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d of %s", s.Reproduced.Hits, count(s.Reproduced.Runs, "replay"))
 }
 
 // parts splits the id into race, schedule and subject.
@@ -145,14 +160,14 @@ func (r Results) totals() string {
 	}
 	if r.explored() {
 		return fmt.Sprintf("%s: %d violated, %d held, %d skipped, %d inconclusive, %s", count(len(r.Scenarios), "plan"), all[invariants.Violated],
-			all[invariants.Held], all[invariants.Skipped], all[invariants.Inconclusive], count(all[invariants.Error], "error"))
+			all[invariants.Held], all[invariants.Skipped], all[invariants.Inconclusive], count(all[invariants.Error], "error")) + r.findingTotals()
 	}
 	return fmt.Sprintf("%d caught as expected, %d held, %d skipped; surprises: %d",
 		expected[invariants.Violated], expected[invariants.Held], expected[invariants.Skipped], surprises)
 }
 
-// footing names the runtime and the seed.
-func (r Results) footing() string {
+// runtimeAndSeed names the runtime and the seed.
+func (r Results) runtimeAndSeed() string {
 	if len(r.Seeds) > 1 {
 		return fmt.Sprintf("runtime %s, seeds %s", r.Runtime, strings.Trim(fmt.Sprint(r.Seeds), "[]"))
 	}
@@ -180,11 +195,25 @@ func (s Scenario) validate() error {
 	if !slices.Contains(verdicts, s.Verdict) {
 		return fmt.Errorf("%q is no verdict", s.Verdict)
 	}
-	return s.checkPaths()
+	return checkLocal(s.History, s.Plan)
 }
 
-func (s Scenario) checkPaths() error {
-	for _, name := range []string{s.History, s.Plan} {
+func (r Results) checkPaths() error {
+	for _, s := range r.Scenarios {
+		if err := checkLocal(s.History, s.Plan); err != nil {
+			return fmt.Errorf("%s: %w", s.ID, err)
+		}
+	}
+	for _, f := range r.Findings {
+		if err := checkLocal(f.Plan); err != nil {
+			return fmt.Errorf("finding %s: %w", f.ID, err)
+		}
+	}
+	return nil
+}
+
+func checkLocal(names ...string) error {
+	for _, name := range names {
 		if name != "" && !filepath.IsLocal(name) {
 			return fmt.Errorf("%q lies outside the output folder", name)
 		}
@@ -218,6 +247,14 @@ func Load(dir string) (Results, error) {
 		if err := s.validate(); err != nil {
 			return Results{}, fmt.Errorf("%s: scenario %d (%s): %w", path, i+1, s.ID, err)
 		}
+	}
+	for i, f := range results.Findings {
+		if err := f.validate(); err != nil {
+			return Results{}, fmt.Errorf("%s: finding %d (%s): %w", path, i+1, f.ID, err)
+		}
+	}
+	if len(results.Findings) == 0 {
+		results.Findings = nil
 	}
 	return results, nil
 }

@@ -74,6 +74,8 @@ func TestLoadNamesTheFileAndTheCause(t *testing.T) {
 		`{"format":1,"scen`:          "unexpected end of JSON",
 		`{"format":1,"scenarios":[{"id":"a/b/c","verdict":"fine"}]}`:                        `scenario 1 (a/b/c): "fine" is no verdict`,
 		`{"format":1,"scenarios":[{"id":"a/b/c","verdict":"held","history":"../h.jsonl"}]}`: "outside the output folder",
+		`{"format":1,"findings":[{"id":"f","level":"error","plan":"/etc/plan.yaml"}]}`:      `finding 1 (f): "/etc/plan.yaml" lies outside`,
+		`{"format":1,"findings":[{"id":"f","level":"grave"}]}`:                              `"grave" is no level`,
 	} {
 		dir := t.TempDir()
 		put(t, filepath.Join(dir, "results.json"), content)

@@ -89,6 +89,7 @@ func writeStaleList(t *testing.T, dir, word string) staleList {
 	s := newScript(&file, r.ID)
 	s.add(history.Event{Note: &history.Note{Kind: history.Setting, Text: "a short election timeout " + word}})
 	s.add(history.Event{Process: &history.Process{Name: "m0", State: history.Started, Release: "etcd " + word}})
+	s.add(history.Event{Process: &history.Process{Name: "repair", State: history.Started}})
 	old := record("/services/old", `{"address":1,"member":18446744073709551615}`, 2)
 	s.put("setup", old)
 	r.current = s.list("reader", "m0", "/services/", 2, old)

@@ -21,6 +21,9 @@ const (
 	maxConflicts = 4
 	maxEarlier   = 4
 	maxNoted     = 12
+	// maxUnderFault bounds the calls that show what one fault did.
+	maxUnderFault = 3
+	maxUserSteps  = 6
 )
 
 // story is the few events of a history that tell what happened.
@@ -56,6 +59,7 @@ func tell(h *history.History, violation *invariants.Violation) *story {
 	s.addEarlierChanges()
 	s.addFaults()
 	s.addNotes()
+	s.addUserSteps()
 	s.addScheduledWrites()
 	return s
 }
@@ -184,7 +188,56 @@ func (s *story) addFaults() {
 		if f.Ended != nil {
 			s.add(f.Ended.Seq)
 		}
+		s.addRefusals(f)
 	}
+	var writes []int
+	for _, e := range s.h.Events {
+		if e.Call != nil && e.Call.Client == otherWriter && e.Call.Commits {
+			writes = append(writes, e.Seq)
+		}
+	}
+	s.addNearest(writes, fewWrites)
+}
+
+// addRefusals adds, for a fault that refused a call, the next ones that it
+// refused in the same words while it lasted.
+func (s *story) addRefusals(f history.FaultSpan) {
+	if s.h.Events[f.Fired.Fault.Call].Call == nil {
+		return
+	}
+	first := s.h.Operation(f.Fired.Fault.Call)
+	if first.Result.Error == "" {
+		return
+	}
+	added := 0
+	for _, e := range s.h.Events[f.Fired.Seq:endOf(s.h, f).Seq] {
+		if e.Call != nil && e.Call.Client == first.Client && added < maxUnderFault && s.h.Operation(e.Seq).Result.Error == first.Result.Error {
+			s.add(e.Seq)
+			added++
+		}
+	}
+}
+
+// raced reports whether the other writer wrote to the call's item while it was in flight.
+func (s *story) raced(op history.Operation) bool {
+	return op.Ended != nil && slices.ContainsFunc(s.h.Events[op.Began.Seq:op.Ended.Seq], func(e *history.Event) bool {
+		return e.Call != nil && e.Call.Client == otherWriter && e.Call.Key == op.Key
+	})
+}
+
+// addUserSteps adds the commands and waits nearest to the evidence, and those that failed.
+func (s *story) addUserSteps() {
+	var steps, failed []int
+	for _, e := range s.h.Events {
+		if e.Call == nil || !isUserStep(e.Call) {
+			continue
+		}
+		if steps = append(steps, e.Seq); s.h.Operation(e.Seq).Result.Outcome != history.OK {
+			failed = append(failed, e.Seq)
+		}
+	}
+	s.addNearest(steps, maxUserSteps)
+	s.addNearest(failed, maxUserSteps)
 }
 
 // endOf returns the event with which a fault ended, or else the last one.
@@ -198,7 +251,7 @@ func (s *story) addNotes() {
 		if e.Note != nil && e.Note.Kind != history.Setting {
 			steps, noted = append(steps, e.Seq), append(noted, e.Note.Events...)
 		}
-		if e.Process != nil && e.Process.State == history.Exited {
+		if e.Process != nil && (e.Process.State == history.Exited || e.Process.State == history.Panicked) {
 			noted = append(noted, e.Seq)
 		}
 	}
@@ -220,7 +273,7 @@ func (s *story) addScheduledWrites() {
 	concerns := func(e *history.Event) bool { return told[path.Base(e.Call.Key)] }
 	calls, writes := map[string]int{}, map[string][]*history.Event{}
 	for _, e := range s.h.Events {
-		if c := e.Call; c != nil {
+		if c := e.Call; c != nil && !isUserStep(c) {
 			makesTable := c.Store == history.Postgres && c.Verb == "create"
 			if calls[c.Client]++; (c.Commits || c.Store == "") && !makesTable && len(writes[c.Client]) <= fewWrites {
 				writes[c.Client] = append(writes[c.Client], e)

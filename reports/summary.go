@@ -13,8 +13,9 @@ import (
 
 // GitHub drops a summary that is larger than 1 MiB.
 const (
-	maxSummarized  = 50
-	maxDetailRunes = 4000
+	maxSummarized   = 50
+	maxDetailRunes  = 4000
+	maxHeadingRunes = 400
 )
 
 // appendSummary adds the results to the job's summary, when GitHub Actions runs us.
@@ -36,15 +37,22 @@ func appendSummary(results Results) error {
 
 func markdown(results Results) string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "\n## racelab\n\n%s (%s)\n", results.totals(), escapeMarkdown(results.footing()))
-	surprises := slices.DeleteFunc(slices.Clone(results.Scenarios), func(s Scenario) bool { return !s.Surprise() })
-	for _, s := range surprises[:min(len(surprises), maxSummarized)] {
+	fmt.Fprintf(&out, "\n## racelab\n\n%s (%s)\n", results.totals(), escapeMarkdown(results.runtimeAndSeed()))
+	block := func(heading, details string) {
 		// An indented block has no fence that its text could close.
-		details := terminal.Printable(clip(s.details(), maxDetailRunes))
-		fmt.Fprintf(&out, "\n### %s: %s\n\n    %s\n", escapeMarkdown(s.ID), escapeMarkdown(s.Outcome()), strings.ReplaceAll(details, "\n", "\n    "))
+		details = terminal.Printable(clip(details, maxDetailRunes))
+		fmt.Fprintf(&out, "\n### %s\n\n    %s\n", escapeMarkdown(clip(heading, maxHeadingRunes)), strings.ReplaceAll(details, "\n", "\n    "))
 	}
-	if len(surprises) > maxSummarized {
-		fmt.Fprintf(&out, "\nThe report has %d more.\n", len(surprises)-maxSummarized)
+	findings, unexplained := results.Findings[:min(len(results.Findings), maxSummarized)], results.unexplained()
+	for _, f := range findings {
+		block(f.heading(), f.details(results.Scenarios))
+	}
+	others := slices.DeleteFunc(slices.Clone(results.Scenarios), func(s Scenario) bool { return !unexplained(s) })
+	for _, s := range others[:min(len(others), maxSummarized-len(findings))] {
+		block(s.ID+": "+s.Outcome(), s.details())
+	}
+	if more := len(results.Findings) + len(others) - maxSummarized; more > 0 {
+		fmt.Fprintf(&out, "\nThe report has %d more.\n", more)
 	}
 	for _, m := range matrices(results.Scenarios) {
 		for _, grid := range m.grids() {

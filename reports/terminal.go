@@ -3,6 +3,7 @@ package reports
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -13,8 +14,8 @@ import (
 // fewScenarios is how many may run for each to be shown in full.
 const fewScenarios = 4
 
-// Print writes a table for each race, the details of each surprise, and a total.
-// If only a few scenarios ran, it shows the details of all.
+// Print writes a table for each race, the details of each surprise, warning and
+// finding, and a total. If only a few scenarios ran, it shows the details of all.
 func Print(w io.Writer, results Results) {
 	var out strings.Builder
 	for _, m := range matrices(results.Scenarios) {
@@ -24,14 +25,36 @@ func Print(w io.Writer, results Results) {
 		fmt.Fprint(&out, "\ncaught: a flawed subject broke the invariant named for it, as expected.\n"+
 			"held: every planned fault fired and every invariant held, as expected.\n")
 	}
-	for _, s := range arranged(results.Scenarios) {
-		if s.Surprise() || len(results.Scenarios) <= fewScenarios {
-			fmt.Fprintf(&out, "\n%s: %s\n  %s\n", s.ID, s.Outcome(), strings.ReplaceAll(s.details(), "\n", "\n  "))
-		} else if s.Verdict == invariants.Skipped && s.Run <= 1 {
-			fmt.Fprintf(&out, "\n%s: skipped: %s\n", s.ID, s.Reason)
+	scenarios, unexplained := arranged(results.Scenarios), results.unexplained()
+	block := func(heading, details string) {
+		fmt.Fprintf(&out, "\n%s\n  %s\n", heading, strings.ReplaceAll(details, "\n", "\n  "))
+	}
+	var reasons []string
+	alike := map[string][]string{}
+	for _, s := range scenarios {
+		switch reason := fmt.Sprintf("%s: %s", s.Outcome(), s.Reason); {
+		case len(scenarios) <= fewScenarios && len(results.Findings) == 0:
+			block(s.ID+": "+s.Outcome(), s.details())
+		case s.isPlan() && s.Verdict == invariants.Skipped, s.isPlan() && s.Reason != "" && alike[reason] != nil:
+			// Hundreds of plans may end for one reason.
+			if len(alike[reason]) == 0 {
+				reasons = append(reasons, reason)
+			}
+			alike[reason] = append(alike[reason], s.ID)
+		case unexplained(s):
+			block(s.ID+": "+s.Outcome(), s.details())
+			alike[reason] = []string{}
+		case s.Verdict == invariants.Skipped && s.Run <= 1:
+			fmt.Fprintf(&out, "\n%s: %s\n", s.ID, reason)
 		}
 	}
-	fmt.Fprintf(&out, "\n%s (%s)\n", results.totals(), results.footing())
+	for _, reason := range reasons {
+		fmt.Fprintf(&out, "\n%s: %s\n", few(alike[reason]), reason)
+	}
+	for _, f := range errorsFirst(results.Findings) {
+		block(f.heading(), f.details(scenarios))
+	}
+	fmt.Fprintf(&out, "\n%s (%s)\n", results.totals(), results.runtimeAndSeed())
 	fmt.Fprint(w, terminal.Printable(out.String()))
 }
 
@@ -66,13 +89,21 @@ func (s Scenario) details() string {
 	for _, v := range s.Violations {
 		lines = append(lines, v.String())
 	}
-	lines = append(lines, s.Observations...)
+	lines = slices.Concat(lines, s.warningLines(), s.Observations)
 	lines = append(lines, fmt.Sprintf("%d calls succeeded, and %d of %d faults fired", s.Calls.OK, s.Faults.Fired, s.Faults.Planned))
-	if s.Reproduced != nil {
-		lines = append(lines, fmt.Sprintf("reproduced in %d of %s", s.Reproduced.Hits, count(s.Reproduced.Runs, "replay")))
+	if replays := s.replays(); replays != "" {
+		lines = append(lines, "reproduced in "+replays)
 	}
-	if s.Surprise() && s.Rerun != "" {
+	if (s.Surprise() || s.warned()) && s.Rerun != "" {
 		lines = append(lines, "run it again: "+s.Rerun)
 	}
 	return strings.Join(lines, "\n")
+}
+
+func (s Scenario) warningLines() []string {
+	var lines []string
+	for _, w := range s.Warnings {
+		lines = append(lines, "warning: "+w.String())
+	}
+	return lines
 }

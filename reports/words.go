@@ -8,6 +8,43 @@ import (
 	"github.com/racelab/racelab/history"
 )
 
+// The clients that explore adds to a history.
+const (
+	user        = "user"
+	otherWriter = "other-writer"
+)
+
+// userSteps has the words for each call of the user's that goes to no store.
+var userSteps = map[string]string{"exec": "runs", "wait": "waits", "finish": "has taken every step"}
+
+func isUserStep(call *history.Call) bool {
+	return call.Client == user && call.Store == "" && userSteps[call.Verb] != ""
+}
+
+func describeUserStep(call *history.Call) string {
+	what := call.Input.String()
+	if words, err := history.Decode[[]string](call.Input); err == nil {
+		what = strings.Join(words, " ")
+	} else if text, err := history.Decode[string](call.Input); err == nil {
+		what = text
+	}
+	if what = cmp.Or(what, call.Key, call.Name); what != "" && call.Verb != "exec" {
+		what = "(" + what + ")"
+	}
+	return strings.TrimSpace("the user " + userSteps[call.Verb] + " " + clip(what, 160))
+}
+
+func faultText(plan *history.Fault) string { return cmp.Or(plan.Text, plan.Kind) }
+
+// few names the first of many ids.
+func few(ids []string) string {
+	const named = 5
+	if len(ids) > named+1 {
+		return fmt.Sprintf("%s and %d more", strings.Join(ids[:named], ", "), len(ids)-named)
+	}
+	return strings.Join(ids, ", ")
+}
+
 func count(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
@@ -122,6 +159,9 @@ func describeRecord(record history.Record) string {
 
 func describeProcess(p *history.Process) string {
 	text := p.Name + " " + string(p.State)
+	if first, _, _ := strings.Cut(strings.TrimSpace(p.Log), "\n"); p.State == history.Panicked && first != "" {
+		return text + ": " + clip(first, 200)
+	}
 	if p.State == history.Exited {
 		text += fmt.Sprintf(" with status %d", p.Status)
 	}

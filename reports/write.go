@@ -8,17 +8,17 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+
+	"github.com/google/renameio/v2"
 )
 
 // Write writes the reports into dir, where the scenarios' folders already are:
 // results.json, junit.xml, index.html, and a page beside each history. If
 // GITHUB_STEP_SUMMARY names a file, it appends a summary to that.
 func Write(dir string, results Results) error {
-	results.Format, results.Scenarios = Format, arranged(results.Scenarios)
-	for _, s := range results.Scenarios {
-		if err := s.checkPaths(); err != nil {
-			return fmt.Errorf("%s: %w", s.ID, err)
-		}
+	results.Format, results.Scenarios, results.Findings = Format, arranged(results.Scenarios), errorsFirst(results.Findings)
+	if err := results.checkPaths(); err != nil {
+		return err
 	}
 	data, err := json.MarshalIndent(results, "", " ")
 	if err != nil {
@@ -42,19 +42,19 @@ func replaceFile(path string, write func(io.Writer) error) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
 		return err
 	}
-	file, err := os.Create(fmt.Sprintf("%s.%d.partial", path, os.Getpid()))
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o666))
 	if err != nil {
 		return err
 	}
+	defer file.Cleanup() //nolint:errcheck // The error that led here says more.
 	buffered := bufio.NewWriterSize(file, 1<<16)
 	if err = write(buffered); err == nil {
 		err = buffered.Flush()
 	}
-	if err = errors.Join(err, file.Close()); err == nil {
-		err = os.Rename(file.Name(), path)
+	if err == nil {
+		err = file.CloseAtomicallyReplace()
 	}
 	if err != nil {
-		_ = os.Remove(file.Name())
 		return fmt.Errorf("write %s: %w", path, err)
 	}
 	return nil

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -150,7 +149,6 @@ func (s scenario) play(spec SpecContext, result reports.Scenario) {
 	var lab *racelab.Lab
 	DeferCleanup(func(ctx SpecContext) { conclude(ctx, lab, result, began) })
 
-	Expect(os.RemoveAll(dir)).To(Succeed())
 	lab = must(racelab.Start(spec, racelab.Options{Name: s.id(), Subject: s.race.kind, Seed: result.Seed, Dir: dir, Host: must(sharedHost(spec))}))
 	ctx, cancel := lab.Context(spec)
 	defer cancel()

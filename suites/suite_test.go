@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -20,6 +22,7 @@ import (
 
 	"github.com/racelab/racelab/fixtures"
 	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/output"
 	"github.com/racelab/racelab/internal/runtime/runner"
 	"github.com/racelab/racelab/internal/suite/settings"
 	"github.com/racelab/racelab/invariants"
@@ -43,6 +46,11 @@ var (
 func TestScenarios(t *testing.T) {
 	chosen, err := configure(t.Context())
 	stage := os.Getenv(settings.StageVariable)
+	if err == nil && stage == settings.Prepare {
+		pipe := os.NewFile(settings.RacesFD, "races")
+		_, err = fmt.Fprintln(pipe, strings.Join(racesOf(chosen), " "))
+		err = errors.Join(err, pipe.Close())
+	}
 	if err == nil && stage != settings.Run {
 		ctx, stop := signal.NotifyContext(t.Context(), syscall.SIGINT, syscall.SIGTERM)
 		err = fixtures.Prepare(ctx, hostOptions(), programsOf(chosen)...)
@@ -56,6 +64,8 @@ func TestScenarios(t *testing.T) {
 	}
 	if stage == settings.Run {
 		attach()
+	} else {
+		claimOutput(t, racesOf(chosen))
 	}
 	Describe("", func() {
 		for repeat := 1; repeat <= run.Repeat; repeat++ {
@@ -88,6 +98,21 @@ func configure(ctx context.Context) ([]scenario, error) {
 		fmt.Fprintln(terminal, note)
 	}
 	return chosen, err
+}
+
+func racesOf(chosen []scenario) []string {
+	var names []string
+	for _, s := range chosen {
+		names = append(names, s.race.name)
+	}
+	return slices.Compact(names)
+}
+
+// claimOutput holds the output folder when no command behind make does.
+func claimOutput(t *testing.T, races []string) {
+	var folder *output.Folder
+	t.Cleanup(func() { NewWithT(t).Expect(folder.Release()).To(Succeed()) })
+	SynchronizedBeforeSuite(func() { folder = must(output.Claim(run.Out, races...)) }, func() {})
 }
 
 // exitPrepared leaves without the test runner's own verdict, since no test ran.

@@ -18,6 +18,7 @@ import (
 
 func newCheckCommand() *cobra.Command {
 	var out string
+	var strict bool
 	cmd := &cobra.Command{
 		Use:   "check HISTORY",
 		Short: "Judge a stored history again",
@@ -37,9 +38,8 @@ cut off is read up to its last whole line, and is never held.`,
 			if err != nil {
 				return err
 			}
-			findings := append([]string{s.String()}, s.Observations...)
 			fmt.Fprint(cmd.OutOrStdout(), terminal.Printable(fmt.Sprintf("%s\n%s: %d calls succeeded, and %d of %d faults fired; checked: %s\n",
-				strings.Join(findings, "\n"), s.ID, s.Calls.OK, s.Faults.Fired, s.Faults.Planned, strings.Join(s.Checked, ", "))))
+				describeVerdict(s), s.ID, s.Calls.OK, s.Faults.Fired, s.Faults.Planned, strings.Join(s.Checked, ", "))))
 			results := reports.Results{Seed: s.Seed, Runtime: s.Runtime, Scenarios: []reports.Scenario{s}}
 			if out != "" {
 				if _, err := reports.Merge(cmd.Context(), out, reports.Folder{Dir: filepath.Dir(path), Results: results}); err != nil {
@@ -47,11 +47,21 @@ cut off is read up to its last whole line, and is never held.`,
 				}
 				fmt.Fprintln(cmd.OutOrStdout(), "report:", filepath.Join(out, "index.html"))
 			}
-			return exitFor(results)
+			return exitForWarnings(results, strict, exitFor(results))
 		},
 	}
 	cmd.Flags().StringVar(&out, "out", "", "also write a report of the history into this `folder`")
+	cmd.Flags().BoolVar(&strict, "strict", false, "exit 1 for a warning too")
 	return cmd
+}
+
+func describeVerdict(s reports.Scenario) string {
+	verdict := invariants.Judgement{Verdict: s.Verdict, Reason: s.Reason, Violations: s.Violations}
+	lines := []string{verdict.String()}
+	for _, warning := range s.Warnings {
+		lines = append(lines, "warning: "+warning.String())
+	}
+	return strings.Join(append(lines, s.Observations...), "\n")
 }
 
 // favourMemory is for commands whose heap is nearly all one history. By default

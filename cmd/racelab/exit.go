@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/invariants"
 	"github.com/racelab/racelab/reports"
 )
@@ -34,4 +35,14 @@ func exitFor(results reports.Results) error {
 		return exitUndecided
 	}
 	return nil
+}
+
+// exitForWarnings is what --strict adds: a warning counts as a violation.
+func exitForWarnings(results reports.Results, strict bool, otherwise error) error {
+	warned := slices.ContainsFunc(results.Scenarios, func(s reports.Scenario) bool { return len(s.Warnings) > 0 }) ||
+		slices.ContainsFunc(results.Findings, func(f reports.Finding) bool { return f.Level == history.LevelWarning })
+	if strict && warned {
+		return exitViolated
+	}
+	return otherwise
 }

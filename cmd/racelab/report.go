@@ -13,7 +13,7 @@ import (
 
 func newReportCommand() *cobra.Command {
 	var out string
-	var asExpected bool
+	var asExpected, strict bool
 	cmd := &cobra.Command{
 		Use:   "report DIR... --out DIR",
 		Short: "Merge output folders into one report",
@@ -41,13 +41,14 @@ results.json, junit.xml and index.html. The order of the folders does not matter
 			reports.Print(cmd.OutOrStdout(), merged)
 			fmt.Fprintln(cmd.OutOrStdout(), "report:", filepath.Join(out, "index.html"))
 			if asExpected {
-				return exitForSurprises(merged)
+				return exitForWarnings(merged, strict, exitForSurprises(merged))
 			}
-			return exitFor(merged)
+			return exitForWarnings(merged, strict, exitFor(merged))
 		},
 	}
 	cmd.Flags().StringVar(&out, "out", "", "the `folder` to write (required)")
 	cmd.Flags().BoolVar(&asExpected, "as-expected", false, "exit 0 if every scenario ended as expected, even in a violation")
+	cmd.Flags().BoolVar(&strict, "strict", false, "exit 1 for a warning too")
 	return cmd
 }
 

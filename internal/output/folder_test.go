@@ -20,7 +20,7 @@ func historyOf(id string) string {
 
 // run is what an exploration with one finding writes, in its order.
 var run = [][2]string{
-	{"_logs/control-plane-1/kube-apiserver.log", "serving"},
+	{"_logs/control-plane-1/apiserver.log", "serving"},
 	{"w/reference/1/history.jsonl", historyOf("w/reference/1")},
 	{"w/reference/1/operator.log", "started"},
 	{"w/crash/1/history.jsonl", historyOf("w/crash/1")},

@@ -66,7 +66,7 @@ func (c claimed) has(name string) bool {
 	return found
 }
 
-// reach reports whether the run writes at or below a top-level name.
+// reach reports whether the run writes at or below a path.
 func (c claimed) reach(top string) bool {
 	return slices.ContainsFunc(c, func(name string) bool { return name == top || strings.HasPrefix(name, top+"/") })
 }
@@ -138,10 +138,11 @@ func (f *Folder) checkCollisions(names claimed, own checksums) error {
 	}
 	var foreign []string
 	err := f.walk(names, func(name string, mode fs.FileMode) error {
-		_, ours := own[name]
-		onTheWay := slices.ContainsFunc(names, func(other string) bool { return !ours && strings.HasPrefix(other, name+"/") })
+		if _, ours := own[name]; ours {
+			return nil
+		}
 		nested := path.Base(name) == recordFile && name != recordFile
-		if !ours && (names.cover(name) || onTheWay || nested || f.linksToFolder(name, mode)) {
+		if (names.cover(name) || names.reach(name) || nested || f.linksToFolder(name, mode)) && !f.isRespelt(name, own) {
 			foreign = append(foreign, name)
 		}
 		return nil
@@ -155,6 +156,17 @@ func (f *Folder) checkCollisions(names claimed, own checksums) error {
 	}
 	return fmt.Errorf("%s and %d more are in the way, and are not as racelab wrote them for this folder; move them, or choose another output folder",
 		f.path(foreign[0]), len(foreign)-1)
+}
+
+// isRespelt reports whether name is one of the files under another case, as after a
+// workload was renamed on a file system that ignores case.
+func (f *Folder) isRespelt(name string, files checksums) bool {
+	for other := range files {
+		if strings.EqualFold(name, other) && os.SameFile(f.regular(name), f.regular(other)) {
+			return true
+		}
+	}
+	return false
 }
 
 func (f *Folder) linksToFolder(name string, mode fs.FileMode) bool {

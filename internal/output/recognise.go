@@ -28,7 +28,7 @@ var (
 	sarifStart   = regexp.MustCompile(`"name": ?"racelab"`)
 	// repeatSuffix ends the folder of a repeated or merged scenario.
 	repeatSuffix = regexp.MustCompile(`(/run-\d+)?(~\d+)*$`)
-	sharedLog    = regexp.MustCompile(`^_logs/control-plane-\d+/[^/]*(etcd|kube|apiserver|controller-manager|m\d)[^/]*\.log$`)
+	sharedLog    = regexp.MustCompile(`^_logs/control-plane-\d+/(apiserver|controller-manager|toxiproxy)[^/]*\.log$`)
 	// unfinished matches the temporary file of an atomic write.
 	unfinished = regexp.MustCompile(`(^|/)\.(history\.\w+(\.html)?|plan\.yaml|[^/]+\.log|results\.\w+|junit\.xml|index\.html|\.racelab-files\.json)\d{10,}$`)
 )
@@ -63,7 +63,10 @@ func (f *Folder) ofUnrecordedRun(names claimed) []string {
 	}
 	logs, _ := fs.Glob(f.root.FS(), logsDir+"/*/*.log")
 	logs = slices.DeleteFunc(logs, func(name string) bool { return !sharedLog.MatchString(name) || f.regular(name) == nil })
-	return slices.Concat(logs, f.reports(results), f.withCompanions(histories))
+	pages := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		return path.Ext(name) != ".html" || !f.begins(name, pageStart) && !(strings.HasSuffix(name, ".porcupine.html") && f.begins(name, porcupine))
+	})
+	return slices.Concat(logs, pages, f.reports(results), f.withCompanions(histories))
 }
 
 // ofKilledRun finds what a run wrote under its names before it was killed.

@@ -95,15 +95,16 @@ function showQuery(recording, read, brief) {
 }
 
 // fillDiagram adds the comparison to each read in the evidence.
-function fillDiagram(recording, broke) {
+function fillDiagram(recording, diagram) {
+  const broke = Number(diagram.dataset.break);
   const keys = new Set();
-  const words = new Set(document.getElementById("sentence").textContent.match(/\w([\w.-]*\w)?/g));
-  for (const link of document.querySelectorAll("#diagram .evidence .when a")) {
+  const words = new Set(diagram.dataset.summary.match(/\w([\w.-]*\w)?/g));
+  for (const link of diagram.querySelectorAll(".evidence .when a")) {
     const event = recording.events[Number(link.hash.slice(2))];
     const call = recording.callOf(event)?.call;
     for (const item of [event.change, call, ...(call?.writes ?? [])]) keys.add(item?.key);
   }
-  for (const place of document.querySelectorAll("[data-read]")) {
+  for (const place of diagram.querySelectorAll("[data-read]")) {
     const read = readOf(recording, recording.events[place.dataset.read]);
     if (read) place.append(showRead(recording, read, broke, { keys, words }));
   }

@@ -3,6 +3,7 @@
 const pageSize = 200;
 const byId = (id) => document.getElementById(id);
 const kinds = ["read", "write", "request", "reply", "error", "watch", "change", "fault", "process", "snapshot", "note"];
+const userSteps = { exec: "runs", wait: "waits", finish: "has taken every step" };
 
 function kindOf(event) {
   if (event.call?.verb === "watch" || event.shown) return "watch";
@@ -16,7 +17,7 @@ function kindOf(event) {
 
 function partsOf(recording, event) {
   const call = recording.callOf(event)?.call;
-  if (call) return [call.client, call.server];
+  if (call) return [call.client, call.server].filter(Boolean);
   if (event.fault) return recording.planOf(event).parts ?? [];
   return [event.process?.name ?? event.snapshot?.source ?? event.change?.store].filter(Boolean);
 }
@@ -26,6 +27,10 @@ function describe(recording, event) {
   const what = call && `${call.verb} ${call.key || call.name || call.kind || ""}${call.subresource ? `/${call.subresource}` : ""}`;
   const atRevision = ({ revision }) => (revision ? ` at revision ${revision}` : "");
   const { return: result, shown, change, snapshot, fault, process, note, check, end } = event;
+  if (call?.client === "user" && !call.store && call.verb in userSteps) {
+    const step = [userSteps[call.verb], ...[call.input ?? call.key ?? call.name].flat().map((word) => (typeof word === "object" ? JSON.stringify(word) : word))];
+    return `the user ${step.filter((word) => word !== undefined).join(" ")}${result ? `: ${[result.outcome, result.error].filter(Boolean).join(", ")}` : ""}`;
+  }
   if (event.call) return `${call.client} → ${call.server}: ${call.statement ?? what}`;
   if (result) {
     const outcome = [result.committed ? "committed" : result.outcome, result.error, result.lost && "the reply was lost"];
@@ -37,11 +42,11 @@ function describe(recording, event) {
   }
   if (change) return `${change.store}: ${change.key} ${change.deleted ? "deleted" : "written"}${atRevision(change)}`;
   if (snapshot) return `${snapshot.store} in ${snapshot.source}: ${count(snapshot.records?.length ?? 0, "item")}${atRevision(snapshot)}`;
-  if (fault) return `${fault.phase}: ${recording.planOf(event).text}`;
+  if (fault) return `${fault.phase}: ${recording.planOf(event).text ?? recording.planOf(event).kind}`;
   if (process) return `${process.name} ${process.state}${process.release ? ` (${process.release})` : ""}`;
   if (note) return `${note.kind}: ${note.text}`;
   if (check) return `requires ${check.invariant}`;
-  return end ? `the end ${end.error ?? end.skipped ?? ""}` : `the start of ${event.header.scenario}`;
+  return end ? `the end ${end.error ?? end.skipped ?? end.inconclusive ?? ""}` : `the start of ${event.header.scenario}`;
 }
 
 function details(recording, event) {
@@ -142,9 +147,9 @@ class Timeline {
 }
 
 try {
-  const { events, break: broke } = byId("timeline").dataset;
+  const { events } = byId("timeline").dataset;
   const recording = await Recording.load(byId("history").textContent, Number(events));
-  fillDiagram(recording, Number(broke));
+  for (const diagram of document.querySelectorAll(".diagram")) fillDiagram(recording, diagram);
   new Timeline(recording);
   document.body.dataset.state = "ready";
 } catch (error) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -17,13 +18,17 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/racelab/racelab/internal/output"
 	"github.com/racelab/racelab/internal/runtime/child"
 	"github.com/racelab/racelab/internal/runtime/rundir"
 	"github.com/racelab/racelab/internal/runtime/runner"
 	"github.com/racelab/racelab/internal/suite/settings"
 )
 
-const suiteBinary = "bin/suites.test"
+const (
+	suiteBinary = "bin/suites.test"
+	ginkgoLog   = "ginkgo.log"
+)
 
 func runSuite(ctx context.Context, s settings.Settings) error {
 	if !s.Seeded {
@@ -36,25 +41,45 @@ func runSuite(ctx context.Context, s settings.Settings) error {
 	env := append(os.Environ(), settings.SetVariable+"="+string(s.Set), "RACELAB_RUNTIME="+s.Runtime, "RACELAB_OUT="+s.Out,
 		"RACELAB_SEED="+strconv.FormatInt(s.Seed, 10), "RACELAB_DURATION="+s.Duration.String())
 
-	prepare := exec.Command("./"+filepath.Base(suiteBinary), "-test.timeout=0")
-	prepare.Dir, prepare.Stdout, prepare.Stderr = filepath.Dir(suiteBinary), os.Stdout, os.Stderr
-	prepare.Env = slices.Concat(env, []string{settings.StageVariable + "=" + settings.Prepare})
-	if err := interruptible(ctx, prepare); err != nil {
-		return errReported
+	races, err := prepare(ctx, env)
+	if err != nil {
+		return err
 	}
-
-	unlock, err := claim(ctx, s.Out)
+	folder, err := output.ClaimWith(ctx, s.Out, output.Options{
+		Names:   append(races, ginkgoLog),
+		Waiting: func() { fmt.Println("waiting for another run that writes to", s.Out) },
+	})
 	if err != nil {
 		return fmt.Errorf("OUT: %w", err)
 	}
-	defer unlock()
-	return runLanes(ctx, s, ginkgo, env)
+	runErr := runLanes(ctx, s, ginkgo, env)
+	if err := folder.Release(); err != nil {
+		return fmt.Errorf("OUT: %w", err)
+	}
+	return runErr
+}
+
+// prepare builds what the chosen scenarios need, and returns the names of their races.
+func prepare(ctx context.Context, env []string) ([]string, error) {
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer reader.Close()
+	cmd := exec.Command("./"+filepath.Base(suiteBinary), "-test.timeout=0")
+	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = filepath.Dir(suiteBinary), os.Stdout, os.Stderr, []*os.File{writer}
+	cmd.Env = slices.Concat(env, []string{settings.StageVariable + "=" + settings.Prepare})
+	if errors.Join(interruptible(ctx, cmd), writer.Close()) != nil {
+		return nil, errReported
+	}
+	races, err := io.ReadAll(reader)
+	return strings.Fields(string(races)), err
 }
 
 // compile builds the suite, and returns the path of the ginkgo command.
 func compile(ctx context.Context) (string, error) {
 	// A second run must find the binary current, and not rewrite it under the first.
-	unlock, err := claim(ctx, filepath.Dir(suiteBinary))
+	unlock, err := lockFolder(ctx, filepath.Dir(suiteBinary))
 	if err != nil {
 		return "", err
 	}
@@ -67,21 +92,21 @@ func compile(ctx context.Context) (string, error) {
 	defer work.Remove() //nolint:errcheck // The next run sweeps it.
 	notice := time.AfterFunc(5*time.Second, func() { fmt.Println("compiling the suite") })
 	defer notice.Stop()
-	var output bytes.Buffer
+	var stdout bytes.Buffer
 	for _, args := range [][]string{{"test", "-c", "-vet=off", "-o", suiteBinary, "./suites"}, {"tool", "-n", "ginkgo"}, {"tool", "-n", "ginkgo"}} {
 		// The second "go tool -n" names the cached command. The first may name a temporary one.
-		output.Reset()
+		stdout.Reset()
 		cmd := exec.Command("go", args...)
-		cmd.Stdout, cmd.Stderr, cmd.Env = &output, os.Stderr, append(os.Environ(), "GOTMPDIR="+work.Path)
+		cmd.Stdout, cmd.Stderr, cmd.Env = &stdout, os.Stderr, append(os.Environ(), "GOTMPDIR="+work.Path)
 		if err := child.Run(ctx, cmd); err != nil {
 			return "", fmt.Errorf("go %s: %w", strings.Join(args, " "), err)
 		}
 	}
-	return strings.TrimSpace(output.String()), nil
+	return strings.TrimSpace(stdout.String()), nil
 }
 
-// claim keeps two runs from writing into one folder at once.
-func claim(ctx context.Context, out string) (unlock func(), err error) {
+// lockFolder keeps two runs from writing into one folder at once.
+func lockFolder(ctx context.Context, out string) (unlock func(), err error) {
 	if err := os.MkdirAll(out, 0o750); err != nil {
 		return nil, err
 	}
@@ -95,10 +120,7 @@ func claim(ctx context.Context, out string) (unlock func(), err error) {
 }
 
 func runLanes(ctx context.Context, s settings.Settings, ginkgo string, env []string) error {
-	logPath, resultsPath := filepath.Join(s.Out, "ginkgo.log"), filepath.Join(s.Out, "results.json")
-	if err := os.RemoveAll(resultsPath); err != nil {
-		return err
-	}
+	logPath, resultsPath := filepath.Join(s.Out, ginkgoLog), filepath.Join(s.Out, "results.json")
 	log, err := os.Create(logPath)
 	if err != nil {
 		return fmt.Errorf("OUT: %w", err)

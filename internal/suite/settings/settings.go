@@ -17,7 +17,10 @@ const (
 	SetVariable = "RACELAB_SET"
 	// StageVariable is Prepare or Run. If it is empty, the suite does both.
 	StageVariable = "RACELAB_STAGE"
-	Prepare       = "prepare"
+	// Prepare also means that the suite inherits a pipe, to which it writes the
+	// names of the races that it will run.
+	Prepare = "prepare"
+	RacesFD = 3
 	// Run also means that the suite inherits two files: the terminal, and a pipe
 	// that is closed when the command dies.
 	Run         = "run"
