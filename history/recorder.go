@@ -20,6 +20,8 @@ type Recorder struct {
 	history History
 	grown   chan struct{} // closed by the next event; nil while nobody waits
 	err     error
+
+	redactor redactor
 }
 
 // NewRecorder writes the header to w and starts the clock.
@@ -34,7 +36,7 @@ func NewRecorder(w io.Writer, header Header) *Recorder {
 // Add stamps e, appends it and returns its position. Events that come after
 // the end, such as calls that teardown breaks, are dropped and get position 0.
 func (r *Recorder) Add(e Event) int {
-	e = redactEvent(e)
+	e = r.redactor.event(e, r.answered(e))
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.history.End() != nil {
@@ -53,6 +55,18 @@ func (r *Recorder) Add(e Event) int {
 		r.grown = nil
 	}
 	return e.Seq
+}
+
+// answered returns the call of a Return that has text to redact.
+func (r *Recorder) answered(e Event) (call Call) {
+	if result := e.Return; result != nil && (result.Error != "" || len(result.Output) > 0) {
+		r.View(func(h *History) {
+			if result.Call >= 0 && result.Call < len(h.Events) && h.Events[result.Call].Call != nil {
+				call = *h.Events[result.Call].Call
+			}
+		})
+	}
+	return call
 }
 
 // Begin records a call and returns its position.

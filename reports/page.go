@@ -179,6 +179,10 @@ func (p *page) read(file io.Reader, target string) error {
 	if err != nil {
 		return err
 	}
+	redact := h.LogRedactor()
+	for i := range p.Logs {
+		p.Logs[i].Text = redact(p.Logs[i].Text)
+	}
 	p.Subject = cmp.Or(p.Subject, h.Header().Subject)
 	p.Events, p.Diagram, p.Chart = len(h.Events), drawDiagram(h, p.leading()), drawChart(h)
 	p.Diagram.Warning = p.warned()

@@ -7,6 +7,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/invariants"
 )
 
@@ -59,4 +60,18 @@ func TestLogsAreRedactedAndClipped(t *testing.T) {
 	page := read(t, dir, s.ID, "history.html")
 	g.Expect(page).To(And(ContainSubstring("postgres://lab:sha256:"), ContainSubstring("m0.log (its end)"), ContainSubstring("the last line")))
 	g.Expect(page).NotTo(Or(ContainSubstring("hunter2"), ContainSubstring("swordfish"), ContainSubstring("the opening line")))
+}
+
+func TestALogOnAPageHasNoValueOfASecret(t *testing.T) {
+	dir := t.TempDir()
+	s := scenario("w/crash/1", held, held)
+	s.History = "history.jsonl"
+	var file strings.Builder
+	recorder := history.NewRecorder(&file, history.Header{})
+	recorder.Add(history.Event{Process: &history.Process{Name: "operator", State: history.Started}})
+	recorder.Begin(history.Call{Kind: "secrets", Verb: "patch", Input: history.Value(`{"stringData":{"dsn":"swordfish"}}`)})
+	put(t, filepath.Join(dir, s.History), file.String())
+	put(t, filepath.Join(dir, "operator.log"), "dialling swordfish now\n")
+	write(t, dir, s)
+	NewWithT(t).Expect(read(t, dir, "history.html")).To(MatchRegexp(`dialling sha256:\w+ now`))
 }
