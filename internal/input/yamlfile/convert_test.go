@@ -163,6 +163,8 @@ func TestMistakesKeepTheirLines(t *testing.T) {
 		"\ufeffa: 1\nb: caf\xe9\n":             "in.yaml:2: this line is not UTF-8",
 		"a\x00:\x00 \x001\x00":                 "save the file as UTF-8",
 		"a: 1\nb: 2\nc: \x1b[0m\n":             "in.yaml:3: invalid YAML: control characters",
+		"```yaml\na: 1\n```\n":                 "remove the ``` lines",
+		"{\n// ours\n\"a\": 1\n, \"b\": 2}":    "JSON has no // comments",
 		large:                                  "in.yaml:1: with its aliases expanded, the file is larger than the limit of 32 MiB",
 	} {
 		NewWithT(t).Expect(convertAll(text)).Error().To(MatchError(ContainSubstring(want)))

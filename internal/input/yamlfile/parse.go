@@ -105,7 +105,10 @@ func (p *parser) add(document *yaml.Node, offset int) error {
 	return err
 }
 
-var syntaxError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+var (
+	syntaxError  = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+	slashComment = regexp.MustCompile(`(?m)^\s*//`)
+)
 
 func (p *parser) describeSyntax(text []byte, offset int, err error) error {
 	parts := syntaxError.FindStringSubmatch(err.Error())
@@ -114,6 +117,10 @@ func (p *parser) describeSyntax(text []byte, offset int, err error) error {
 	switch {
 	case strings.Contains(parts[2], "control characters"):
 		line, hint = 1+newlines(text[:max(0, bytes.IndexFunc(text, isControl))]), "; save the file as UTF-8 text"
+	case bytes.HasPrefix(bytes.TrimSpace(text), []byte("```")):
+		hint = "; remove the ``` lines round the text"
+	case kubectl.IsJSONBuffer(text) && slashComment.Match(text):
+		hint = "; JSON has no // comments"
 	case bytes.Contains(text, []byte("\n\t")):
 		hint = "; indent with spaces, not tabs"
 	case bytes.Contains(text, []byte(":\u00a0")):
