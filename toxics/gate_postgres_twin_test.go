@@ -151,6 +151,7 @@ func TestPostgresRefusalsAreAnsweredAsRealFailuresAre(t *testing.T) {
 		"the unnamed statement stays":    {batchOf(refused), {&pgproto3.Describe{ObjectType: 'S'}, &pgproto3.Sync{}}},
 		"in the middle of a batch":       {batchOf(fine, refused, fine)},
 		"after a BEGIN in its batch":     {batchOf("BEGIN", refused, "COMMIT"), batchOf(fine)},
+		"after a BEGIN in its query":     {query("BEGIN ISOLATION LEVEL REPEATABLE READ; " + refused + "; COMMIT")},
 		"before a Flush":                 {append(append(execute(refused), &pgproto3.Flush{}), batchOf(fine)...)},
 		"in a pipeline":                  {append(batchOf(refused), batchOf(fine)...)},
 		"after a savepoint":              {query("BEGIN; " + fine + "; SAVEPOINT s"), query(refused), query("ROLLBACK TO s; COMMIT")},

@@ -53,7 +53,7 @@ func Open(ctx context.Context, url string, recorder *history.Recorder) (*Observe
 		return nil, err
 	}
 	maps.Copy(config.ConnConfig.RuntimeParams, settings)
-	config.MaxConns = 2
+	config.MinConns, config.MaxConns = 1, 2 // The first connects while the stream does.
 	o := &Observer{tables: newTables(recorder), moved: make(chan struct{})}
 	if o.pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config); err != nil {
 		return nil, err

@@ -63,12 +63,17 @@ func (s *Session) Refuse(e *Execution, conflict bool) []byte {
 		e.refusal = serializationFailure(e.isolation)
 	}
 	at := slices.IndexFunc(s.awaited, func(a awaited) bool { return a.execution == e })
-	rollsBack := e.endsBlock && e.Call.Verb != "begin"
+	commands := e.portal.statement.commands
+	// Under REPEATABLE READ a conflict stops a simple query before its COMMIT.
+	stopsEarly := conflict && e.isolation == repeatableRead && len(commands) > 1
+	rollsBack := e.endsBlock && !stopsEarly
 	switch {
 	case at < 0:
 		return nil
 	case s.awaited[at].ready && rollsBack:
 		return encode(&pgproto3.Query{String: `ROLLBACK; CLOSE "` + missingName + `"`})
+	case s.awaited[at].ready && len(commands) > 1 && commands[0].verb == "begin":
+		return encode(&pgproto3.Query{String: `BEGIN; CLOSE "` + missingName + `"`})
 	case s.awaited[at].ready:
 		return encode(&pgproto3.Query{String: `CLOSE "` + missingName + `"`})
 	case rollsBack:
@@ -102,7 +107,7 @@ func (a awaited) forClient(f Frame) Frame {
 		refusal := a.execution.refusal
 		problem.Code, problem.Message, problem.Detail, problem.Hint = refusal.Code, refusal.Message, refusal.Detail, refusal.Hint
 		return encode(&problem)
-	case refused && (f.Type() == 'E' || f.Type() == 'Z'), problem.SeverityUnlocalized == "FATAL":
+	case refused && (f.Type() == 'E' || f.Type() == 'Z' || f.Type() == 'C' && bytes.HasPrefix(f.body(), []byte("BEGIN"))), problem.SeverityUnlocalized == "FATAL":
 		return f
 	}
 	return nil
