@@ -27,12 +27,13 @@ func (s *Script) DecodeYAML(n yamlfile.Node) (err error) {
 	if err == nil {
 		data, err = yamlfile.Text(s.Path, data)
 	}
+	var script *pgserver.Script
 	if err == nil {
-		_, err = pgserver.ParseScript(s.Path, string(data))
+		script, err = pgserver.ParseScript(s.Path, string(data))
 	}
 	if err != nil {
 		return n.Place().Errorf("%w", err)
 	}
-	s.SQL = string(data)
+	s.SQL = script.SQL()
 	return nil
 }

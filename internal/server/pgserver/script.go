@@ -23,6 +23,8 @@ type statement struct {
 	rowsStart int
 }
 
+const byteOrderMark = "\ufeff"
+
 var endOfRows = regexp.MustCompile(`^\\\.\r?\n?$`)
 
 // ParseScript cuts up the text of the file at path.
@@ -42,6 +44,9 @@ func ParseScript(path, sql string) (*Script, error) {
 		}
 		st := statement{Statement: next}
 		switch at = st.End; {
+		case strings.HasPrefix(sql[st.Start:], byteOrderMark): // as in files that were joined
+			at = st.Start + len(byteOrderMark)
+			continue
 		case st.is(`\restrict`), st.is(`\unrestrict`), st.is(`\echo`), st.is(`\set`, "ON_ERROR_STOP"):
 			continue
 		// The text is UTF-8 by now. Servers before 17 do not know the timeout that newer dumps turn off.
@@ -57,6 +62,9 @@ func ParseScript(path, sql string) (*Script, error) {
 		s.statements = append(s.statements, st)
 	}
 }
+
+// SQL returns the text, with LF for the line ends of a file that has CRLF throughout.
+func (s *Script) SQL() string { return s.sql }
 
 // readRows takes the lines after the statement's, and returns where they end.
 func (st *statement) readRows(sql string) int {
