@@ -8,7 +8,10 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"reflect"
 	"runtime/debug"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/racelab/racelab/fixtures"
@@ -45,6 +48,8 @@ type Lab struct {
 
 	mu       sync.Mutex
 	required []invariants.Invariant
+	// late names the invariants that came after the history's end.
+	late     []string
 	close    sync.Once
 	closeErr error
 }
@@ -95,9 +100,14 @@ func (l *Lab) Require(required ...invariants.Invariant) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, invariant := range required {
-		l.Recorder.Add(invariants.Declare(invariant))
+		isSame := func(other invariants.Invariant) bool { return reflect.DeepEqual(other, invariant) }
+		switch recorded := l.Recorder.Add(invariants.Declare(invariant)) != 0; {
+		case recorded:
+			l.required = append(l.required, invariant)
+		case !slices.ContainsFunc(l.required, isSame):
+			l.late = append(l.late, invariant.Name())
+		}
 	}
-	l.required = append(l.required, required...)
 }
 
 // Step records a line of the scenario's story, for the report.
@@ -106,6 +116,9 @@ func (l *Lab) Step(text string) { l.Recorder.Note(history.Step, text) }
 // Check heals the network, reads the stores once more, ends the history and
 // judges it, with any further invariants. If the lab has failed, the verdict is
 // "error", and the cause is returned too.
+//
+// A second Check gives the same verdict. If it brings a new invariant it is an
+// error, since a verdict comes from the history, which has ended.
 func (l *Lab) Check(ctx context.Context, further ...invariants.Invariant) (invariants.Judgement, error) {
 	l.Require(further...)
 	err := l.Err()
@@ -154,7 +167,11 @@ func (l *Lab) finish(ctx context.Context, end history.End) (judgement invariants
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return invariants.Judge(ctx, stored, l.required...)
+	if len(l.late) > 0 {
+		return invariants.Judgement{Verdict: invariants.Error, Reason: fmt.Sprintf(
+			"the history had ended when %s was required: pass every invariant to the first Check", strings.Join(l.late, ", "))}
+	}
+	return invariants.Judge(ctx, stored, slices.Clone(l.required)...)
 }
 
 // Close ends all that the lab started, even if ctx has ended. It may be called

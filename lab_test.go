@@ -56,6 +56,18 @@ func TestCheckHealsAndJudgesTheStoredHistory(t *testing.T) {
 	g.Expect(filepath.Join(filepath.Dir(lab.HistoryPath()), "m0.log")).To(BeARegularFile())
 }
 
+func TestSecondCheckRepeatsItsVerdictAndTakesNoNewInvariant(t *testing.T) {
+	t.Parallel()
+	g := NewWithT(t)
+	lab, ctx := busyLab(t, "")
+	for range 2 {
+		g.Expect(lab.Check(ctx, absent{"/other"})).To(racelab.Hold())
+	}
+	judgement, err := lab.Check(ctx, absent{"/written"})
+	g.Expect(err).To(MatchError(ContainSubstring("the history had ended when absent was required")))
+	g.Expect(judgement.Verdict).To(Equal(invariants.Error))
+}
+
 func TestOwnInvariantIsViolatedWithEvidence(t *testing.T) {
 	t.Parallel()
 	g := NewWithT(t)

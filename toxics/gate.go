@@ -26,6 +26,7 @@ type Gate struct {
 	watches    []*watch
 
 	revisions revisionIndex
+	kinds     kindIndex
 }
 
 // NewGate returns a gate that lets everything through.

@@ -4,51 +4,18 @@ import (
 	"context"
 	"errors"
 	"io"
-	"math"
-	"net"
-	"time"
+	"strings"
 
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/credentials/insecure"
-	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
+	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/wire/etcdwire"
 )
-
-// flowWindow is fixed, because gRPC sizes a free one by a ping with each message.
-const flowWindow = 1 << 20
-
-// ServeEtcd carries the route's gRPC calls from the listener to the etcd member
-// at upstream, until the gate is closed.
-func (g *Gate) ServeEtcd(listener net.Listener, route Route, upstream string) error {
-	conn, err := grpc.NewClient("passthrough:///"+upstream,
-		grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy(),
-		grpc.WithStaticStreamWindowSize(flowWindow), grpc.WithStaticConnWindowSize(flowWindow),
-		grpc.WithDefaultCallOptions(grpc.ForceCodec(rawCodec{}), grpc.MaxCallRecvMsgSize(math.MaxInt32), grpc.WaitForReady(true)),
-		grpc.WithConnectParams(grpc.ConnectParams{
-			Backoff:           backoff.Config{BaseDelay: 10 * time.Millisecond, Multiplier: 1.5, MaxDelay: 100 * time.Millisecond},
-			MinConnectTimeout: 5 * time.Second,
-		}))
-	if err != nil {
-		return errors.Join(err, listener.Close())
-	}
-	proxy := &etcdProxy{gate: g, route: route, upstream: conn}
-	server := grpc.NewServer(
-		grpc.ForceServerCodec(rawCodec{}), grpc.UnknownServiceHandler(proxy.handle), grpc.MaxRecvMsgSize(math.MaxInt32),
-		grpc.StaticStreamWindowSize(flowWindow), grpc.StaticConnWindowSize(flowWindow), grpc.NumStreamWorkers(2),
-		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second}))
-	go func() { _ = server.Serve(listener) }()
-	context.AfterFunc(g.life, func() {
-		server.Stop()
-		_ = conn.Close()
-	})
-	return nil
-}
 
 // rawCodec passes messages on as bytes, so that fields of any release survive.
 type rawCodec struct{}
@@ -74,7 +41,7 @@ func (rawCodec) Unmarshal(data []byte, v any) error {
 
 type etcdProxy struct {
 	gate     *Gate
-	route    Route
+	route    EtcdRoute
 	upstream *grpc.ClientConn
 }
 
@@ -91,7 +58,10 @@ func (x *etcdProxy) handle(_ any, client grpc.ServerStream) error {
 	}
 	toServer := func(message []byte) error { return server.SendMsg(message) }
 	toClient := func(message []byte) error { return client.SendMsg(message) }
-	if method == "/etcdserverpb.Watch/Watch" {
+	switch method {
+	case "/etcdserverpb.Cluster/MemberList":
+		toClient = func(message []byte) error { return x.sendMemberList(client, message) }
+	case "/etcdserverpb.Watch/Watch":
 		watches := newEtcdWatches(ctx, x, toServer, toClient, cancel)
 		defer watches.close()
 		toServer, toClient = watches.fromClient, watches.fromServer
@@ -105,7 +75,7 @@ func (x *etcdProxy) handle(_ any, client grpc.ServerStream) error {
 	}()
 	err = pump(server.RecvMsg, toClient)
 	if ctx.Err() != nil {
-		return grpcError(context.Cause(ctx))
+		return grpcError(history.Call{}, context.Cause(ctx))
 	}
 	return err
 }
@@ -124,10 +94,35 @@ func pump(receive func(any) error, send func([]byte) error) error {
 	}
 }
 
-func (x *etcdProxy) admit(ctx context.Context, request etcdwire.Message) (*passage, error) {
+// sendMemberList sends a member list in which the client URLs lead through the gate.
+func (x *etcdProxy) sendMemberList(client grpc.ServerStream, message []byte) (err error) {
+	var list pb.MemberListResponse
+	if err := etcdwire.Unmarshal(message, &list); err != nil {
+		return err
+	}
+	authority := strings.Join(metadata.ValueFromIncomingContext(client.Context(), ":authority"), "")
+	for _, member := range list.Members {
+		if len(member.ClientURLs) == 0 { // It has not started yet.
+			continue
+		}
+		address := authority
+		if x.route.ClientAddress != nil {
+			if address, err = x.route.ClientAddress(client.Context(), member.Name, authority); err != nil {
+				return status.Error(codes.Unavailable, err.Error())
+			}
+		}
+		member.ClientURLs = []string{"http://" + address}
+	}
+	if message, err = etcdwire.Marshal(&list); err != nil {
+		return err
+	}
+	return client.SendMsg(message)
+}
+
+func (x *etcdProxy) describe(client string, request etcdwire.Message) history.Call {
 	call := etcdwire.Call(request)
-	call.Client, call.Server = x.route.Client, x.route.Server
-	return x.gate.admit(ctx, call)
+	call.Client, call.Server = client, x.route.Server
+	return call
 }
 
 func (x *etcdProxy) unary(client grpc.ServerStream, method string, request, reply etcdwire.Message) error {
@@ -138,9 +133,12 @@ func (x *etcdProxy) unary(client grpc.ServerStream, method string, request, repl
 	if err := etcdwire.Unmarshal(sent, request); err != nil {
 		return status.Error(codes.InvalidArgument, err.Error())
 	}
-	p, err := x.admit(client.Context(), request)
+	call := x.describe(x.route.Client, request)
+	p, err := x.gate.admitWith(client.Context(), call, func(ctx context.Context) (bool, error) {
+		return x.makeConflict(forwardMetadata(ctx, client), request)
+	})
 	if err != nil {
-		return grpcError(err)
+		return grpcError(call, err)
 	}
 	ctx, cancel := p.upstream(client.Context())
 	defer cancel()
@@ -152,7 +150,7 @@ func (x *etcdProxy) unary(client grpc.ServerStream, method string, request, repl
 		return err
 	}
 	if !p.settle(client.Context(), etcdwire.Result(request, reply)) {
-		return grpcError(errLost)
+		return grpcError(call, errLost)
 	}
 	return client.SendMsg(answer)
 }
@@ -164,13 +162,17 @@ func forwardMetadata(ctx context.Context, client grpc.ServerStream) context.Cont
 	return metadata.NewOutgoingContext(ctx, incoming)
 }
 
-func grpcError(err error) error {
-	switch refused, ok := errors.AsType[refusal](err); {
-	case ok && refused.failure == Conflict:
-		return status.Error(codes.Aborted, err.Error())
-	case ok && refused.failure == Throttled:
+// grpcError words what the gate did to a call as etcd or gRPC would. Programs
+// compare etcd's errors by their text, so those do not mention the gate.
+func grpcError(call history.Call, err error) error {
+	switch refused, isRefusal := errors.AsType[refusal](err); {
+	case isRefusal && refused.failure == Throttled:
 		return rpctypes.ErrGRPCRequestTooManyRequests
-	case ok:
+	case call.Commits && (isRefusal || errors.Is(err, errLost)):
+		return rpctypes.ErrGRPCTimeout
+	case isRefusal:
+		// That of a stream which a proxy resets. etcd's own errors for a read are all
+		// Unavailable, which its client retries unseen.
 		return status.Error(codes.Internal, err.Error())
 	case errors.Is(err, context.DeadlineExceeded):
 		return status.Error(codes.DeadlineExceeded, err.Error())

@@ -14,6 +14,7 @@ import (
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/connectivity"
 	"google.golang.org/grpc/status"
 	"pgregory.net/rapid"
 
@@ -48,8 +49,9 @@ func etcdStore(t *testing.T, runtime string) store {
 		},
 		has: func(name string) bool { return Must(lab.direct.Get(lab.Ctx, name))(t).Count == 1 },
 		failure: func(err error) toxics.Failure {
-			return map[codes.Code]toxics.Failure{codes.Aborted: toxics.Conflict, codes.Internal: toxics.ServerError}[status.Code(err)]
+			return map[bool]toxics.Failure{true: toxics.ServerError}[errors.Is(err, rpctypes.ErrTimeout)]
 		},
+		noConflictOnCreate: true,
 	}
 }
 
@@ -229,4 +231,61 @@ func TestEtcdThrottlesWritesAlone(t *testing.T) {
 	lab.Gate.FailEach(toxics.Match{}, toxics.Throttled)
 	Must(lab.gated.Get(lab.Ctx, "/a"))(t)
 	NewWithT(t).Expect(lab.gated.Put(lab.Ctx, "/a", "")).Error().To(MatchError(rpctypes.ErrTooManyRequests))
+}
+
+func TestEtcdConflictIsAFailedComparison(t *testing.T) {
+	t.Parallel()
+	g, lab := NewWithT(t), newEtcdLab(t, "")
+	lab.put(t, "/a", "/a")
+	swap := func(revision int64) bool {
+		return Must(lab.gated.Txn(lab.Ctx).If(clientv3.Compare(clientv3.ModRevision("/a"), "=", revision)).Then(clientv3.OpPut("/a", "y")).Commit())(t).Succeeded
+	}
+	lab.Gate.Fail(toxics.Match{}, toxics.Conflict)
+	Must(lab.gated.Get(lab.Ctx, "/a"))(t)
+	g.Expect(swap(2)).To(BeFalse())
+	g.Expect(lab.History(t).Faults()[0].Fired).To(BeNil(), "a read and a stale write are passed over")
+	g.Expect(swap(3)).To(BeFalse())
+	g.Expect(lab.direct.Get(lab.Ctx, "/a")).To(HaveField("Kvs", ConsistOf(And(HaveField("Value", []byte("x")), HaveField("ModRevision", int64(4))))))
+	g.Expect(swap(4)).To(BeTrue())
+
+	lab.Gate.Fail(toxics.Match{}, toxics.ServerError)
+	g.Expect(status.Code(errorOf(lab.gated.Get(lab.Ctx, "/a")))).To(Equal(codes.Internal))
+}
+
+func TestEtcdClientThatSyncsStaysBehindTheGate(t *testing.T) {
+	t.Parallel()
+	EachRuntime(t, func(t *testing.T, runtime string) {
+		g, site := NewWithT(t), NewSite(t, runtime, Etcd)
+		members := Must(site.Etcd(site.Ctx, fixtures.EtcdOptions{Members: 2}))(t).Members()
+		Check(t, members[0].CatchUp(site.Ctx))
+		client := Must(members[0].Client(site.Ctx, "writer"))(t)
+		Check(t, client.Sync(site.Ctx))
+		endpoints := client.Endpoints()
+		Check(t, client.Sync(site.Ctx))
+		g.Expect(client.Endpoints()).To(And(HaveLen(2), Equal(endpoints)))
+		puts := 0
+		g.Eventually(func() []history.Operation { // The client takes its endpoints in turn, once it has connected.
+			Must(client.Put(site.Ctx, "/a", ""))(t)
+			puts++
+			return site.Calls(t, "put")
+		}, Patience).Should(ContainElements(HaveField("Server", "m0"), HaveField("Server", "m1")))
+		g.Expect(site.Calls(t, "put")).To(HaveLen(puts))
+	})
+}
+
+func TestDeadEtcdMemberLooksDeadBehindTheGate(t *testing.T) {
+	t.Parallel()
+	g, site := NewWithT(t), NewSite(t, "", Etcd)
+	member := Must(site.Etcd(site.Ctx, fixtures.EtcdOptions{}))(t).Members()[0]
+	client := Must(member.Client(site.Ctx, "writer"))(t)
+	reply, result := site.Gate.HoldReply(writes), make(chan error, 1)
+	go func() { result <- errorOf(client.Put(site.Ctx, "/a", "")) }()
+	Must(reply.Reached(site.Ctx))(t)
+
+	kill := Must(toxics.Kill(site.Ctx, site.Recorder, member))(t)
+	g.Eventually(client.ActiveConnection().GetState, Patience).Should(Equal(connectivity.TransientFailure))
+	reply.Release()
+	g.Expect(<-result).To(Succeed(), "the reply had left the member")
+	Check(t, kill.Heal(site.Ctx))
+	Must(client.Put(site.Ctx, "/b", ""))(t)
 }

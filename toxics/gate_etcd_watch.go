@@ -54,7 +54,7 @@ func (s *etcdWatches) fromClient(message []byte) error {
 		return err
 	}
 	if create := request.GetCreateRequest(); create != nil {
-		p, err := s.proxy.admit(s.ctx, create)
+		p, err := s.proxy.gate.admit(s.ctx, s.proxy.describe(s.proxy.route.Client, create))
 		if err != nil {
 			return err
 		}
@@ -127,7 +127,7 @@ func (s *etcdWatches) created(response *pb.WatchResponse) error {
 	}
 	s.mu.Unlock()
 	if !p.settle(s.ctx, result) {
-		return grpcError(errLost)
+		return grpcError(p.call, errLost)
 	}
 	return nil
 }

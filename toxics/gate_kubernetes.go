@@ -56,16 +56,25 @@ func (g *Gate) ServeKubernetes(listener net.Listener, route KubernetesRoute) err
 		return errors.Join(err, listener.Close())
 	}
 	silent := log.New(io.Discard, "", 0)
+	proxy := &kubeProxy{gate: g, route: route, upstream: transport, server: target, base: strings.TrimSuffix(target.Path, "/")}
+	plain := &httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, Transport: proxy, ErrorLog: silent,
+		ErrorHandler: func(_ http.ResponseWriter, request *http.Request, _ error) { dropConnection(request) },
+	}
 	server := &http.Server{
 		TLSConfig:         &tls.Config{Certificates: []tls.Certificate{route.Certificate}, MinVersion: tls.VersionTLS12},
 		ReadHeaderTimeout: time.Minute, ErrorLog: silent,
-		Handler: &httputil.ReverseProxy{
-			Rewrite:   func(r *httputil.ProxyRequest) { r.SetURL(target) },
-			Transport: &kubeProxy{gate: g, route: route, upstream: transport, server: target, base: strings.TrimSuffix(target.Path, "/")},
-			ErrorLog:  silent,
-			// A server that cannot be reached sends no status.
-			ErrorHandler: func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) },
+		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
+			return context.WithValue(ctx, connKey{}, conn)
 		},
+		Handler: http.HandlerFunc(func(out http.ResponseWriter, request *http.Request) {
+			takeProtocolToken(request)
+			if isWebSocketWatch(request) {
+				proxy.serveWebSocket(out, request)
+			} else {
+				plain.ServeHTTP(out, request)
+			}
+		}),
 	}
 	go func() { _ = server.ServeTLS(listener, "", "") }()
 	context.AfterFunc(g.life, func() {
@@ -73,6 +82,18 @@ func (g *Gate) ServeKubernetes(listener net.Listener, route KubernetesRoute) err
 		utilnet.CloseIdleConnectionsFor(transport)
 	})
 	return nil
+}
+
+// connKey finds a request's connection in its context.
+type connKey struct{}
+
+// dropConnection ends a request whose server cannot be reached. A dead server sends
+// no status and keeps no connection, but a client that gave up on one request keeps its others.
+func dropConnection(request *http.Request) {
+	if conn, ok := request.Context().Value(connKey{}).(net.Conn); ok && request.Context().Err() == nil {
+		_ = conn.Close()
+	}
+	panic(http.ErrAbortHandler)
 }
 
 type kubeProxy struct {
@@ -100,6 +121,7 @@ func (x *kubeProxy) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	call := kubewire.Call(target, request.Method, request.URL.Query(), body)
 	call.Client, call.Server = x.route.Client, x.route.Server
+	x.discoverKind(request.Context(), target)
 	if call.Prefix && !call.Commits && target.Namespace == "" && x.route.Namespace != "" {
 		return x.narrowed(request, target, call)
 	}
@@ -109,16 +131,19 @@ func (x *kubeProxy) RoundTrip(request *http.Request) (*http.Response, error) {
 // narrowed makes a cluster-wide read in the route's namespace alone, unless the
 // resource is cluster-scoped, which shows in that it is not found there.
 func (x *kubeProxy) narrowed(request *http.Request, target kubewire.Target, call history.Call) (*http.Response, error) {
-	path := x.base + target.Root + "/namespaces/" + x.route.Namespace + "/" + target.Resource
+	collection := "/namespaces/" + x.route.Namespace + "/" + target.Resource
 	probe := request.Clone(request.Context())
-	probe.URL.Path, probe.URL.RawQuery = path, "limit=1&resourceVersion=0"
+	probe.URL.Path, probe.URL.RawQuery = x.base+target.Root+collection, "limit=1&resourceVersion=0"
 	response, err := x.upstream.RoundTrip(probe)
 	if err != nil {
 		return nil, err
 	}
 	_ = response.Body.Close()
 	if response.StatusCode != http.StatusNotFound {
-		request.URL.Path = path
+		if target.Watch {
+			collection = "/watch" + collection
+		}
+		request.URL.Path = x.base + target.Root + collection
 		call.Namespace, call.Key = x.route.Namespace, kubewire.Key(call.Kind, x.route.Namespace, "")
 	}
 	return x.pass(request, target, call)

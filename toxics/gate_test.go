@@ -24,6 +24,8 @@ type store struct {
 	has func(name string) bool
 	// failure names the protocol's error, as a Failure, or is empty.
 	failure func(error) toxics.Failure
+	// noConflictOnCreate means that the server has no such error, and gives a ServerError.
+	noConflictOnCreate bool
 }
 
 var writes = toxics.Match{Client: "writer", Commits: true}
@@ -100,6 +102,9 @@ func TestFailRefusesOneCallInTheProtocolsWords(t *testing.T) {
 	eachStore(t, func(t *testing.T, g Gomega, s store) {
 		for _, failure := range []toxics.Failure{toxics.Conflict, toxics.ServerError} {
 			trap := s.Gate.Fail(writes, failure)
+			if s.noConflictOnCreate {
+				failure = toxics.ServerError
+			}
 			g.Expect(s.failure(s.create(s.Ctx, "item"))).To(Equal(failure))
 			g.Expect(s.has("item")).To(BeFalse())
 			op := Must(trap.Done(s.Ctx))(t)

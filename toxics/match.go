@@ -24,8 +24,8 @@ type Match struct {
 	// Key and KeyPrefix apply to the key that a call addresses, and to each key
 	// that it writes.
 	Key, KeyPrefix string
-	// Kind is a Kubernetes kind ("StatefulSet"), a resource with or without its
-	// group ("statefulsets"), or a table.
+	// Kind is a Kubernetes kind as discovery lists it ("StatefulSet"), a resource
+	// with or without its group ("statefulsets"), or a table.
 	Kind string
 	Name string
 	// Subresource is, for instance, "status". Empty fits any.
@@ -42,22 +42,26 @@ type Match struct {
 	Nth int
 }
 
-func (m Match) fits(call history.Call) bool {
+func (g *Gate) fits(m Match, call history.Call) bool {
 	equal := func(want, got string) bool { return want == "" || want == got }
 	return equal(m.Client, call.Client) && equal(m.Store, call.Store) && equal(strings.ToLower(m.Verb), call.Verb) &&
 		equal(m.Name, call.Name) && equal(m.Subresource, call.Subresource) &&
-		(call.Commits || !m.Commits) && m.fitsKind(call.Kind) && m.fitsKey(call) &&
+		(call.Commits || !m.Commits) && m.fitsKind(call, &g.kinds) && m.fitsKey(call) &&
 		(m.Statement == "" || strings.Contains(strings.ToLower(call.Statement), strings.ToLower(m.Statement))) &&
 		(m.Where == nil || m.Where(call))
 }
 
-func (m Match) fitsKind(kind string) bool {
-	if m.Kind == "" || m.Kind == kind {
+func (m Match) fitsKind(call history.Call, kinds *kindIndex) bool {
+	resource, _, _ := strings.Cut(call.Kind, ".")
+	if m.Kind == "" || m.Kind == call.Kind || m.Kind == resource {
 		return true
 	}
-	resource, _, _ := strings.Cut(kind, ".")
+	if kind, known := kinds.of(call.Kind); known && call.Store == history.Kubernetes {
+		return strings.EqualFold(m.Kind, kind)
+	}
+	// What is left is a table, or a resource that discovery does not list.
 	plural, _ := meta.UnsafeGuessKindToResource(schema.GroupVersionKind{Kind: m.Kind})
-	return resource == m.Kind || resource == plural.Resource
+	return resource == plural.Resource
 }
 
 func (m Match) fitsKey(call history.Call) bool {

@@ -48,11 +48,13 @@ func (n *Network) Link(ctx context.Context, dials Path, listen, upstream string)
 }
 
 // Cut discards all that is sent along the paths, so that senders hang as they
-// do in a real partition. Healing closes the connections that it touched. What a
-// latency or a bandwidth limit still holds is delivered before the cut begins.
+// do in a real partition. Nor does one end learn that the other has closed, until
+// a fault on that path begins or ends. Healing closes the connections that it
+// touched. What a latency or a bandwidth limit still holds is delivered before
+// the cut begins.
 func (n *Network) Cut(ctx context.Context, paths Paths) (*Fault, error) {
 	what := history.Fault{Kind: "partition", Text: "cut " + paths.String(), Permit: permitLoss}
-	return n.poison(ctx, what, paths, "timeout", toxiproxy.Attributes{"timeout": 0})
+	return n.injectToxic(ctx, what, paths, "timeout", toxiproxy.Attributes{"timeout": 0})
 }
 
 // Slow delays all that is sent along the paths by latency, give or take up to
@@ -65,7 +67,7 @@ func (n *Network) Slow(ctx context.Context, paths Paths, latency, jitter time.Du
 	if jitter > 0 {
 		text += " ± " + jitter.String()
 	}
-	return n.poison(ctx, history.Fault{Kind: "latency", Text: text, Permit: permitDelay}, paths,
+	return n.injectToxic(ctx, history.Fault{Kind: "latency", Text: text, Permit: permitDelay}, paths,
 		"latency", toxiproxy.Attributes{"latency": latency.Milliseconds(), "jitter": jitter.Milliseconds()})
 }
 
@@ -75,13 +77,13 @@ func (n *Network) Throttle(ctx context.Context, paths Paths, kilobytesPerSecond 
 		return nil, fmt.Errorf("bandwidth of %d kB/s: it must be at least 1; use Cut for none", kilobytesPerSecond)
 	}
 	what := history.Fault{Kind: "bandwidth", Text: fmt.Sprintf("limit %s to %d kB/s", paths, kilobytesPerSecond), Permit: permitDelay}
-	return n.poison(ctx, what, paths, "bandwidth", toxiproxy.Attributes{"rate": kilobytesPerSecond})
+	return n.injectToxic(ctx, what, paths, "bandwidth", toxiproxy.Attributes{"rate": kilobytesPerSecond})
 }
 
 // Reset resets each connection as soon as it sends along the paths.
 func (n *Network) Reset(ctx context.Context, paths Paths) (*Fault, error) {
 	what := history.Fault{Kind: "reset", Text: "reset connections " + paths.String(), Permit: permitReset}
-	return n.poison(ctx, what, paths, "reset_peer", toxiproxy.Attributes{"timeout": 0})
+	return n.injectToxic(ctx, what, paths, "reset_peer", toxiproxy.Attributes{"timeout": 0})
 }
 
 func (n *Network) flows(paths Paths) ([]*flow, error) {
@@ -109,17 +111,17 @@ func (n *Network) flows(paths Paths) ([]*flow, error) {
 	return flows, nil
 }
 
-func (n *Network) poison(ctx context.Context, what history.Fault, paths Paths, kind string, attributes toxiproxy.Attributes) (*Fault, error) {
+func (n *Network) injectToxic(ctx context.Context, what history.Fault, paths Paths, kind string, attributes toxiproxy.Attributes) (*Fault, error) {
 	flows, err := n.flows(paths)
 	if err != nil {
 		return nil, err
 	}
 	what.Parts = paths.parts()
 	t := toxic{name: rand.Text(), kind: kind, attributes: attributes}
-	onEachFlow := func(ctx context.Context, change func(*flow, toxic) error) error {
+	onEachFlow := func(ctx context.Context, edit func(*flow, toxic) error) error {
 		var group errgroup.Group
 		for _, f := range flows {
-			group.Go(func() error { return change(f, t) })
+			group.Go(func() error { return f.change(func() error { return edit(f, t) }) })
 		}
 		if err := untilDone(ctx, group.Wait); err != nil {
 			return fmt.Errorf("%s: toxiproxy: %w", what.Text, err)

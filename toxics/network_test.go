@@ -82,6 +82,28 @@ func TestCutBitesAndHeals(t *testing.T) {
 	})
 }
 
+func TestCutHidesACloseUntilItHeals(t *testing.T) {
+	t.Parallel()
+	g, w := NewWithT(t), newWire(t, NewSite(t, ""))
+	read := func(conn net.Conn, patience time.Duration) error {
+		Check(t, conn.SetReadDeadline(time.Now().Add(patience)))
+		return errorOf(conn.Read(make([]byte, 1)))
+	}
+	client, server := w.prove(t)
+	otherClient, otherServer := w.prove(t)
+	cut := Must(w.Network.Cut(w.Ctx, toxics.Between("a", "b")))(t)
+	Check(t, client.Close())
+	Check(t, otherServer.Close())
+	for _, end := range []net.Conn{server, otherClient} {
+		g.Expect(read(end, silence)).To(MatchError(os.IsTimeout, "a timeout"))
+	}
+	Check(t, cut.Heal(w.Ctx))
+	for _, end := range []net.Conn{server, otherClient} {
+		g.Expect(read(end, Patience)).To(MatchError(closed, "closed"))
+	}
+	w.prove(t)
+}
+
 func closed(err error) bool { return err != nil && !os.IsTimeout(err) }
 
 func TestOneWayCutLeavesTheOtherWay(t *testing.T) {

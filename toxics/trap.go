@@ -157,7 +157,7 @@ func (t *Trap) arm() *Trap {
 
 // claim reports whether the trap acts on the call. The gate's mutex is held.
 func (t *Trap) claim(call history.Call) bool {
-	if t.claimed || !t.canActOn(call) || !t.match.fits(call) {
+	if t.claimed || !t.canActOn(call) || !t.gate.fits(t.match, call) {
 		return false
 	}
 	if t.seen++; t.seen < t.match.Nth {

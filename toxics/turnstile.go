@@ -50,7 +50,7 @@ func (g *Gate) queueAtTurnstiles(ctx context.Context, call history.Call) error {
 	turnstiles := g.turnstiles
 	g.mu.Unlock()
 	for _, t := range turnstiles {
-		if t.match.fits(call) {
+		if g.fits(t.match, call) {
 			if err := t.queue(ctx); err != nil {
 				return err
 			}

@@ -52,7 +52,7 @@ func (w *watch) holds() []*EventHold {
 	defer w.gate.mu.Unlock()
 	var holds []*EventHold
 	for _, hold := range w.gate.holds {
-		if hold.match.fits(w.call) {
+		if w.gate.fits(hold.match, w.call) {
 			holds = append(holds, hold)
 		}
 	}
@@ -113,7 +113,7 @@ func (w *watch) held() []history.Record {
 func (g *Gate) watchesOf(m Match) []*watch {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(g.watches), func(w *watch) bool { return !m.fits(w.call) })
+	return slices.DeleteFunc(slices.Clone(g.watches), func(w *watch) bool { return !g.fits(m, w.call) })
 }
 
 // CutWatches closes the fitting watches. Their clients resume where they were.

@@ -5,6 +5,7 @@
 //	count         add one to the number in ./starts, and print it
 //	env           print the environment
 //	cat=PATH      print a file
+//	mkdir=PATH    make a folder and its parents
 //	call=ADDRESS  send "hello" there
 //	echo=ADDRESS  send back what each connection sends, until SIGTERM
 //	exit=STATUS   exit
@@ -49,6 +50,8 @@ func do(verb, argument string) error {
 		content, err := os.ReadFile(argument)
 		fmt.Printf("%s", content)
 		return err
+	case "mkdir":
+		return os.MkdirAll(argument, 0o700)
 	case "call":
 		conn, err := net.Dial("tcp", argument)
 		if err != nil {

@@ -6,8 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
-	"log"
 	"os"
 	"strconv"
 	"strings"
@@ -19,7 +17,6 @@ import (
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/api/types/mount"
 	"github.com/moby/moby/client"
-	"github.com/testcontainers/testcontainers-go"
 )
 
 func (r *dockerRuntime) Start(ctx context.Context, spec Spec) (Instance, error) {
@@ -38,16 +35,19 @@ func (r *dockerRuntime) Start(ctx context.Context, spec Spec) (Instance, error) 
 	}
 	ctx, cancel := settled(ctx)
 	defer cancel()
-	created, err := createContainer(ctx, request, false)
+	created, err := r.engine.ContainerCreate(ctx, request)
 	if err != nil {
 		return nil, fmt.Errorf("create the container of %s: %w", spec.Name, err)
 	}
 	c := &containerInstance{
-		engine: r.engine, id: created.GetContainerID(), host: r.hubIP,
+		engine: r.engine, id: created.ID, host: r.hubIP,
 		killSignal: cmp.Or(spec.KillSignal, syscall.SIGKILL), ending: ending{done: make(chan struct{})},
 	}
 	if spec.OwnNetwork {
 		c.host = request.Name
+	}
+	if spec.keepsImageUser() {
+		c.sharedDir = spec.Dir
 	}
 	if err := c.start(context.WithoutCancel(ctx), spec.Log); err != nil {
 		return nil, errors.Join(fmt.Errorf("start the container of %s: %w", spec.Name, err), r.engine.removeContainer(ctx, c.id))
@@ -55,55 +55,55 @@ func (r *dockerRuntime) Start(ctx context.Context, spec Spec) (Instance, error) 
 	return c, nil
 }
 
-func createContainer(ctx context.Context, request testcontainers.ContainerRequest, start bool) (testcontainers.Container, error) {
-	quiet := log.New(io.Discard, "", 0)
-	return testcontainers.GenericContainer(ctx, testcontainers.GenericContainerRequest{ContainerRequest: request, Started: start, Logger: quiet})
-}
-
-func (r *dockerRuntime) request(ctx context.Context, spec Spec) (testcontainers.ContainerRequest, error) {
-	name := notInImageName.ReplaceAllString(strings.ToLower(spec.Name), "-")
-	request := testcontainers.ContainerRequest{
-		Name:  fmt.Sprintf("racelab-%.40s-%s", name, strings.ToLower(rand.Text()[:8])),
-		Image: spec.Image, Cmd: spec.Args, Labels: r.labels(),
+func (r *dockerRuntime) request(ctx context.Context, spec Spec) (client.ContainerCreateOptions, error) {
+	config := &container.Config{Image: spec.Image, Cmd: spec.Args, Env: spec.environment(), Labels: r.labels()}
+	host := &container.HostConfig{
+		NetworkMode: container.NetworkMode("container:" + r.hubID), LogConfig: container.LogConfig{Type: "none"},
+		Mounts: []mount.Mount{{Type: mount.TypeBind, Source: spec.Dir, Target: spec.Dir}},
 	}
-	mounts := []mount.Mount{{Type: mount.TypeBind, Source: spec.Dir, Target: spec.Dir}}
 	for _, m := range spec.Mounts {
-		mounts = append(mounts, mount.Mount{Type: mount.TypeBind, Source: m.From, Target: m.To, ReadOnly: true})
+		host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeBind, Source: m.From, Target: m.To, ReadOnly: true})
 	}
-	switch {
-	case spec.Image == "":
-		image, packed := r.images.Load(spec.Binary)
-		if !packed {
-			var err error
-			if image, err = r.engine.pack(ctx, r.cache, spec); err != nil {
-				return request, err
-			}
-			r.images.Store(spec.Binary, image)
-		}
-		request.Image, request.Entrypoint = fmt.Sprint(image), []string{pathInImage(spec)}
-	case spec.Binary != "":
-		request.Entrypoint = []string{spec.Binary}
+	if spec.OwnNetwork {
+		r.onOwnNetwork(host)
+	}
+	name := notInImageName.ReplaceAllString(strings.ToLower(spec.Name), "-")
+	request := client.ContainerCreateOptions{
+		Name: fmt.Sprintf("racelab-%.40s-%s", name, strings.ToLower(rand.Text()[:8])), Config: config, HostConfig: host,
+	}
+	if err := r.chooseImage(ctx, spec, config); err != nil {
+		return request, err
 	}
 
-	// The container runs as the user, so that its files can be removed.
 	uid, gid := os.Geteuid(), os.Getegid()
+	if spec.keepsImageUser() {
+		host.GroupAdd = []string{strconv.Itoa(gid)}
+		return request, shareWithGroup(spec.Dir)
+	}
 	if uid == 0 && spec.Unprivileged {
 		uid, gid = Nobody, Nobody
 	}
-	request.ConfigModifier = func(config *container.Config) {
-		config.Env, config.User = spec.Env, fmt.Sprintf("%d:%d", uid, gid)
-		if spec.Image == "" {
-			config.WorkingDir = spec.Dir
-		}
-	}
-	request.HostConfigModifier = func(host *container.HostConfig) {
-		host.NetworkMode = container.NetworkMode("container:" + r.hubID)
-		if spec.OwnNetwork {
-			r.onOwnNetwork(host)
-		}
-		host.Mounts, host.LogConfig.Type = mounts, "none"
-	}
+	config.User = fmt.Sprintf("%d:%d", uid, gid) // so that its files can be read and removed
 	return request, nil
+}
+
+func (r *dockerRuntime) chooseImage(ctx context.Context, spec Spec, config *container.Config) error {
+	if spec.Image != "" {
+		if spec.Binary != "" {
+			config.Entrypoint = []string{spec.Binary}
+		}
+		return r.engine.pullIfMissing(ctx, spec.Image)
+	}
+	image, packed := r.images.Load(spec.Binary)
+	if !packed {
+		var err error
+		if image, err = r.engine.pack(ctx, r.cache, spec); err != nil {
+			return err
+		}
+		r.images.Store(spec.Binary, image)
+	}
+	config.Image, config.Entrypoint, config.WorkingDir = fmt.Sprint(image), []string{pathInImage(spec)}, spec.Dir
+	return nil
 }
 
 type containerInstance struct {
@@ -112,6 +112,8 @@ type containerInstance struct {
 	id, host   string
 	killSignal syscall.Signal
 	paused     atomic.Bool
+	// sharedDir is the folder that it writes as another user, if any.
+	sharedDir string
 }
 
 // start attaches first, so that no line of output is lost. The container is
@@ -135,6 +137,9 @@ func (c *containerInstance) start(ctx context.Context, logFile *os.File) error {
 		case err := <-exit.Error:
 			fmt.Fprintln(logFile, "racelab lost track of the container:", err)
 			c.status = -1
+		}
+		if err := c.unlockFolders(ctx); err != nil {
+			fmt.Fprintln(logFile, "racelab may be unable to remove the container's files:", err)
 		}
 		close(c.done)
 		_ = c.engine.removeContainer(ctx, c.id) // Close tries again, and reports.

@@ -89,7 +89,7 @@ var contract = []struct {
 		g.Expect(log).NotTo(ContainSubstring("PWD=" + Must(os.Getwd())(t)))
 		spec.Env = []string{"GIVEN=a b"}
 		_, log = r.run(t, spec)
-		g.Expect(log).To(ContainSubstring("GIVEN=a b\n"))
+		g.Expect(log).To(And(ContainSubstring("GIVEN=a b\n"), ContainSubstring("PATH=/usr/local/bin:/usr/bin:/bin\n")))
 	}},
 	{"stop", func(t *testing.T, g Gomega, r rig) {
 		instance, spec, _ := r.serve(t)
@@ -158,6 +158,11 @@ var contract = []struct {
 }
 
 func TestRuntimeContract(t *testing.T) {
+	const reaperOff = "TESTCONTAINERS_RYUK_DISABLED"
+	users := os.Getenv(reaperOff)
+	t.Cleanup(func() {
+		NewWithT(t).Expect(os.Getenv(reaperOff)).To(Equal(users), "the user's other tests need their reaper")
+	})
 	EachRuntime(t, func(t *testing.T, name string) {
 		owner, cache := Must(rundir.Create())(t), Must(binaries.OpenCache(nil))(t)
 		t.Cleanup(func() { Check(t, owner.Remove()) })
@@ -174,6 +179,7 @@ func TestRuntimeContract(t *testing.T) {
 		r.ctx = Context(t)
 		if name == runner.Docker {
 			expectNoRouteOut(t, r)
+			expectImageKeepsItsPathAndUser(t, r)
 		}
 
 		instance, spec, _ := r.serve(t)

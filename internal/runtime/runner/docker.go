@@ -15,7 +15,6 @@ import (
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/api/types/network"
 	"github.com/moby/moby/client"
-	"github.com/testcontainers/testcontainers-go"
 
 	"github.com/racelab/racelab/internal/runtime/binaries"
 )
@@ -89,34 +88,54 @@ func (r *dockerRuntime) startRelay(ctx context.Context) error {
 		return err
 	}
 	token := rand.Text()
-	request := testcontainers.ContainerRequest{
-		Image: image, Entrypoint: []string{"/relay"}, Env: map[string]string{"RELAY_TOKEN": token},
-		Name: r.network + "-hub", Labels: r.labels(), Networks: []string{r.network}, HostConfigModifier: r.onOwnNetwork,
+	relay := func(args ...string) *container.Config {
+		return &container.Config{Image: image, Entrypoint: []string{"/relay"}, Cmd: args, Env: []string{"RELAY_TOKEN=" + token}, Labels: r.labels()}
 	}
-	hub, err := createContainer(create, request, true)
+	hub := client.ContainerCreateOptions{Name: r.network + "-hub", Config: relay(), HostConfig: &container.HostConfig{}}
+	r.onOwnNetwork(hub.HostConfig)
+	started, err := r.runRelay(create, hub)
 	if err != nil {
 		return err
 	}
-	r.hubID = hub.GetContainerID()
-	if r.hubIP, err = hub.ContainerIP(ctx); err != nil {
-		return err
-	}
+	r.hubID, r.hubIP = started.ID, started.NetworkSettings.Networks[r.network].IPAddress.String()
 
-	request.Name, request.Cmd, request.Labels = r.network+"-door", []string{r.hubIP}, r.labels()
-	request.Networks, request.ExposedPorts = []string{"bridge", r.network}, []string{relayPort}
-	request.HostConfigModifier = func(host *container.HostConfig) {
-		host.PortBindings = network.PortMap{network.MustParsePort(relayPort): {{HostIP: netip.MustParseAddr(loopback)}}}
+	// Only a container on the default network can publish a port.
+	port := network.MustParsePort(relayPort)
+	publisher := client.ContainerCreateOptions{
+		Name: r.network + "-door", Config: relay(r.hubIP),
+		HostConfig: &container.HostConfig{PortBindings: network.PortMap{port: {{HostIP: netip.MustParseAddr(loopback)}}}},
 	}
-	door, err := createContainer(create, request, true)
-	if err != nil {
+	publisher.Config.ExposedPorts = network.PortSet{port: {}}
+	if started, err = r.runRelay(create, publisher); err != nil {
 		return err
 	}
-	port, err := door.MappedPort(ctx, relayPort)
-	if err != nil {
-		return err
+	published := started.NetworkSettings.Ports[port]
+	if len(published) == 0 {
+		return fmt.Errorf("the engine did not publish port %s", relayPort)
 	}
-	r.tunnel, err = openTunnel(ctx, net.JoinHostPort(loopback, port.Port()), token)
+	r.tunnel, err = openTunnel(ctx, net.JoinHostPort(loopback, published[0].HostPort), token)
 	return err
+}
+
+// runRelay starts a container that is on the run's network, whatever else it is on.
+func (r *dockerRuntime) runRelay(ctx context.Context, options client.ContainerCreateOptions) (none container.InspectResponse, err error) {
+	created, err := r.engine.ContainerCreate(ctx, options)
+	if err != nil {
+		return none, err
+	}
+	if string(options.HostConfig.NetworkMode) != r.network {
+		if _, err := r.engine.NetworkConnect(ctx, r.network, client.NetworkConnectOptions{Container: created.ID}); err != nil {
+			return none, err
+		}
+	}
+	if _, err := r.engine.ContainerStart(ctx, created.ID, client.ContainerStartOptions{}); err != nil {
+		return none, err
+	}
+	found, err := r.engine.ContainerInspect(ctx, created.ID, client.ContainerInspectOptions{})
+	if err == nil && (!found.Container.State.Running || found.Container.NetworkSettings.Networks[r.network] == nil) {
+		err = fmt.Errorf("%s is not running on its network", options.Name)
+	}
+	return found.Container, err
 }
 
 func (r *dockerRuntime) onOwnNetwork(host *container.HostConfig) {

@@ -20,7 +20,9 @@ import (
 // ownerLabel marks our containers and networks with their run's folder.
 const ownerLabel = "racelab.owner"
 
-// engine is a connection to Docker.
+// engine is a connection to Docker. testcontainers finds it and pulls images, but
+// creates nothing: that would pull its reaper, which can only be switched off for
+// the whole process, the user's own tests included. Sweep does the reaper's work.
 type engine struct {
 	*client.Client
 	version  string
@@ -32,10 +34,6 @@ var silenceTestcontainers = sync.OnceFunc(func() { log.SetDefault(log.NewNoopLog
 
 func connect(ctx context.Context) (e *engine, err error) {
 	silenceTestcontainers()
-	// Ryuk is a pulled image. Sweep does its work.
-	if err := os.Setenv("TESTCONTAINERS_RYUK_DISABLED", "true"); err != nil {
-		return nil, err
-	}
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	// testcontainers would pass over a dead DOCKER_HOST and use another engine.
@@ -106,6 +104,22 @@ func Sweep(ctx context.Context) ([]string, error) {
 		removed = append(removed, "folder "+folder)
 	}
 	return removed, errors.Join(err, folderErr)
+}
+
+// pullIfMissing pulls with the user's credentials.
+func (e *engine) pullIfMissing(ctx context.Context, image string) error {
+	if _, err := e.ImageInspect(ctx, image); !errdefs.IsNotFound(err) {
+		return err
+	}
+	provider, err := testcontainers.NewDockerProvider()
+	if err != nil {
+		return err
+	}
+	defer provider.Close()
+	if err := provider.PullImage(ctx, image); err != nil {
+		return fmt.Errorf("pull %s: %w", image, err)
+	}
+	return nil
 }
 
 // remove deletes the containers and networks of the chosen owners.

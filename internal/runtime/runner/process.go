@@ -44,7 +44,7 @@ func (r *processRuntime) Start(_ context.Context, spec Spec) (Instance, error) {
 	}
 	cmd := exec.Command(spec.Binary, spec.Args...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = cmp.Or(spec.WorkDir, spec.Dir), spec.Log, spec.Log
-	cmd.Env = append([]string{}, spec.Env...) // nil would pass on our own
+	cmd.Env = spec.environment()
 	if spec.Unprivileged && os.Geteuid() == 0 {
 		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: Nobody, Gid: Nobody}}
 	}

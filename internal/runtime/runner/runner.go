@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/racelab/racelab/internal/runtime/binaries"
@@ -48,10 +50,10 @@ type Spec struct {
 	// Beside are further host files and folders that Binary needs in an image.
 	Beside []string
 	// Image is a ready image to run instead of Binary, which then, if set,
-	// replaces its entry point.
+	// replaces its entry point. It keeps its own PATH and, unless Unprivileged, its USER.
 	Image string
 	Args  []string
-	// Env is the whole environment, as NAME=value.
+	// Env is the whole environment, as NAME=value, but for a default PATH.
 	Env []string
 	// Dir is the program's working folder, and the only one that it may write.
 	Dir string
@@ -68,6 +70,15 @@ type Spec struct {
 	OwnNetwork bool
 	// KillSignal ends the program at once. Zero means SIGKILL.
 	KillSignal syscall.Signal
+}
+
+func (s Spec) keepsImageUser() bool { return s.Image != "" && !s.Unprivileged }
+
+func (s Spec) environment() []string {
+	if s.Image != "" || slices.ContainsFunc(s.Env, func(variable string) bool { return strings.HasPrefix(variable, "PATH=") }) {
+		return s.Env
+	}
+	return append([]string{"PATH=/usr/local/bin:/usr/bin:/bin"}, s.Env...)
 }
 
 // Mount shows a host folder at a path in a container.

@@ -59,7 +59,7 @@ func Flags(dir, listen, etcd string) []string {
 func (c Credentials) Config(address string) *rest.Config {
 	return &rest.Config{
 		Host: "https://" + address, BearerToken: c.Token, QPS: -1,
-		TLSClientConfig: rest.TLSClientConfig{CAData: c.Certificate}, WarningHandler: rest.NoWarnings{},
+		TLSClientConfig: rest.TLSClientConfig{CAData: c.Authority}, WarningHandler: rest.NoWarnings{},
 	}
 }
 
@@ -67,7 +67,7 @@ func (c Credentials) Config(address string) *rest.Config {
 func (c Credentials) Kubeconfig(address, namespace string) ([]byte, error) {
 	const name = "racelab"
 	return clientcmd.Write(api.Config{
-		Clusters:       map[string]*api.Cluster{name: {Server: "https://" + address, CertificateAuthorityData: c.Certificate}},
+		Clusters:       map[string]*api.Cluster{name: {Server: "https://" + address, CertificateAuthorityData: c.Authority}},
 		AuthInfos:      map[string]*api.AuthInfo{name: {Token: c.Token}},
 		Contexts:       map[string]*api.Context{name: {Cluster: name, AuthInfo: name, Namespace: namespace}},
 		CurrentContext: name,

@@ -20,6 +20,9 @@ func TestRequestsAreDescribed(t *testing.T) {
 	g := NewWithT(t)
 	for request, want := range map[string]string{
 		"GET /api/v1/pods?watch=1":                                    "watch pods/ false",
+		"GET /api/v1/pods?watch=yes":                                  "watch pods/ false",
+		"GET /api/v1/watch/namespaces/n/pods/a":                       "watch pods/n/a false",
+		"GET /api/v1/namespaces/n/pods/a?watch=1":                     "get pods/n/a false",
 		"GET /api/v1/namespaces/n/pods":                               "list pods/n/ false",
 		"GET /api/v1/namespaces/n":                                    "get namespaces//n false",
 		"PUT /api/v1/namespaces/n/finalize":                           "update namespaces//n true",

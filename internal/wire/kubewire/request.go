@@ -24,6 +24,8 @@ type Target struct {
 	// Root is "/api/v1" or "/apis/group/version".
 	Root                                          string
 	Group, Resource, Namespace, Name, Subresource string
+	// Watch marks the older form of a watch, with "/watch" after the root.
+	Watch bool
 }
 
 // ParsePath returns the target of a path, or false if it names no resource.
@@ -37,6 +39,9 @@ func ParsePath(urlPath string) (Target, bool) {
 		t.Root, t.Group, parts = "/apis/"+parts[1]+"/"+parts[2], parts[1], parts[3:]
 	default:
 		return t, false
+	}
+	if t.Watch = len(parts) > 1 && parts[0] == "watch"; t.Watch {
+		parts = parts[1:]
 	}
 	if len(parts) > 2 && parts[0] == "namespaces" && parts[2] != "status" && parts[2] != "finalize" {
 		t.Namespace, parts = parts[1], parts[2:]
@@ -154,7 +159,7 @@ func isSet(query url.Values, name string) (set bool) {
 }
 
 func readVerb(t Target, query url.Values) string {
-	if isSet(query, "watch") {
+	if t.Watch || t.Name == "" && isSet(query, "watch") { // A get of one object ignores the parameter.
 		return "watch"
 	}
 	if t.Name == "" {

@@ -101,6 +101,15 @@ func (f *Frames) frame(message []byte) ([]byte, error) {
 	return frame.Bytes(), err
 }
 
+// Message returns a frame as one WebSocket message, which has no length in front.
+func (f *Frames) Message(frame []byte) (message []byte, isText bool) {
+	const lengthBytes = 4
+	if f.format.EncodesAsText {
+		return frame, true
+	}
+	return frame[lengthBytes:], false
+}
+
 // Expired returns the frame that tells a client to list again.
 func (f *Frames) Expired() ([]byte, error) {
 	_, status := EncodeStatus(apierrors.NewResourceExpired("too old resource version").ErrStatus, f.format.MediaType)

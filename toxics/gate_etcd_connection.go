@@ -1,0 +1,137 @@
+package toxics
+
+import (
+	"context"
+	"math"
+	"net"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/connectivity"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/keepalive"
+)
+
+const (
+	// flowWindow is fixed, because gRPC sizes a free one by a ping with each message.
+	flowWindow = 1 << 20
+	// connectPatience is gRPC's own for a handshake.
+	connectPatience = 20 * time.Second
+)
+
+// EtcdRoute is a client's way to an etcd member.
+type EtcdRoute struct {
+	Route
+	// Upstream is the member's address.
+	Upstream string
+	// ClientAddress returns where this client reaches the named member through a
+	// gate, given the :authority of its call. It takes the place of the member's
+	// client URLs in a member list, so that a client that syncs its endpoints stays
+	// behind the gate. If it is nil, every member is listed at the authority.
+	ClientAddress func(ctx context.Context, member, authority string) (string, error)
+}
+
+// ServeEtcd is [Gate.ServeEtcdRoute] for a member that stands alone.
+func (g *Gate) ServeEtcd(listener net.Listener, route Route, upstream string) error {
+	g.ServeEtcdRoute(listener, EtcdRoute{Route: route, Upstream: upstream})
+	return nil
+}
+
+// ServeEtcdRoute carries the route's gRPC calls from the listener, until the gate is closed.
+func (g *Gate) ServeEtcdRoute(listener net.Listener, route EtcdRoute) {
+	context.AfterFunc(g.life, func() { _ = listener.Close() })
+	go func() {
+		for {
+			client, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			go g.serveEtcdConnection(client, route)
+		}
+	}()
+}
+
+// serveEtcdConnection keeps the client's connection only as long as it has one of
+// its own to the member. Otherwise a dead member would look alive, and a client
+// with several endpoints would never turn to another.
+func (g *Gate) serveEtcdConnection(client net.Conn, route EtcdRoute) {
+	defer client.Close()
+	upstream, err := grpc.NewClient("passthrough:///"+route.Upstream,
+		grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy(), grpc.WithIdleTimeout(0),
+		grpc.WithStaticStreamWindowSize(flowWindow), grpc.WithStaticConnWindowSize(flowWindow),
+		grpc.WithDefaultCallOptions(grpc.ForceCodec(rawCodec{}), grpc.MaxCallRecvMsgSize(math.MaxInt32)))
+	if err != nil {
+		return
+	}
+	defer upstream.Close()
+	if !connects(g.life, upstream) {
+		return
+	}
+	proxy := &etcdProxy{gate: g, route: route, upstream: upstream}
+	server := grpc.NewServer(
+		grpc.ForceServerCodec(rawCodec{}), grpc.UnknownServiceHandler(proxy.handle), grpc.MaxRecvMsgSize(math.MaxInt32),
+		grpc.StaticStreamWindowSize(flowWindow), grpc.StaticConnWindowSize(flowWindow), grpc.NumStreamWorkers(2),
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second}),
+		grpc.WaitForHandlers(true)) // A write that outlasts its client still needs the upstream.
+	defer server.Stop()
+
+	ctx, closed := context.WithCancel(g.life)
+	defer closed()
+	go func() {
+		if upstream.WaitForStateChange(ctx, connectivity.Ready) {
+			server.GracefulStop() // A reply that a trap holds has left the member, and still arrives.
+		}
+	}()
+	go func() {
+		defer closed()
+		_ = server.Serve(newSingleListener(watchedConn{client, closed}))
+	}()
+	<-ctx.Done()
+}
+
+func connects(ctx context.Context, conn *grpc.ClientConn) bool {
+	ctx, cancel := context.WithTimeout(ctx, connectPatience)
+	defer cancel()
+	conn.Connect()
+	return conn.WaitForStateChange(ctx, connectivity.Idle) && conn.WaitForStateChange(ctx, connectivity.Connecting) &&
+		conn.GetState() == connectivity.Ready
+}
+
+// watchedConn tells when it is closed.
+type watchedConn struct {
+	net.Conn
+	closed func()
+}
+
+func (c watchedConn) Close() error {
+	defer c.closed()
+	return c.Conn.Close()
+}
+
+// singleListener yields one connection, and then blocks until it is closed.
+type singleListener struct {
+	pending chan net.Conn
+	addr    net.Addr
+	once    sync.Once
+}
+
+func newSingleListener(conn net.Conn) *singleListener {
+	l := &singleListener{pending: make(chan net.Conn, 1), addr: conn.LocalAddr()}
+	l.pending <- conn
+	return l
+}
+
+func (l *singleListener) Accept() (net.Conn, error) {
+	if conn, open := <-l.pending; open {
+		return conn, nil
+	}
+	return nil, net.ErrClosed
+}
+
+func (l *singleListener) Close() error {
+	l.once.Do(func() { close(l.pending) })
+	return nil
+}
+
+func (l *singleListener) Addr() net.Addr { return l.addr }
