@@ -81,10 +81,10 @@ func (g *Gate) admitWith(ctx context.Context, call history.Call, makeConflict co
 		case trap.failure == Conflict && makeConflict != nil:
 			var made bool
 			if made, err = makeConflict(ctx); made || err != nil {
-				trap.spring(p.seq)
+				trap.fire(p.seq)
 			}
 		case trap.before != nil:
-			trap.spring(p.seq)
+			trap.fire(p.seq)
 			err = trap.before(ctx)
 		}
 		if err != nil {
@@ -114,7 +114,7 @@ func (p *passage) settle(ctx context.Context, result history.Return) bool {
 	tookEffect := result.Outcome == history.OK && (result.Committed || !p.call.Commits)
 	for _, trap := range p.traps {
 		if trap.after != nil && (!trap.needsEffect || tookEffect && (trap.match.Took == nil || trap.match.Took(p.seq, result))) {
-			trap.spring(p.seq)
+			trap.fire(p.seq)
 			result.Lost = !trap.after(ctx) || result.Lost
 		}
 	}

@@ -72,7 +72,7 @@ func (p *passage) reversers() []*Trap {
 func (p *passage) fireReversal() (fired bool) {
 	for _, trap := range p.reversers() {
 		if !trap.isReleased() {
-			trap.spring(p.seq)
+			trap.fire(p.seq)
 			fired = true
 		}
 	}

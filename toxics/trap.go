@@ -30,9 +30,9 @@ type Trap struct {
 	// reverses turns the items of a list round.
 	reverses bool
 
-	sprung, finished, released chan struct{}
-	release                    sync.Once
-	err                        error // of the action; valid once finished
+	fired, finished, released chan struct{}
+	release                   sync.Once
+	err                       error // of the action; valid once finished
 
 	// Guarded by the gate's mutex.
 	seen    int
@@ -140,7 +140,7 @@ func (g *Gate) ReverseLists(m Match) *Trap {
 }
 
 func (g *Gate) newTrap(m Match) *Trap {
-	return &Trap{gate: g, match: m, sprung: make(chan struct{}), finished: make(chan struct{}), released: make(chan struct{})}
+	return &Trap{gate: g, match: m, fired: make(chan struct{}), finished: make(chan struct{}), released: make(chan struct{})}
 }
 
 func (t *Trap) planned(kind, text, permit string) *Trap {
@@ -187,7 +187,7 @@ func (t *Trap) isReleased() bool {
 	}
 }
 
-func (t *Trap) spring(call int) {
+func (t *Trap) fire(call int) {
 	t.gate.mu.Lock()
 	defer t.gate.mu.Unlock()
 	if t.call != 0 || call == 0 {
@@ -197,16 +197,16 @@ func (t *Trap) spring(call int) {
 	if t.entry != nil {
 		t.entry.fire(call)
 	}
-	close(t.sprung)
+	close(t.fired)
 }
 
 // finish is told that a claimed call has ended.
 func (t *Trap) finish(call int) {
 	t.gate.mu.Lock()
-	sprung := call != 0 && t.call == call
-	t.claimed = t.claimed && sprung
+	fired := call != 0 && t.call == call
+	t.claimed = t.claimed && fired
 	t.gate.mu.Unlock()
-	if !sprung {
+	if !fired {
 		return
 	}
 	if !t.lasting {
@@ -217,7 +217,7 @@ func (t *Trap) finish(call int) {
 
 // Reached waits until the trap has its call, and returns that call.
 func (t *Trap) Reached(ctx context.Context) (history.Operation, error) {
-	return t.operation(ctx, t.sprung)
+	return t.operation(ctx, t.fired)
 }
 
 // Done waits until the trap's call has ended, and returns it with its result.
