@@ -73,6 +73,8 @@ func TestInChromium(t *testing.T) {
 		p.follow("#findings .warned .links a")
 		p.Expect(p.texts(":target")).To(ConsistOf(ContainSubstring("hot-loop")))
 		p.Expect(p.texts("#warnings .claim, #warnings .banner")).To(Equal([]string{"it writes again", "▲ hot-loop breaks here"}))
+		p.Expect(p.texts(".event > summary")).To(ContainElements(
+			HaveSuffix("the user runs ./client put a"), HaveSuffix("the user waits until Cache demo is Ready: failed, timed out")))
 	})
 
 	t.Run("the timeline works by keyboard", func(t *testing.T) {

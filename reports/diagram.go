@@ -72,13 +72,13 @@ type span struct{ First, Last int }
 
 func drawDiagram(h *history.History, violation *invariants.Violation) diagram {
 	s := tell(h, violation)
-	d := diagram{Shown: len(s.beats), Events: len(h.Events)}
+	d := diagram{Shown: len(s.picks), Events: len(h.Events)}
 	homes := storeHomes(h)
 	numbered, lastEvidence := 0, -1
-	for _, scene := range s.scenes() {
-		r := d.draw(s, scene, homes)
-		r.Seq, r.At, r.place = scene[0].event.Seq, h.Events[scene[0].place].At, scene[0].place
-		for _, b := range scene {
+	for _, group := range s.groups() {
+		r := d.draw(s, group, homes)
+		r.Seq, r.At, r.place = group[0].event.Seq, h.Events[group[0].place].At, group[0].place
+		for _, b := range group {
 			r.Evidence = append(r.Evidence, b.evidence...)
 		}
 		if len(r.Evidence) > 0 {
@@ -102,15 +102,15 @@ func drawDiagram(h *history.History, violation *invariants.Violation) diagram {
 	return d
 }
 
-func (d *diagram) draw(s *story, scene []*beat, homes map[string]string) row {
-	e := scene[0].event
+func (d *diagram) draw(s *story, group []*pick, homes map[string]string) row {
+	e := group[0].event
 	mark := func(name, store, label, text string) row {
 		d.lane(name, store)
 		return row{Kind: markRow, from: name, to: name, Label: label, Text: text}
 	}
 	switch {
-	case scene[0].call != 0:
-		return d.drawCall(s, scene)
+	case group[0].call != 0:
+		return d.drawCall(s, group)
 	case e.Shown != nil:
 		call := s.h.Events[e.Shown.Call].Call
 		d.connect(call)
@@ -138,10 +138,10 @@ func (d *diagram) draw(s *story, scene []*beat, homes map[string]string) row {
 	}
 }
 
-func (d *diagram) drawCall(s *story, scene []*beat) row {
-	op := s.h.Operation(scene[0].call)
+func (d *diagram) drawCall(s *story, group []*pick) row {
+	op := s.h.Operation(group[0].call)
 	has := func(e *history.Event) bool {
-		return slices.ContainsFunc(scene, func(b *beat) bool { return b.event == e })
+		return slices.ContainsFunc(group, func(b *pick) bool { return b.event == e })
 	}
 	if isUserStep(op.Call) {
 		return d.drawUserStep(op, has(op.Ended))
@@ -177,7 +177,7 @@ func (d *diagram) drawUserStep(op history.Operation, ended bool) row {
 	switch failed := op.Result.Outcome != history.OK || op.Result.Error != ""; {
 	case ended && failed:
 		r.Label, r.Text = op.Verb+" fails", r.Text+" → "+strings.TrimSuffix("failed: "+clip(op.Result.Error, 200), ": ")
-	case ended && op.Verb != "finish":
+	case ended:
 		r.Text += " → done"
 	}
 	return r
@@ -185,13 +185,13 @@ func (d *diagram) drawUserStep(op history.Operation, ended bool) row {
 
 func (s *story) keptFromServer(op history.Operation) bool {
 	// A conflict that another client made is the server's own answer.
-	return s.struck(op.Began.Seq, "hold", "delay") || s.struck(op.Began.Seq, "fail") && !s.raced(op)
+	return s.actedOn(op.Began.Seq, "hold", "delay") || s.actedOn(op.Began.Seq, "fail") && !s.raced(op)
 }
 
-func (s *story) servedFromPast(call int) bool { return s.struck(call, "time-travel") }
+func (s *story) servedFromPast(call int) bool { return s.actedOn(call, "time-travel") }
 
-// struck reports whether a gate acted on the call with a fault of such a kind.
-func (s *story) struck(call int, kinds ...string) bool {
+// actedOn reports whether a gate acted on the call with a fault of such a kind.
+func (s *story) actedOn(call int, kinds ...string) bool {
 	return slices.ContainsFunc(s.faults, func(f history.FaultSpan) bool {
 		return f.Fired.Fault.Call == call && slices.Contains(kinds, f.Planned.Fault.Kind)
 	})

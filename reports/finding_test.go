@@ -48,7 +48,7 @@ func writePlan(t *testing.T, dir, id string, verdict invariants.Verdict) reports
 	fault("terminate", "send SIGTERM to operator", 0, "operator")()
 	again := s.call(call("operator", "update", "demo"), committed)
 	s.call(history.Call{Client: "user", Server: "operator", Verb: "wait", Input: history.ValueOf("Cache demo is Ready")}, history.Return{Outcome: history.Failed, Error: "timed out"})
-	s.call(history.Call{Client: "user", Verb: "finish"}, ok)
+	s.call(history.Call{Client: "user", Verb: "finish", Input: history.ValueOf("finish the pods backup as Failed")}, ok)
 	s.add(history.Event{End: &history.End{}})
 
 	plan := scenario(id, held, verdict)
@@ -158,7 +158,7 @@ func TestTheDiagramTellsEveryFaultAndStepInWords(t *testing.T) {
 	for _, words := range []string{
 		"the user runs ./client put a → done", "keep pods from turning Ready", "other-writer: delete services/ns/other", "delete Service other",
 		"refuse the operator's creates for a second", "operator panicked: panic: nil map<", "send SIGTERM to operator",
-		"the user waits (Cache demo is Ready) → failed: timed out", "the user has taken every step<",
+		"the user waits until Cache demo is Ready → failed: timed out", "the user asks to finish the pods backup as Failed → done",
 	} {
 		g.Expect(diagram).To(ContainSubstring(words))
 	}

@@ -29,17 +29,17 @@ const (
 // story is the few events of a history that tell what happened.
 type story struct {
 	h      *history.History
-	beats  map[int]*beat
+	picks  map[int]*pick
 	faults []history.FaultSpan
 	// first and last are the positions that the evidence spans. With no
 	// evidence, they span the history.
 	first, last int
 }
 
-// beat is one event of a story.
-type beat struct {
+// pick is an event that was picked for a story.
+type pick struct {
 	event *history.Event
-	// place orders the beats. It is the event's position, but for a change that
+	// place orders the picks. It is the event's position, but for a change that
 	// the observer saw only after its writer was answered.
 	place int
 	// call is the position of the call that the event is a part of, or 0.
@@ -51,7 +51,7 @@ type beat struct {
 // tell picks the evidence of the violation, which may be nil, and the steps,
 // faults and calls that explain it.
 func tell(h *history.History, violation *invariants.Violation) *story {
-	s := &story{h: h, beats: map[int]*beat{}, last: len(h.Events) - 1}
+	s := &story{h: h, picks: map[int]*pick{}, last: len(h.Events) - 1}
 	if violation != nil {
 		s.addEvidence(violation.Evidence)
 	}
@@ -64,13 +64,13 @@ func tell(h *history.History, violation *invariants.Violation) *story {
 	return s
 }
 
-func (s *story) add(seq int) *beat {
-	if b := s.beats[seq]; b != nil {
+func (s *story) add(seq int) *pick {
+	if b := s.picks[seq]; b != nil {
 		return b
 	}
 	e := s.h.Events[seq]
-	b := &beat{event: e, place: seq}
-	s.beats[seq] = b
+	b := &pick{event: e, place: seq}
+	s.picks[seq] = b
 	switch {
 	case e.Call != nil:
 		b.call = seq
@@ -132,7 +132,7 @@ func (s *story) addConflicts() {
 		revision int64
 	}
 	written, tried := map[target]bool{}, map[attempt]bool{}
-	for _, b := range s.beats {
+	for _, b := range s.picks {
 		if call := b.event.Call; call != nil && call.Commits {
 			t := target{call.Client, call.Key}
 			written[t], tried[attempt{t, call.Revision}] = true, true
@@ -155,7 +155,7 @@ func (s *story) addConflicts() {
 // same item that led up to it, unless the evidence already has the writes.
 func (s *story) addEarlierChanges() {
 	cited := map[string]int{}
-	for _, b := range s.beats {
+	for _, b := range s.picks {
 		if len(b.evidence) > 0 && b.event.Call != nil {
 			return
 		}
@@ -265,7 +265,7 @@ func (s *story) addNotes() {
 func (s *story) addScheduledWrites() {
 	// An object has one name in Kubernetes and in the etcd behind it.
 	told := map[string]bool{}
-	for _, b := range s.beats {
+	for _, b := range s.picks {
 		if call := b.event.Call; call != nil && !call.Prefix {
 			told[path.Base(call.Key)] = true
 		}
@@ -305,21 +305,21 @@ func (s *story) addNearest(events []int, limit int) {
 // distance counts the events between a span and the evidence.
 func (s *story) distance(from, to int) int { return max(0, s.first-to, from-s.last) }
 
-// scenes returns the beats in order. Those of one call stay together, unless
+// groups returns the picks in order. Those of one call stay together, unless
 // something else of the story happened while the call was in flight.
-func (s *story) scenes() [][]*beat {
-	beats := make([]*beat, 0, len(s.beats))
-	for _, b := range s.beats {
-		beats = append(beats, b)
+func (s *story) groups() [][]*pick {
+	picks := make([]*pick, 0, len(s.picks))
+	for _, b := range s.picks {
+		picks = append(picks, b)
 	}
-	slices.SortFunc(beats, func(a, b *beat) int { return cmp.Or(a.place-b.place, a.event.Seq-b.event.Seq) })
-	var scenes [][]*beat
-	for i, b := range beats {
-		if i > 0 && b.call != 0 && b.call == beats[i-1].call {
-			scenes[len(scenes)-1] = append(scenes[len(scenes)-1], b)
+	slices.SortFunc(picks, func(a, b *pick) int { return cmp.Or(a.place-b.place, a.event.Seq-b.event.Seq) })
+	var groups [][]*pick
+	for i, b := range picks {
+		if i > 0 && b.call != 0 && b.call == picks[i-1].call {
+			groups[len(groups)-1] = append(groups[len(groups)-1], b)
 		} else {
-			scenes = append(scenes, []*beat{b})
+			groups = append(groups, []*pick{b})
 		}
 	}
-	return scenes
+	return groups
 }

@@ -15,7 +15,8 @@ const (
 )
 
 // userSteps has the words for each call of the user's that goes to no store.
-var userSteps = map[string]string{"exec": "runs", "wait": "waits", "finish": "has taken every step"}
+// Its input follows them: a command, a condition, or "finish the pods ...".
+var userSteps = map[string]string{"exec": "runs", "wait": "waits until", "finish": "asks to"}
 
 func isUserStep(call *history.Call) bool {
 	return call.Client == user && call.Store == "" && userSteps[call.Verb] != ""
@@ -28,10 +29,10 @@ func describeUserStep(call *history.Call) string {
 	} else if text, err := history.Decode[string](call.Input); err == nil {
 		what = text
 	}
-	if what = cmp.Or(what, call.Key, call.Name); what != "" && call.Verb != "exec" {
-		what = "(" + what + ")"
+	if what == "" {
+		return "the user takes a step: " + call.Verb
 	}
-	return strings.TrimSpace("the user " + userSteps[call.Verb] + " " + clip(what, 160))
+	return "the user " + userSteps[call.Verb] + " " + clip(what, 160)
 }
 
 func faultText(plan *history.Fault) string { return cmp.Or(plan.Text, plan.Kind) }

@@ -3,7 +3,7 @@
 const pageSize = 200;
 const byId = (id) => document.getElementById(id);
 const kinds = ["read", "write", "request", "reply", "error", "watch", "change", "fault", "process", "snapshot", "note"];
-const userSteps = { exec: "runs", wait: "waits", finish: "has taken every step" };
+const userSteps = { exec: "runs", wait: "waits until", finish: "asks to" };
 
 function kindOf(event) {
   if (event.call?.verb === "watch" || event.shown) return "watch";
@@ -27,9 +27,9 @@ function describe(recording, event) {
   const what = call && `${call.verb} ${call.key || call.name || call.kind || ""}${call.subresource ? `/${call.subresource}` : ""}`;
   const atRevision = ({ revision }) => (revision ? ` at revision ${revision}` : "");
   const { return: result, shown, change, snapshot, fault, process, note, check, end } = event;
-  if (call?.client === "user" && !call.store && call.verb in userSteps) {
-    const step = [userSteps[call.verb], ...[call.input ?? call.key ?? call.name].flat().map((word) => (typeof word === "object" ? JSON.stringify(word) : word))];
-    return `the user ${step.filter((word) => word !== undefined).join(" ")}${result ? `: ${[result.outcome, result.error].filter(Boolean).join(", ")}` : ""}`;
+  if (call?.client === "user" && !call.store && call.input && Object.hasOwn(userSteps, call.verb)) {
+    const step = `${userSteps[call.verb]} ${[call.input].flat().join(" ")}`;
+    return `the user ${step}${result ? `: ${[result.outcome, result.error].filter(Boolean).join(", ")}` : ""}`;
   }
   if (event.call) return `${call.client} → ${call.server}: ${call.statement ?? what}`;
   if (result) {
