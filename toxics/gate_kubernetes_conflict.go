@@ -48,7 +48,7 @@ func (x *kubeProxy) touch(target kubewire.Target, current int64) bool {
 	}
 	if !added.Committed || !x.annotate(target, "null", added.Revision, otherWriterPatience).Committed {
 		// What stood in the way may end once the call that the gate keeps has gone on.
-		go x.annotate(target, "null", added.Revision, time.Minute)
+		go x.annotate(target, "null", max(current, added.Revision), time.Minute)
 	}
 	return added.Committed
 }
