@@ -17,8 +17,14 @@ export RACELAB_DURATION := $(value DURATION)
 export RACELAB_LANES    := $(value LANES)
 unexport RUNTIME OUT FOCUS SEED REPEAT DURATION LANES
 
+# The racelab cache builds programs with these settings. Whatever else compiles a
+# nested module uses them too, or Kubernetes' libraries would be compiled twice.
+STATIC := CGO_ENABLED=0 GOFLAGS="$$(go env GOFLAGS) -trimpath"
+# Tests run with -vet=off: make lint has vet's checks, which analyse every dependency.
+UNITS  := $$(go list ./... | grep -v '/suites$$')
+
 .DEFAULT_GOAL := help
-.PHONY: help chaos chaos-all soak test test-units test-scenarios build clean bin/chaos
+.PHONY: help chaos chaos-all soak test test-units test-race test-scenarios build clean bin/chaos
 
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed 's/:.*## /\t/' | expand -t 18
@@ -38,8 +44,12 @@ soak: bin/chaos ## Run random chaos against the sound subjects
 test: test-units test-scenarios ## Run every test, the default scenarios included
 
 test-units:
-	go test -timeout 30m $$(go list ./... | grep -v '/suites$$')
-	go -C fixtures/operators test ./...
+	go test -vet=off -timeout 30m $(UNITS)
+	$(STATIC) go -C fixtures/operators test -vet=off ./...
+
+test-race: bin/chaos ## Run the unit tests and the default scenarios under the race detector
+	go test -race -vet=off -timeout 60m $(UNITS)
+	GOFLAGS=-race bin/chaos default
 
 test-scenarios: bin/chaos
 	@exec bin/chaos test

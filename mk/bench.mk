@@ -3,7 +3,6 @@ unexport FIGURES
 
 .PHONY: bench
 
-# The flags let it share the build cache with the examples.
 bench: build ## Measure speed into bench.json in OUT; FIGURES=gate_latency,... picks some
-	CGO_ENABLED=0 go -C bench build -trimpath -o ../bin/bench .
+	$(STATIC) go -C bench build -o ../bin/bench .
 	@exec bin/bench

@@ -2,8 +2,7 @@
 
 DIST_PLATFORMS ?= linux/amd64 linux/arm64 darwin/arm64 darwin/amd64
 DIST_VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unversioned)
-# These flags let the tests share the build cache with the operator that they build.
-EXAMPLES_TEST   = CGO_ENABLED=0 go -C examples test -trimpath -count 1
+EXAMPLES_TEST   = $(STATIC) go -C examples test -vet=off -count 1
 
 .PHONY: test-examples explore-long explore-stock bench-explore dist
 

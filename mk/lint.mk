@@ -7,12 +7,12 @@ FUZZ_RUNS ?= 20000x
 
 .PHONY: lint cross fuzz
 
-# The nested modules are built with these flags elsewhere, so the build cache has them.
+# golangci-lint includes go vet.
 lint: $(LINTERS) ## Lint every module and workflow
-	@status=0; for module in $(MODULES); do \
+	@status=0; for module in $(MODULES) ./tools/apidiff; do \
 		echo "lint $$module"; \
-		(cd $$module && { [ $$module = . ] || export CGO_ENABLED=0 GOFLAGS=-trimpath; } && \
-			go vet ./... && "$(CURDIR)/bin/golangci-lint" run --config "$(CURDIR)/.golangci.yml" ./...) || status=1; \
+		(cd $$module && case $$module in .|./tools/*) ;; *) export $(STATIC) ;; esac && \
+			"$(CURDIR)/bin/golangci-lint" run --config "$(CURDIR)/.golangci.yml" ./...) || status=1; \
 	done; exit $$status
 	$(if $(WORKFLOWS),bin/actionlint $(WORKFLOWS))
 
@@ -26,5 +26,5 @@ cross: ## Compile the harness for macOS and Linux on arm64
 fuzz: ## Run each fuzz target for FUZZ_RUNS (20000x, or a time such as 1m)
 	@grep -roE --include='*_test.go' '^func Fuzz[A-Za-z0-9]+' . | sed 's/:func / /' | while read -r file target; do \
 		echo "fuzz $$target in $$(dirname $$file)"; \
-		go -C $$(dirname $$file) test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZ_RUNS) -fuzzminimizetime 200x || exit 1; \
+		go -C $$(dirname $$file) test -vet=off -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZ_RUNS) -fuzzminimizetime 200x || exit 1; \
 	done

@@ -26,6 +26,32 @@ jobs:
           cache-dependency-path: "**/go.sum"
       - run: make lint
 
+  compat:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-go@v6
+        with:
+          go-version-file: go.mod
+          cache-dependency-path: "**/go.sum"
+      - run: env -u GITHUB_STEP_SUMMARY make compat
+
+  fuzz:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-go@v6
+        with:
+          go-version-file: go.mod
+          cache-dependency-path: "**/go.sum"
+      - run: make fuzz
+
   # The one job that builds the servers. The others find them in the cache.
   binaries:
     runs-on: ubuntu-24.04
@@ -47,6 +73,17 @@ jobs:
       - uses: ./.github/actions/setup
       # Tests write reports of their own, which do not belong in the job's summary.
       - run: env -u GITHUB_STEP_SUMMARY make test-units
+
+  examples:
+    needs: binaries
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/setup
+      - run: env -u GITHUB_STEP_SUMMARY make test-examples
 
   chaos:
     needs: binaries

@@ -32,3 +32,32 @@ jobs:
           path: reports/out
           overwrite: true
           retention-days: 14
+
+  race:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 120
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/setup
+      - run: env -u GITHUB_STEP_SUMMARY make test-race RUNTIME=process
+
+  fuzz:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-go@v6
+        with:
+          go-version-file: go.mod
+          cache-dependency-path: "**/go.sum"
+      - run: make fuzz FUZZ_RUNS=3m
+      - if: ${{ failure() }}
+        uses: actions/upload-artifact@v6
+        with:
+          name: fuzz-inputs
+          path: "**/testdata/fuzz"
+          overwrite: true
