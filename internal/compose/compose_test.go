@@ -44,12 +44,18 @@ func open(t *testing.T) *compose.Stack {
 	t.Cleanup(func() {
 		g.Expect(stack.Down(context.Background())).To(Succeed())
 		g.Expect(stack.Dir).NotTo(BeADirectory())
-		for _, list := range [][]string{{"ps", "--all"}, {"network", "ls"}} {
-			left := exec.Command("docker", append(list, "--quiet", "--filter", "label=racelab.owner="+dir.Path)...)
-			g.Expect(left.Output()).To(BeEmpty())
+		for _, list := range listings {
+			g.Expect(owned(stack, list)).To(BeEmpty())
 		}
 	})
 	return stack
+}
+
+var listings = [][]string{{"ps", "--all"}, {"network", "ls"}}
+
+// owned returns the ids of the stack's containers or networks.
+func owned(stack *compose.Stack, list []string) ([]byte, error) {
+	return exec.Command("docker", append(list, "--quiet", "--filter", "label=racelab.owner="+filepath.Dir(stack.Dir))...).Output()
 }
 
 // shell runs a script as a user would, and returns the words that it prints.
@@ -77,6 +83,9 @@ func TestTheStack(t *testing.T) {
 	stack := open(t)
 	endpoints, err := stack.Up(t.Context())
 	NewWithT(t).Expect(endpoints.APIServer, err).To(HavePrefix("127.0.0.1:"))
+	for _, list := range listings {
+		NewWithT(t).Expect(owned(stack, list)).NotTo(BeEmpty(), "the check after Down looks for this label")
+	}
 
 	t.Run("only loopback is published", func(t *testing.T) {
 		ports := shell(t, stack, `docker ps --filter "label=com.docker.compose.project=$COMPOSE_PROJECT_NAME" --format '{{.Ports}}'`)

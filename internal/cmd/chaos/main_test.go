@@ -88,6 +88,7 @@ func TestInterruptedRunWritesAPartialReportAndLeavesNothing(t *testing.T) {
 func TestServersDieWithAKilledRun(t *testing.T) {
 	c := start(t)
 	c.awaitAVerdict(t)
+	NewWithT(t).Expect(c.Processes(t)).NotTo(BeEmpty(), "the servers must be seen while they live")
 	labtest.Check(t, c.cmd.Process.Kill())
 	c.wait(t)
 	NewWithT(t).Eventually(func() map[int]string { return c.Processes(t) }, labtest.Patience).Should(BeEmpty())

@@ -1,0 +1,41 @@
+package explore_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/racelab/racelab/explore"
+	"github.com/racelab/racelab/invariants"
+)
+
+func TestOnlyTheControllersThatTheConfigListsRun(t *testing.T) {
+	t.Parallel()
+	g, dir := NewWithT(t), t.TempDir()
+	output, err := exec.CommandContext(t.Context(), "go", "build", "-o", dir, "./testdata/deployer").CombinedOutput()
+	g.Expect(err).NotTo(HaveOccurred(), "%s", output)
+	exploreWith := func(controller string) explore.Result {
+		config := filepath.Join(dir, controller+".yaml")
+		g.Expect(os.WriteFile(config, []byte(`
+operator: {command: [./deployer, "${NAMESPACE}"]}
+cluster: {controllers: [`+controller+`]}
+patterns: [crash]
+references: 2
+settle: {patience: 1s, deadline: 3s}
+workloads: [{name: deploy, steps: [{apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: web}}}]}]
+invariants: [{name: two pods are ready, eventually: object.Deployment.web.status.readyReplicas == 2}]
+`), 0o600)).To(Succeed())
+		result, err := explore.Run(t.Context(), explore.Options{Config: config, Runtime: "process", Progress: t.Output()})
+		g.Expect(err).NotTo(HaveOccurred())
+		return result
+	}
+
+	listed := exploreWith("deployment")
+	g.Expect(listed).To(explore.FindNothing())
+	g.Expect(listed.Scenarios).To(ContainElement(And(HaveField("ID", "deploy/crash/1"), HaveField("Verdict", invariants.Held))))
+	unlisted := exploreWith("job")
+	g.Expect(unlisted.Findings).To(ContainElement(HaveField("String()", ContainSubstring("two pods are ready"))), unlisted.String())
+}
