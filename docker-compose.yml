@@ -31,11 +31,11 @@ x-etcd: &etcd
     - --log-level=warn
   healthcheck:
     <<: *health
-    test: [CMD, /shared/aide, probe, "http://127.0.0.1:2379/health"]
+    test: [CMD, /shared/nettool, probe, "http://127.0.0.1:2379/health"]
 
 x-operator-health: &operator-health
   <<: *health
-  test: [CMD, /shared/aide, probe, "http://127.0.0.1:8080/ready"]
+  test: [CMD, /shared/nettool, probe, "http://127.0.0.1:8080/ready"]
 
 x-unit: &unit
   <<: *service
@@ -59,15 +59,15 @@ services:
       - 127.0.0.1:${OFFLOAD_PORT:-18081}:18081
     healthcheck:
       <<: *health
-      test: [CMD, /shared/aide, probe, "http://127.0.0.1:8474/version"]
+      test: [CMD, /shared/nettool, probe, "http://127.0.0.1:8474/version"]
 
   router:
     <<: *service
-    image: ${RACELAB_COMPOSE_AIDE:-racelab.invalid/run-make-up}
-    command: [/aide, route]
+    image: ${RACELAB_COMPOSE_NETTOOL:-racelab.invalid/run-make-up}
+    command: [/nettool, route]
     healthcheck:
       <<: *health
-      test: [CMD, /aide, probe, "tcp://127.0.0.1:1082"]
+      test: [CMD, /nettool, probe, "tcp://127.0.0.1:1082"]
 
   m0:
     <<: *etcd
@@ -108,7 +108,7 @@ services:
       - ${RACELAB_COMPOSE_DIR:-./.compose}/postgres:/postgres
     healthcheck:
       <<: *health
-      test: [CMD, /shared/aide, probe, "postgres://127.0.0.1:5432"]
+      test: [CMD, /shared/nettool, probe, "postgres://127.0.0.1:5432"]
 
   apiserver:
     <<: *service
@@ -136,7 +136,7 @@ services:
       - ${RACELAB_COMPOSE_DIR:-./.compose}/apiserver:/credentials:ro
     healthcheck:
       <<: *health
-      test: [CMD, /shared/aide, probe, "https://127.0.0.1:6443/readyz"]
+      test: [CMD, /shared/nettool, probe, "https://127.0.0.1:6443/readyz"]
 
   allocator:
     <<: *service

@@ -164,24 +164,26 @@ func storedWorkflow(ctx context.Context, s *scene, key string) (workflow workflo
 
 // collectorPass matches the query by which a collector finds old rows.
 func collectorPass(client string) toxics.Match {
-	return toxics.Match{Client: client, Verb: "select", Statement: "updatedat <"}
+	return toxics.Match{Client: client, Verb: "select", Where: findsOldRows}
+}
+
+func findsOldRows(call history.Call) bool {
+	return call.Verb == "select" && strings.Contains(strings.ToLower(call.Statement), "updatedat <")
 }
 
 // awaitPassOver waits until a collector has found the version among the old
 // rows, and has begun its next pass. It reads the history, since the one pass
 // that finds and deletes a row may be over before a rule is armed.
 func awaitPassOver(ctx context.Context, s *scene, client, version string) {
-	pass := collectorPass(client)
+	isPass := func(e *history.Event) bool { return e.Call != nil && e.Call.Client == client && findsOldRows(*e.Call) }
+	next, found := 0, false
 	s.await(ctx, client+" has passed over "+version, func(h *history.History) bool {
-		found := false
-		for op := range h.Operations() {
-			if op.Client != pass.Client || op.Verb != pass.Verb || !strings.Contains(strings.ToLower(op.Statement), pass.Statement) {
-				continue
-			}
-			if found {
+		for ; next < len(h.Events); next++ {
+			e := h.Events[next]
+			if found && isPass(e) {
 				return true
 			}
-			found = strings.Contains(op.Result.Output.String(), version)
+			found = found || e.Return != nil && isPass(h.Events[e.Return.Call]) && strings.Contains(e.Return.Output.String(), version)
 		}
 		return false
 	})

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
@@ -59,16 +60,13 @@ func awaitServed(ctx context.Context, config *rest.Config, kind schema.GroupKind
 	if err != nil {
 		return err
 	}
-	for {
-		groups, err := restmapper.GetAPIGroupResources(client)
-		if err == nil {
-			_, err = restmapper.NewDiscoveryRESTMapper(groups).RESTMapping(kind)
+	var last error
+	err = wait.PollUntilContextCancel(ctx, pollInterval, true, func(context.Context) (bool, error) {
+		var groups []*restmapper.APIGroupResources
+		if groups, last = restmapper.GetAPIGroupResources(client); last == nil {
+			_, last = restmapper.NewDiscoveryRESTMapper(groups).RESTMapping(kind)
 		}
-		if err == nil {
-			return nil
-		}
-		if ended := pause(ctx); ended != nil {
-			return errors.Join(ended, err)
-		}
-	}
+		return last == nil, nil
+	})
+	return errors.Join(err, last)
 }

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"strings"
 
+	"github.com/google/renameio/v2"
 	"github.com/moby/moby/api/types/network"
 
 	"github.com/racelab/racelab/internal/server/pgserver"
@@ -43,7 +43,8 @@ func (s *Stack) publish(found containers, kept secrets) (Endpoints, error) {
 	e.Variables = append(e.Variables, "KUBECONFIG="+e.Kubeconfig, "COMPOSE_PROJECT_NAME="+s.Project,
 		fmt.Sprintf("POSTGRES_URL=postgres://%s:%s@%s/postgres?sslmode=disable", pgserver.Superuser, kept.PostgresPassword, address("15432")))
 	config, configErr := kept.Kubernetes.Kubeconfig(e.APIServer, "default")
-	return e, errors.Join(err, configErr, os.WriteFile(e.Kubeconfig, config, 0o600), os.WriteFile(s.path("endpoints"), []byte(e.String()), 0o600))
+	return e, errors.Join(err, configErr,
+		renameio.WriteFile(e.Kubeconfig, config, 0o600), renameio.WriteFile(s.path("endpoints"), []byte(e.String()), 0o600))
 }
 
 // String returns the endpoints as shell commands.

@@ -10,11 +10,15 @@ import (
 	"time"
 
 	"github.com/moby/moby/api/types/container"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/racelab/racelab/history"
 )
 
-const healthTimeout = 3 * time.Minute
+const (
+	healthTimeout = 3 * time.Minute
+	pollInterval  = 250 * time.Millisecond
+)
 
 // containers maps each service to its container.
 type containers map[string]container.InspectResponse
@@ -29,40 +33,29 @@ func (s *Stack) start(ctx context.Context, services ...string) (containers, erro
 	if err != nil {
 		return nil, err
 	}
-	for deadline := time.Now().Add(healthTimeout); ; {
-		found, err := inspect(ctx, strings.Fields(ids))
-		if err != nil {
-			return nil, err
+	var found containers
+	var waiting []string
+	// The docker commands get ctx, since the timeout must not cut one short.
+	err = wait.PollUntilContextTimeout(ctx, pollInterval, healthTimeout, true, func(context.Context) (_ bool, err error) {
+		if found, err = inspect(ctx, strings.Fields(ids)); err != nil {
+			return false, err
 		}
-		var waiting []string
+		waiting = nil
 		for service, c := range found {
 			switch {
 			case len(services) > 0 && !slices.Contains(services, service):
 			case !c.State.Running:
-				return nil, s.withLogs(ctx, fmt.Sprintf("exited with status %d", c.State.ExitCode), service)
+				return false, s.withLogs(ctx, fmt.Sprintf("exited with status %d", c.State.ExitCode), service)
 			case c.State.Health != nil && c.State.Health.Status != container.Healthy:
 				waiting = append(waiting, service)
 			}
 		}
-		if len(waiting) == 0 {
-			return found, nil
-		}
-		if time.Now().After(deadline) {
-			return nil, s.withLogs(ctx, "not healthy after "+healthTimeout.String(), waiting...)
-		}
-		if err := pause(ctx); err != nil {
-			return nil, err
-		}
+		return len(waiting) == 0, nil
+	})
+	if wait.Interrupted(err) && ctx.Err() == nil {
+		return nil, s.withLogs(ctx, "not healthy after "+healthTimeout.String(), waiting...)
 	}
-}
-
-func pause(ctx context.Context) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(250 * time.Millisecond):
-		return nil
-	}
+	return found, err
 }
 
 func inspect(ctx context.Context, ids []string) (containers, error) {

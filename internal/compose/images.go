@@ -17,8 +17,8 @@ const operatorsModule = "fixtures/operators"
 type images struct {
 	// variables name the images to docker-compose.yml.
 	variables []string
-	// aide is the path of the health probe, which every container mounts.
-	aide     string
+	// nettool is the path of the health probe, which every container mounts.
+	nettool  string
 	postgres pgserver.Installation
 }
 
@@ -32,10 +32,10 @@ func (s *Stack) build(ctx context.Context) (built images, err error) {
 	if err != nil {
 		return built, err
 	}
-	if built.aide, err = cache.BuildLocal(ctx, "aide", s.Checkout, "./internal/compose/aide", platform); err != nil {
+	if built.nettool, err = cache.BuildLocal(ctx, "nettool", s.Checkout, "./internal/compose/nettool", platform); err != nil {
 		return built, err
 	}
-	if err := built.pack(ctx, cache, runner.Spec{Binary: built.aide}); err != nil {
+	if err := built.pack(ctx, cache, runner.Spec{Binary: built.nettool}); err != nil {
 		return built, err
 	}
 	for _, name := range []string{"toxiproxy", "etcd", "kube-apiserver", "allocator", "offload", "scale", "rolling"} {

@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/google/renameio/v2"
+
 	"github.com/racelab/racelab/internal/runtime/rundir"
 	"github.com/racelab/racelab/internal/runtime/runner"
 	"github.com/racelab/racelab/internal/server/apiserver"
@@ -47,6 +49,14 @@ func (s *Stack) prepare(ctx context.Context) (secrets, error) {
 			return kept, fmt.Errorf("set up %s: %w", s.Dir, err)
 		}
 	}
+	// A stack that is already up may have come from another version of the tool.
+	nettool, err := os.ReadFile(built.nettool)
+	if err == nil {
+		err = renameio.WriteFile(s.path("shared", "nettool"), nettool, 0o755)
+	}
+	if err != nil {
+		return kept, err
+	}
 	data, err := os.ReadFile(s.path("secrets.json"))
 	if err == nil {
 		err = json.Unmarshal(data, &kept)
@@ -79,9 +89,7 @@ func (s *Stack) initialise(ctx context.Context, built images) error {
 		return err
 	}
 	made := secrets{Kubernetes: credentials, PostgresPassword: rand.Text()}
-	aide, err := os.ReadFile(built.aide)
-	err = errors.Join(err,
-		os.WriteFile(s.path("shared", "aide"), aide, 0o755),
+	err = errors.Join(
 		os.WriteFile(s.path("shared", "links.json"), links, 0o644),
 		credentials.Write(s.path("apiserver")),
 		s.writeOperatorKubeconfigs(credentials))
@@ -92,7 +100,7 @@ func (s *Stack) initialise(ctx context.Context, built images) error {
 		return err
 	}
 	data, err := json.Marshal(made)
-	return errors.Join(err, os.WriteFile(s.path("secrets.json"), data, 0o600))
+	return errors.Join(err, renameio.WriteFile(s.path("secrets.json"), data, 0o600))
 }
 
 // writeOperatorKubeconfigs writes one for each operator's link to the API server.

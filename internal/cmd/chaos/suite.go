@@ -126,15 +126,15 @@ func runLanes(ctx context.Context, s settings.Settings, ginkgo string, env []str
 		return fmt.Errorf("OUT: %w", err)
 	}
 	defer log.Close()
-	lifeline, held, err := os.Pipe()
+	parentPipe, writeEnd, err := os.Pipe()
 	if err != nil {
 		return err
 	}
-	defer lifeline.Close()
-	defer held.Close()
+	defer parentPipe.Close()
+	defer writeEnd.Close()
 
 	cmd := exec.Command(ginkgo, "--no-color", "--timeout=720h", "--procs="+strconv.Itoa(s.Lanes), suiteBinary)
-	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = log, log, []*os.File{os.Stdout, lifeline}
+	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = log, log, []*os.File{os.Stdout, parentPipe}
 	cmd.Env = slices.Concat(env, []string{settings.StageVariable + "=" + settings.Run})
 	runErr := interruptible(ctx, cmd)
 	if runErr == nil {

@@ -92,8 +92,8 @@ func (c *Cache) writeModule(pin Pin, platform Platform) (string, error) {
 	return dir, nil
 }
 
-// compile builds pkg as a static binary at path and seals it. The caller holds
-// the entry's lock.
+// compile builds pkg as a static binary at path, with its checksum. The caller
+// holds the entry's lock.
 func compile(ctx context.Context, module, pkg, ldflags, path string, platform Platform) error {
 	// The go command's work folder lies in the entry, so that a build that is
 	// cut off leaves nothing elsewhere, and the next one clears it.
@@ -111,7 +111,7 @@ func compile(ctx context.Context, module, pkg, ldflags, path string, platform Pl
 	if err = errors.Join(err, os.RemoveAll(work)); err != nil {
 		return err
 	}
-	return seal(path)
+	return writeChecksum(path)
 }
 
 func runGo(ctx context.Context, dir string, env []string, args ...string) (string, error) {

@@ -11,15 +11,16 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	"github.com/google/renameio/v2"
 )
 
 // Cache is a folder of built programs that concurrent runs can share.
 //
-// An entry is a folder that is filled under a lock, then sealed with its
-// program's checksum. One with no seal, or the wrong one, is built again.
+// An entry is a folder that is filled under a lock, and gets its program's
+// checksum last. One with no checksum, or the wrong one, is built again.
 type Cache struct {
 	Dir string
-	// Progress receives a line now and then during a build.
+	// Progress receives a line now and then during a build, or a spinner if it is a terminal.
 	Progress io.Writer
 }
 
@@ -60,27 +61,6 @@ func (c *Cache) Lock(ctx context.Context, entry string) (unlock func(), err erro
 	return func() { _ = lock.Close() }, nil
 }
 
-// report prints what is going on after a delay, and then now and again, until
-// the returned function is called.
-func (c *Cache) report(activity string, delay time.Duration) (stop func()) {
-	done, stopped, began := make(chan struct{}), make(chan struct{}), time.Now()
-	go func() {
-		defer close(stopped)
-		for wait := delay; ; wait = 20 * time.Second {
-			select {
-			case <-done:
-				return
-			case <-time.After(wait):
-				fmt.Fprintf(c.Progress, "%s (%s)\n", activity, time.Since(began).Round(time.Second))
-			}
-		}
-	}()
-	return func() {
-		close(done)
-		<-stopped
-	}
-}
-
 // Checksum identifies a file's content. It guards against damage, not against
 // tampering.
 func Checksum(path string) (string, error) {
@@ -96,12 +76,12 @@ func Checksum(path string) (string, error) {
 	return fmt.Sprintf("%016x", hash.Sum64()), nil
 }
 
-func seal(path string) error {
+func writeChecksum(path string) error {
 	sum, err := Checksum(path)
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(path+".sum", []byte(sum+"\n"), 0o644)
+	return renameio.WriteFile(path+".sum", []byte(sum+"\n"), 0o644)
 }
 
 func intact(path string) bool {

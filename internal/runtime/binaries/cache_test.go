@@ -83,7 +83,7 @@ func TestDamagedEntryIsBuiltAgain(t *testing.T) {
 		"cut short":      func() error { return os.Truncate(path, 1000) },
 		"one byte wrong": func() error { return os.WriteFile(path, flipped, 0o755) },
 		"not executable": func() error { return os.Chmod(path, 0o644) },
-		"no seal":        func() error { return os.Remove(path + ".sum") },
+		"no checksum":    func() error { return os.Remove(path + ".sum") },
 	} {
 		g.Expect(damage()).To(Succeed())
 		_, intact := cache.Path(pin, binaries.Native())

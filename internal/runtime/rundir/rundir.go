@@ -4,6 +4,7 @@
 package rundir
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,6 +12,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"syscall"
+
+	"github.com/gofrs/flock"
 )
 
 const prefix = "racelab-run-"
@@ -20,7 +23,7 @@ var folderName = regexp.MustCompile(`^` + prefix + `\d+$`)
 // Dir is a locked temporary folder.
 type Dir struct {
 	Path string
-	lock *os.File
+	lock *flock.Flock
 }
 
 // Create makes a folder and holds it until Remove, or until this process ends.
@@ -30,8 +33,8 @@ func Create() (*Dir, error) {
 		if err != nil {
 			return nil, fmt.Errorf("create the run's temporary folder: %w", err)
 		}
-		dir, err := claim(path)
-		if errors.Is(err, syscall.EWOULDBLOCK) || errors.Is(err, fs.ErrNotExist) {
+		dir, err := lockDir(path)
+		if errors.Is(err, errLocked) || errors.Is(err, fs.ErrNotExist) {
 			continue // A sweep took the folder before it was locked.
 		}
 		if err != nil {
@@ -45,15 +48,14 @@ func Create() (*Dir, error) {
 	}
 }
 
-func claim(path string) (*Dir, error) {
-	lock, err := os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NOFOLLOW, 0)
-	if err != nil {
-		return nil, err
+var errLocked = errors.New("another run holds the folder")
+
+func lockDir(path string) (*Dir, error) {
+	lock := flock.New(path, flock.SetFlag(os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NOFOLLOW))
+	if locked, err := lock.TryLock(); !locked {
+		return nil, cmp.Or(err, errLocked)
 	}
-	if err = syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
-		_, err = os.Stat(path)
-	}
-	if err != nil {
+	if _, err := os.Stat(path); err != nil {
 		return nil, errors.Join(err, lock.Close())
 	}
 	return &Dir{Path: path, lock: lock}, nil
@@ -81,7 +83,7 @@ func RemoveAll(root string) error {
 
 // Dead reports whether the run that made the folder at path has certainly ended.
 func Dead(path string) bool {
-	dir, err := claim(path)
+	dir, err := lockDir(path)
 	if err == nil {
 		_ = dir.lock.Close()
 	}
@@ -99,8 +101,8 @@ func Sweep() ([]string, error) {
 		if !folderName.MatchString(entry.Name()) {
 			continue
 		}
-		dir, claimErr := claim(filepath.Join(os.TempDir(), entry.Name()))
-		if claimErr != nil {
+		dir, lockErr := lockDir(filepath.Join(os.TempDir(), entry.Name()))
+		if lockErr != nil {
 			continue
 		}
 		if removeErr := dir.Remove(); removeErr != nil {

@@ -1,8 +1,8 @@
-// Command aide does the two jobs that the Compose stack's images, which have no
-// shell, cannot do by themselves.
+// Command nettool does the two jobs that the Compose stack's images, which have
+// no shell, cannot do by themselves.
 //
-//	aide probe URL   succeeds if a server is ready; it is the health check
-//	aide route       gives each pair of etcd members a toxiproxy link of its own
+//	nettool probe URL   succeeds if a server is ready; it is the health check
+//	nettool route       gives each pair of etcd members a toxiproxy link of its own
 //
 // All members must know each other by the same peer URLs, so a URL cannot name a
 // link. Member i has port 1080+i of the router as its HTTP_PROXY, and the peer
@@ -29,11 +29,11 @@ import (
 const (
 	members                = 3
 	firstRouter, firstLink = 1080, 23800
-	patience               = 3 * time.Second
+	timeout                = 3 * time.Second
 )
 
 func main() {
-	err := errors.New("usage: aide probe URL | aide route")
+	err := errors.New("usage: nettool probe URL | nettool route")
 	switch args := os.Args[1:]; {
 	case len(args) == 2 && args[0] == "probe":
 		err = probe(args[1])
@@ -52,7 +52,7 @@ func probe(target string) error {
 	}
 	switch address.Scheme {
 	case "tcp", "postgres":
-		conn, err := net.DialTimeout("tcp", address.Host, patience)
+		conn, err := net.DialTimeout("tcp", address.Host, timeout)
 		if err != nil {
 			return err
 		}
@@ -62,7 +62,7 @@ func probe(target string) error {
 		return errors.Join(err, conn.Close())
 	}
 	//nolint:gosec // It asks its own container whether it is ready, and sends no credentials.
-	client := http.Client{Timeout: patience, Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
+	client := http.Client{Timeout: timeout, Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
 	response, err := client.Get(target)
 	if err != nil {
 		return err
@@ -113,7 +113,7 @@ func route() error {
 func forward(member net.Conn, from int) {
 	defer member.Close()
 	link, err := socks.Route(member, func(port int) (net.Conn, error) {
-		return net.DialTimeout("tcp", fmt.Sprint("toxiproxy:", firstLink+10*from+port-1), patience)
+		return net.DialTimeout("tcp", fmt.Sprint("toxiproxy:", firstLink+10*from+port-1), timeout)
 	})
 	if err != nil {
 		return // The member was refused, and tries again.
