@@ -57,6 +57,8 @@ func RedactText(text string) string {
 
 // RedactColumn returns a column's value, or its digest if the name suggests a
 // secret. It is for values that become part of a key.
+//
+// Deprecated: It is for racelab's own use, and stays for the programs that already use it.
 func RedactColumn(name, value string) string {
 	if namesSecret(name) {
 		return digestText(value)

@@ -22,6 +22,8 @@ func ValueOf[T any](v T) Value {
 
 // ValueOfBytes renders stored bytes: a JSON object as itself, other text as a
 // string, and binary data as its digest.
+//
+// Deprecated: It is for racelab's own use, and stays for the programs that already use it.
 func ValueOfBytes(data []byte) Value {
 	switch {
 	case !utf8.Valid(data):
