@@ -44,8 +44,8 @@ type Route struct{ Client, Server string }
 // errLost is what a client gets in place of a reply that a trap took.
 var errLost = errors.New("the reply was lost at a racelab gate")
 
-// passage is one call on its way through the gate.
-type passage struct {
+// pendingCall is one call on its way through the gate.
+type pendingCall struct {
 	gate  *Gate
 	seq   int
 	call  history.Call
@@ -54,7 +54,7 @@ type passage struct {
 
 // admit records the call and applies what traps do before it is sent. If it
 // returns an error, the call has been recorded as failed and must not be sent.
-func (g *Gate) admit(ctx context.Context, call history.Call) (*passage, error) {
+func (g *Gate) admit(ctx context.Context, call history.Call) (*pendingCall, error) {
 	return g.admitWith(ctx, call, nil)
 }
 
@@ -63,11 +63,11 @@ func (g *Gate) admit(ctx context.Context, call history.Call) (*passage, error) {
 type conflictMaker func(context.Context) (made bool, refused error)
 
 // admitWith is admit for a protocol in which the gate can make a conflict real.
-func (g *Gate) admitWith(ctx context.Context, call history.Call, makeConflict conflictMaker) (*passage, error) {
+func (g *Gate) admitWith(ctx context.Context, call history.Call, makeConflict conflictMaker) (*pendingCall, error) {
 	if err := g.queueAtTurnstiles(ctx, call); err != nil {
 		return nil, err
 	}
-	p := &passage{gate: g, call: call, seq: g.recorder.Begin(call)}
+	p := &pendingCall{gate: g, call: call, seq: g.recorder.Begin(call)}
 	g.mu.Lock()
 	for _, trap := range g.traps {
 		if trap.claim(call) {
@@ -96,21 +96,21 @@ func (g *Gate) admitWith(ctx context.Context, call history.Call, makeConflict co
 }
 
 // abandon ends a call that was never sent.
-func (p *passage) abandon(cause error) {
+func (p *pendingCall) abandon(cause error) {
 	p.gate.recorder.Return(p.seq, history.Return{Outcome: history.Failed, Error: cause.Error()})
 	for _, trap := range p.traps {
 		trap.finish(p.seq)
 	}
 }
 
-// actsOnReply reports whether the reply must be kept back until settle returns.
-func (p *passage) actsOnReply() bool {
+// actsOnReply reports whether the reply must be kept back until complete returns.
+func (p *pendingCall) actsOnReply() bool {
 	return slices.ContainsFunc(p.traps, func(t *Trap) bool { return t.after != nil })
 }
 
-// settle applies what traps do to a reply, and records the result. It reports
+// complete applies what traps do to a reply, and records the result. It reports
 // whether the client may be sent the reply.
-func (p *passage) settle(ctx context.Context, result history.Return) bool {
+func (p *pendingCall) complete(ctx context.Context, result history.Return) bool {
 	tookEffect := result.Outcome == history.OK && (result.Committed || !p.call.Commits)
 	for _, trap := range p.traps {
 		if trap.after != nil && (!trap.needsEffect || tookEffect && (trap.match.Took == nil || trap.match.Took(p.seq, result))) {
@@ -128,7 +128,7 @@ func (p *passage) settle(ctx context.Context, result history.Return) bool {
 
 // upstream returns the context in which to send the call on. A write outlasts
 // its client a little, so that the history learns whether it committed.
-func (p *passage) upstream(client context.Context) (context.Context, context.CancelFunc) {
+func (p *pendingCall) upstream(client context.Context) (context.Context, context.CancelFunc) {
 	if !p.call.Commits {
 		return context.WithCancel(client)
 	}
@@ -141,7 +141,7 @@ func (p *passage) upstream(client context.Context) (context.Context, context.Can
 }
 
 // unanswered is the result of a call that got no clear answer from the server.
-func (p *passage) unanswered(err error) history.Return {
+func (p *pendingCall) unanswered(err error) history.Return {
 	if p.call.Commits {
 		return history.Return{Outcome: history.Unknown, Error: err.Error()}
 	}

@@ -146,10 +146,10 @@ func (x *etcdProxy) unary(client grpc.ServerStream, method string, request, repl
 		err = etcdwire.Unmarshal(answer, reply)
 	}
 	if err != nil {
-		p.settle(client.Context(), etcdwire.Failure(p.call, err))
+		p.complete(client.Context(), etcdwire.Failure(p.call, err))
 		return err
 	}
-	if !p.settle(client.Context(), etcdwire.Result(request, reply)) {
+	if !p.complete(client.Context(), etcdwire.Result(request, reply)) {
 		return grpcError(call, errLost)
 	}
 	return client.SendMsg(answer)

@@ -27,7 +27,7 @@ type etcdWatches struct {
 
 	mu sync.Mutex
 	// creating is in the order of the requests, which the server answers in turn.
-	creating []*passage
+	creating []*pendingCall
 	open     map[int64]*watch
 }
 
@@ -126,7 +126,7 @@ func (s *etcdWatches) created(response *pb.WatchResponse) error {
 		s.open[id] = p.openWatch(func() { s.cut(errors.New("the watch was cut at a racelab gate")) }, func() { s.expire(id) })
 	}
 	s.mu.Unlock()
-	if !p.settle(s.ctx, result) {
+	if !p.complete(s.ctx, result) {
 		return grpcError(p.call, errLost)
 	}
 	return nil

@@ -179,7 +179,7 @@ func (x *kubeProxy) pass(request *http.Request, target kubewire.Target, call his
 		body, err = buffer(&response.Body)
 	}
 	if err != nil {
-		p.settle(client, p.unanswered(err))
+		p.complete(client, p.unanswered(err))
 		return nil, err
 	}
 	if response.StatusCode == http.StatusOK && len(p.reversers()) > 0 {
@@ -190,7 +190,7 @@ func (x *kubeProxy) pass(request *http.Request, target kubewire.Target, call his
 	}
 	result := kubewire.Result(call, response.StatusCode, body)
 	result.Unchanged = kubewire.Unchanged(call, result, before)
-	if !p.settle(client, result) {
+	if !p.complete(client, result) {
 		return lostResponse(request), nil
 	}
 	response.ContentLength = int64(len(body))

@@ -10,7 +10,7 @@ import (
 )
 
 // streamWatch puts the gate between the response's body and its reader.
-func streamWatch(request *http.Request, p *passage, response *http.Response, hangUp func()) *http.Response {
+func streamWatch(request *http.Request, p *pendingCall, response *http.Response, hangUp func()) *http.Response {
 	body := response.Body
 	frames := kubewire.NewFrames(body, response.Header.Get("Content-Type"))
 	reader, writer := io.Pipe()
@@ -26,7 +26,7 @@ func streamWatch(request *http.Request, p *passage, response *http.Response, han
 		_ = writer.Close()
 		w.close()
 	}
-	if !p.settle(request.Context(), history.Return{Outcome: history.OK}) {
+	if !p.complete(request.Context(), history.Return{Outcome: history.OK}) {
 		finish()
 		return lostResponse(request)
 	}
@@ -42,7 +42,7 @@ func streamWatch(request *http.Request, p *passage, response *http.Response, han
 }
 
 // relayEvents offers a watch's events until next fails.
-func (p *passage) relayEvents(request *http.Request, next func() (kubewire.Event, error), offer func(kubewire.Event)) {
+func (p *pendingCall) relayEvents(request *http.Request, next func() (kubewire.Event, error), offer func(kubewire.Event)) {
 	event, err := next()
 	if len(p.reversers()) > 0 && kubewire.StreamsList(request.URL.Query()) {
 		var initial []kubewire.Event
@@ -64,12 +64,12 @@ func (p *passage) relayEvents(request *http.Request, next func() (kubewire.Event
 	}
 }
 
-func (p *passage) reversers() []*Trap {
+func (p *pendingCall) reversers() []*Trap {
 	return slices.DeleteFunc(slices.Clone(p.traps), func(t *Trap) bool { return !t.reverses })
 }
 
 // fireReversal fires the call's ReverseLists traps, and reports whether any is still armed.
-func (p *passage) fireReversal() (fired bool) {
+func (p *pendingCall) fireReversal() (fired bool) {
 	for _, trap := range p.reversers() {
 		if !trap.isReleased() {
 			trap.fire(p.seq)

@@ -55,7 +55,7 @@ type pgConnection struct {
 
 // pgCall is an execution that the server has yet to answer.
 type pgCall struct {
-	*passage
+	*pendingCall
 	// withheld answers are kept until their traps have acted.
 	withheld bool
 	// before is the observer's count when the call was sent, if it has one.
@@ -108,7 +108,7 @@ func (c *pgConnection) serve(upstream string) {
 		if e.MayCommit() && (!e.OnlyQueries() || c.observer != nil && c.queriesCanWrite()) {
 			result.Outcome = history.Unknown
 		}
-		call.settle(ctx, result)
+		call.complete(ctx, result)
 	}
 }
 
@@ -190,24 +190,24 @@ func (c *pgConnection) learnIsolation() error {
 // send admits the batch's executions, and sends it. A client that ends it with a
 // Flush needs the answers before it can commit, so those are not withheld.
 func (c *pgConnection) send(ctx context.Context, batch pgBatch, mayWithhold bool) error {
-	passages, err := c.admit(ctx, batch.executions)
+	admitted, err := c.admit(ctx, batch.executions)
 	if refused, isRefused := errors.AsType[refusal](err); isRefused {
-		e := batch.executions[len(passages)]
+		e := batch.executions[len(admitted)]
 		batch.data = slices.Concat(batch.data[:e.start], c.session.Refuse(e.Execution, refused.failure == Conflict), batch.data[e.end:])
 	} else if err != nil {
-		for _, p := range passages {
+		for _, p := range admitted {
 			p.abandon(err)
 		}
 		return err
 	}
 	var before *pgCount
-	if slices.ContainsFunc(batch.executions[:len(passages)], pgExecution.MayCommit) {
+	if slices.ContainsFunc(batch.executions[:len(admitted)], pgExecution.MayCommit) {
 		before = c.count()
 	}
-	withheld := mayWithhold && slices.ContainsFunc(passages, (*passage).actsOnReply)
+	withheld := mayWithhold && slices.ContainsFunc(admitted, (*pendingCall).actsOnReply)
 	c.mu.Lock()
-	for i, p := range passages {
-		c.calls[batch.executions[i].Execution] = &pgCall{passage: p, withheld: withheld, before: before}
+	for i, p := range admitted {
+		c.calls[batch.executions[i].Execution] = &pgCall{pendingCall: p, withheld: withheld, before: before}
 	}
 	c.mu.Unlock()
 	_, err = c.server.Write(batch.data)
@@ -215,17 +215,17 @@ func (c *pgConnection) send(ctx context.Context, batch pgBatch, mayWithhold bool
 }
 
 // admit admits the executions up to the first that it cannot.
-func (c *pgConnection) admit(ctx context.Context, executions []pgExecution) (passages []*passage, err error) {
+func (c *pgConnection) admit(ctx context.Context, executions []pgExecution) (admitted []*pendingCall, err error) {
 	for _, e := range executions {
 		call := e.Call
 		call.Client, call.Server = c.route.Client, c.route.Server
 		p, err := c.gate.admit(ctx, call)
 		if err != nil {
-			return passages, err
+			return admitted, err
 		}
-		passages = append(passages, p)
+		admitted = append(admitted, p)
 	}
-	return passages, nil
+	return admitted, nil
 }
 
 // forwardReplies returns why the server's side ended.
@@ -240,7 +240,7 @@ func (c *pgConnection) forwardReplies(ctx context.Context) error {
 		}
 		answer := c.session.FromServer(frame)
 		unsent = append(unsent, answer.Frame...)
-		if !c.settle(ctx, answer.Ended) {
+		if !c.complete(ctx, answer.Ended) {
 			return errLost
 		}
 		// The client of a COPY FROM sends no rows until it is asked to.
@@ -260,7 +260,7 @@ func (c *pgConnection) withholds(e *pgwire.Execution) bool {
 	return call != nil && call.withheld
 }
 
-func (c *pgConnection) settle(ctx context.Context, ended []*pgwire.Execution) bool {
+func (c *pgConnection) complete(ctx context.Context, ended []*pgwire.Execution) bool {
 	deliver := true
 	after := sync.OnceValue(c.count)
 	for _, e := range ended {
@@ -274,7 +274,7 @@ func (c *pgConnection) settle(ctx context.Context, ended []*pgwire.Execution) bo
 		if c.observer != nil && e.MayCommit() {
 			c.confirm(e, call.before, after())
 		}
-		deliver = call.settle(ctx, e.Result) && deliver
+		deliver = call.complete(ctx, e.Result) && deliver
 	}
 	return deliver
 }

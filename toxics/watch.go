@@ -28,7 +28,7 @@ type delivery struct {
 	send    func()
 }
 
-func (p *passage) openWatch(cut, expire func()) *watch {
+func (p *pendingCall) openWatch(cut, expire func()) *watch {
 	w := &watch{gate: p.gate, seq: p.seq, call: p.call, cut: cut, expire: expire}
 	p.gate.mu.Lock()
 	defer p.gate.mu.Unlock()
