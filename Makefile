@@ -32,6 +32,9 @@ help: ## List the targets
 	@echo 'Variables: FOCUS (a regexp on race/schedule/subject), RUNTIME (auto, docker, process),'
 	@echo 'SEED, REPEAT, OUT (reports/out), DURATION (60s, for soak), LANES (scenarios at once)'
 
+# The scenarios run in a test program, and racelab's own tests download nothing unless told to.
+chaos chaos-all soak: export RACELAB_SERVERS := $(or $(RACELAB_SERVERS),auto)
+
 chaos: bin/chaos ## Run the default scenarios
 	@exec bin/chaos default
 

@@ -5,7 +5,7 @@ unexport RUNS
 
 .PHONY: cache-key cache-key-all prepare prepare-all merge
 
-prepare: build ## Build the servers that the default scenarios need
+prepare: build ## Download or build the servers that the default scenarios need
 	@bin/racelab prepare --runtime "$$RACELAB_RUNTIME"
 
 prepare-all: build

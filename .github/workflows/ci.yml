@@ -8,6 +8,9 @@ on:
 permissions:
   contents: read
 
+env:
+  RACELAB_SERVERS: source
+
 concurrency:
   group: ci-${{ github.ref }}
   cancel-in-progress: ${{ github.event_name == 'pull_request' }}

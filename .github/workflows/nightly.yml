@@ -8,6 +8,9 @@ on:
 permissions:
   contents: read
 
+env:
+  RACELAB_SERVERS: source
+
 jobs:
   nightly:
     runs-on: ubuntu-24.04

@@ -63,10 +63,10 @@ func diagnose(ctx context.Context) []diagnosis {
 	docker, platform := diagnoseDocker(ctx)
 	all := []diagnosis{diagnoseGo(ctx), docker, diagnosePostgres(ctx)}
 	cache, err := binaries.OpenCache(nil)
-	if err == nil {
-		err = writable(cache.Dir)
-	}
 	if err != nil {
+		return append(all, diagnosis{broken, "cache", err.Error()})
+	}
+	if err := writable(cache.Dir); err != nil {
 		return append(all, diagnosis{broken, "cache", err.Error() + "; set RACELAB_CACHE to a folder that you can write"})
 	}
 	all = append(all, diagnosis{found, "cache", cache.Dir})
@@ -79,7 +79,7 @@ func diagnose(ctx context.Context) []diagnosis {
 func diagnoseGo(ctx context.Context) diagnosis {
 	said, err := exec.CommandContext(ctx, "go", "env", "GOVERSION").Output()
 	if err != nil {
-		return diagnosis{absent, "Go", "install Go 1.26 to build any server that is not in the cache: " + err.Error()}
+		return diagnosis{absent, "Go", "install Go 1.26 to build any server that cannot be downloaded: " + err.Error()}
 	}
 	return diagnosis{found, "Go", strings.TrimSpace(string(said))}
 }
@@ -119,13 +119,17 @@ func diagnosePin(cache *binaries.Cache, pin binaries.Pin, platform binaries.Plat
 		return diagnosis{found, pin.String(), "cached"}
 	}
 	state, command := "not built yet", "racelab prepare"
+	way := "built"
+	if cache.Downloads(pin, platform) {
+		state, way = "not downloaded yet", "downloaded"
+	}
 	if _, err := os.Stat(path); err == nil {
 		state = "damaged"
 	}
 	if pin.Extended {
 		command += " --extended"
 	}
-	return diagnosis{absent, pin.String(), state + "; it is built on first use, or now by: " + command}
+	return diagnosis{absent, pin.String(), state + "; it is " + way + " on first use, or now by: " + command}
 }
 
 // diagnoseSubstitute looks at what the user named in place of a stock server.

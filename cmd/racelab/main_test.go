@@ -103,10 +103,13 @@ func TestDoctorSaysWhatToDo(t *testing.T) {
 	cache := filepath.Join(t.TempDir(), "cache")
 	t.Setenv("RACELAB_CACHE", cache)
 	t.Setenv("KUBEBUILDER_ASSETS", "")
+	t.Setenv("RACELAB_SERVERS", "sauce")
+	g.Expect(invoke(t, "doctor")).To(And(HaveField("Status", exitUndecided), HaveField("Stdout", MatchRegexp(`PROBLEM +cache +unknown RACELAB_SERVERS`))))
+	t.Setenv("RACELAB_SERVERS", "auto")
 	g.Expect(invoke(t, "doctor")).To(And(HaveField("Status", exitPassed), HaveField("Stdout", And(
 		MatchRegexp(`absent +Docker +no engine answers`),
-		MatchRegexp(`absent +etcd 3.5.16 +not built yet.*racelab prepare\n`),
-		MatchRegexp(`absent +workflow-controller.*racelab prepare --extended\n`)))))
+		MatchRegexp(`absent +etcd 3.5.16 +not downloaded yet.*racelab prepare\n`),
+		MatchRegexp(`absent +workflow-controller.*not built yet.*racelab prepare --extended\n`)))))
 	g.Expect(cache).NotTo(BeADirectory())
 
 	t.Setenv("RACELAB_POSTGRES_BINARY", filepath.Join(cache, "postgres"))

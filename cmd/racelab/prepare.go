@@ -26,10 +26,14 @@ func newPrepareCommand() *cobra.Command {
 	var extended, keyOnly bool
 	cmd := &cobra.Command{
 		Use:   "prepare",
-		Short: "Build the servers ahead of time, and print a cache key",
-		Long: `Prepare builds the servers that the default scenarios need into the cache, which
-RACELAB_CACHE moves. Progress goes to standard error. Standard output gets one
-line: a key that changes whenever the cache's content would, for a CI cache.`,
+		Short: "Download or build the servers ahead of time, and print a cache key",
+		Long: `Prepare puts the servers that the default scenarios need into the cache, which
+RACELAB_CACHE moves. It downloads the official binaries, and builds what it
+cannot download. RACELAB_SERVERS=download or source allows only one of the two,
+and RACELAB_MIRROR names a mirror.
+
+Progress goes to standard error. Standard output gets one line: a key that
+changes whenever the servers' releases or platform do, for a CI cache.`,
 		Example: "  racelab prepare --key\n  racelab prepare --extended\n  racelab prepare -f racelab.yaml",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -61,10 +65,10 @@ line: a key that changes whenever the cache's content would, for a CI cache.`,
 			return nil
 		},
 	}
-	cmd.Flags().StringVar(&runtime, "runtime", runner.Auto, "the runtime to build for: auto, docker or process")
-	cmd.Flags().StringVarP(&file, "file", "f", "", "build what this racelab.yaml needs instead")
-	cmd.Flags().BoolVar(&extended, "extended", false, "also build what the extended scenarios need")
-	cmd.Flags().BoolVar(&keyOnly, "key", false, "print the key, and build nothing")
+	cmd.Flags().StringVar(&runtime, "runtime", runner.Auto, "the runtime to prepare for: auto, docker or process")
+	cmd.Flags().StringVarP(&file, "file", "f", "", "get what this racelab.yaml needs instead")
+	cmd.Flags().BoolVar(&extended, "extended", false, "also get what the extended scenarios need")
+	cmd.Flags().BoolVar(&keyOnly, "key", false, "print the key, and get nothing")
 	return cmd
 }
 
@@ -86,7 +90,7 @@ func (n needs) build(ctx context.Context, options fixtures.HostOptions) error {
 	programs := make([]fixtures.Program, len(n.pins))
 	for i, pin := range n.pins {
 		// Scenarios pin releases of etcd alone. For the rest, a binary that the
-		// user names spares the build.
+		// user names is used instead.
 		if programs[i] = fixtures.Stock(pin.Name, ""); pin.Name == "etcd" {
 			programs[i] = fixtures.Stock(pin.Name, pin.Release)
 		}

@@ -38,7 +38,11 @@ func (s *Stack) build(ctx context.Context) (built images, err error) {
 	if err := built.pack(ctx, cache, runner.Spec{Binary: built.nettool}); err != nil {
 		return built, err
 	}
-	for _, name := range []string{"toxiproxy", "etcd", "kube-apiserver", "allocator", "offload", "scale", "rolling"} {
+	names := []string{"toxiproxy", "etcd", "kube-apiserver", "allocator", "offload", "scale", "rolling"}
+	if err := cache.Fill(ctx, pinsAmong(names), platform); err != nil {
+		return built, err
+	}
+	for _, name := range names {
 		var path string
 		if pin, unpinned := binaries.Find(name, ""); unpinned == nil {
 			path, err = cache.Build(ctx, pin, platform)
@@ -53,6 +57,15 @@ func (s *Stack) build(ctx context.Context) (built images, err error) {
 		}
 	}
 	return built, built.packPostgres(ctx, cache)
+}
+
+func pinsAmong(names []string) (pins []binaries.Pin) {
+	for _, name := range names {
+		if pin, unpinned := binaries.Find(name, ""); unpinned == nil {
+			pins = append(pins, pin)
+		}
+	}
+	return pins
 }
 
 func (i *images) pack(ctx context.Context, cache *binaries.Cache, spec runner.Spec) error {

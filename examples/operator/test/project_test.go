@@ -1,6 +1,7 @@
 package test
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -26,6 +27,10 @@ func TestMain(m *testing.M) {
 }
 
 func buildAndRun(m *testing.M) (err error) {
+	// The racelab command that these tests start must download nothing.
+	if err := os.Setenv("RACELAB_SERVERS", cmp.Or(os.Getenv("RACELAB_SERVERS"), "source")); err != nil {
+		return err
+	}
 	if bin, err = os.MkdirTemp("", "example-operator-"); err != nil {
 		return err
 	}

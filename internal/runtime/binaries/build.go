@@ -14,19 +14,16 @@ import (
 	"github.com/racelab/racelab/internal/runtime/child"
 )
 
-// Build returns the path of the pin's binary, and builds it first if need be.
-func (c *Cache) Build(ctx context.Context, pin Pin, platform Platform) (string, error) {
-	path, ok := c.Path(pin, platform)
-	if ok {
-		return path, nil
-	}
-	unlock, err := c.Lock(ctx, filepath.Base(filepath.Dir(path)))
+// buildPin builds the pin's binary from source, unless another run has got it meanwhile.
+func (c *Cache) buildPin(ctx context.Context, pin Pin, platform Platform) error {
+	path := c.path(pin, platform)
+	unlock, err := c.Lock(ctx, pin.entry(platform))
 	if err != nil {
-		return "", err
+		return err
 	}
 	defer unlock()
 	if intact(path) {
-		return path, nil
+		return nil
 	}
 	defer c.report("building "+pin.String()+", once for this machine", 0)()
 	module, err := c.writeModule(pin, platform)
@@ -34,9 +31,9 @@ func (c *Cache) Build(ctx context.Context, pin Pin, platform Platform) (string, 
 		err = compile(ctx, module, pin.pkg, pin.ldflags, path, platform)
 	}
 	if err != nil {
-		return "", fmt.Errorf("build %s: %w", pin, err)
+		return fmt.Errorf("build %s: %w", pin, err)
 	}
-	return path, nil
+	return nil
 }
 
 // BuildLocal builds a main package of the module in dir, and returns the
@@ -67,7 +64,7 @@ func (c *Cache) LocalPath(name, dir, pkg string, platform Platform) string {
 // SourceDir downloads the module that holds the pin's package, and returns its
 // folder. A program's CRDs are found there.
 func (c *Cache) SourceDir(ctx context.Context, pin Pin) (string, error) {
-	unlock, err := c.Lock(ctx, pin.Name+"-"+pin.Release+"-"+pin.Key(Native()))
+	unlock, err := c.Lock(ctx, pin.entry(Native()))
 	if err != nil {
 		return "", err
 	}
@@ -80,7 +77,7 @@ func (c *Cache) SourceDir(ctx context.Context, pin Pin) (string, error) {
 }
 
 func (c *Cache) writeModule(pin Pin, platform Platform) (string, error) {
-	dir := filepath.Join(c.Dir, pin.Name+"-"+pin.Release+"-"+pin.Key(platform), "module")
+	dir := filepath.Join(c.Dir, pin.entry(platform), "module")
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return "", err
 	}

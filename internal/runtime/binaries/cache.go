@@ -8,25 +8,35 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
 )
 
-// Cache is a folder of built programs that concurrent runs can share.
+// Cache is a folder of programs that concurrent runs can share.
 //
 // An entry is a folder that is filled under a lock, and gets its program's
-// checksum last. One with no checksum, or the wrong one, is built again.
+// checksum last. One with no checksum, or the wrong one, is filled again.
 type Cache struct {
 	Dir string
-	// Progress receives a line now and then during a build, or a spinner if it is a terminal.
+	// Progress receives a line now and then during a download or a build, or a bar if it is a terminal.
 	Progress io.Writer
+
+	origin origin
+	// saying lets one of the downloads write to Progress at a time.
+	saying sync.Mutex
 }
 
 // OpenCache returns the cache in RACELAB_CACHE, or else in the user's cache
-// directory. progress may be nil.
+// directory, to be filled as RACELAB_SERVERS and RACELAB_MIRROR say. progress
+// may be nil.
 func OpenCache(progress io.Writer) (*Cache, error) {
+	origin, err := readOrigin()
+	if err != nil {
+		return nil, err
+	}
 	dir := os.Getenv("RACELAB_CACHE")
 	if dir == "" {
 		base, err := os.UserCacheDir()
@@ -38,14 +48,18 @@ func OpenCache(progress io.Writer) (*Cache, error) {
 	if progress == nil {
 		progress = io.Discard
 	}
-	dir, err := filepath.Abs(dir)
-	return &Cache{Dir: dir, Progress: progress}, err
+	dir, err = filepath.Abs(dir)
+	return &Cache{Dir: dir, Progress: progress, origin: origin}, err
 }
 
 // Path returns where the pin's binary is kept, and whether it is there and intact.
 func (c *Cache) Path(pin Pin, platform Platform) (string, bool) {
-	path := filepath.Join(c.Dir, pin.Name+"-"+pin.Release+"-"+pin.Key(platform), pin.Name)
+	path := c.path(pin, platform)
 	return path, intact(path)
+}
+
+func (c *Cache) path(pin Pin, platform Platform) string {
+	return filepath.Join(c.Dir, pin.entry(platform), pin.Name)
 }
 
 // Lock takes the named entry's lock, waiting for any other run that has it.

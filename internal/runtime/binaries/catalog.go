@@ -1,8 +1,9 @@
-// Package binaries builds the servers and keeps them in the user's cache.
+// Package binaries downloads or builds the servers, and keeps them in the
+// user's cache.
 //
-// Each stock server is a Go tool dependency of a module in pins/. The pins are
-// not named go.mod and go.sum because a module download leaves nested modules
-// out.
+// To be built, each stock server is a Go tool dependency of a module in pins/.
+// The pins are not named go.mod and go.sum because a module download leaves
+// nested modules out.
 package binaries
 
 import (
@@ -107,6 +108,9 @@ func (p Pin) Key(platform Platform) string {
 	files := p.files()
 	return shortHash(p.pkg, p.ldflags, platform.String(), string(files["go.mod"]), string(files["go.sum"]), string(files["main.go"]))
 }
+
+// entry names p's folder in the cache, whether it is downloaded or built.
+func (p Pin) entry(platform Platform) string { return p.Name + "-" + p.Release + "-" + p.Key(platform) }
 
 func shortHash(parts ...string) string {
 	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
