@@ -19,6 +19,8 @@ import (
 type needs struct {
 	pins     []binaries.Pin
 	postgres bool
+	// exactEtcd is set if the run asks for etcd by release, as scenarios do.
+	exactEtcd bool
 }
 
 func newPrepareCommand() *cobra.Command {
@@ -74,7 +76,7 @@ changes whenever the servers' releases or platform do, for a CI cache.`,
 
 func scenarioNeeds(extended bool) needs {
 	pins := slices.DeleteFunc(binaries.Catalog(), func(pin binaries.Pin) bool { return pin.Extended && !extended })
-	return needs{pins: pins, postgres: true}
+	return needs{pins: pins, postgres: true, exactEtcd: true}
 }
 
 func exploreNeeds(c *config.Config) needs {
@@ -89,9 +91,8 @@ func exploreNeeds(c *config.Config) needs {
 func (n needs) build(ctx context.Context, options fixtures.HostOptions) error {
 	programs := make([]fixtures.Program, len(n.pins))
 	for i, pin := range n.pins {
-		// Scenarios pin releases of etcd alone. For the rest, a binary that the
-		// user names is used instead.
-		if programs[i] = fixtures.Stock(pin.Name, ""); pin.Name == "etcd" {
+		// Where no release is asked for, a binary that the user names will do.
+		if programs[i] = fixtures.Stock(pin.Name, ""); n.exactEtcd && pin.Name == "etcd" {
 			programs[i] = fixtures.Stock(pin.Name, pin.Release)
 		}
 	}
