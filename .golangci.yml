@@ -43,7 +43,7 @@ linters:
         invariants:
           files: ["**/invariants/*.go", "!$test"]
           list-mode: lax
-          allow: [github.com/racelab/racelab/history, github.com/racelab/racelab/internal/explore/state]
+          allow: [github.com/racelab/racelab/history, github.com/racelab/racelab/internal/explore/state, github.com/racelab/racelab/internal/explore/check]
           deny:
             - {pkg: github.com/racelab/racelab, desc: invariants read the history alone}
         operators:

@@ -1,16 +1,14 @@
-// Package explore finds the races in an unmodified operator.
+// Package explore finds the bugs in an unmodified operator.
 //
 // [Run] reads a racelab.yaml, and runs each workload a few times without a
-// fault. From those runs it learns what the operator writes and watches, and what
-// the stores should hold after each step. It then runs one plan for each point at
-// which a single fault could matter, and compares.
+// fault. From those runs it learns what the operator reads, writes and watches, and
+// what the stores should hold after each step. It then runs one plan for each point
+// at which a fault, a race or an edit could matter, and checks every run.
 //
 // For example, an operator creates a Secret and then a Service. One plan kills it
 // between the two. If the restarted operator sees the Secret and stops there, the
 // Service is missing after that step, and the plan is a finding. [Replay] runs it
 // again, and fails until the operator is fixed.
-//
-// No plan has two faults, and none faults the operator's own start.
 package explore
 
 import (
@@ -22,6 +20,9 @@ import (
 	"time"
 
 	"github.com/racelab/racelab/internal/explore/config"
+	"github.com/racelab/racelab/internal/explore/pattern"
+	"github.com/racelab/racelab/internal/explore/plan"
+	"github.com/racelab/racelab/internal/explore/search"
 	"github.com/racelab/racelab/internal/input/yamlfile"
 )
 
@@ -39,10 +40,12 @@ type Options struct {
 	Workloads, Patterns []string
 	// Shard, from 1 to Shards, picks a share of the plans.
 	Shard, Shards int
-	// Budget is the time after which no further plan starts. Zero is no limit.
+	// Budget bounds the plans and their replays. Zero is no limit.
 	Budget time.Duration
 	// Lanes is how many plans run at once. Zero suits the machine.
 	Lanes int
+	// Strict makes a warning count as a finding.
+	Strict bool
 	// Progress receives a line now and then.
 	Progress io.Writer
 }
@@ -53,38 +56,44 @@ const defaultConfig = "racelab.yaml"
 // [Result.Passed]. If ctx ends, the result holds what was done by then.
 func Run(ctx context.Context, options Options) (Result, error) {
 	c, err := config.Load(cmp.Or(options.Config, defaultConfig))
-	if err == nil {
-		err = narrow(c, options)
-	}
 	if err != nil {
 		return Result{}, err
 	}
-	return conduct(ctx, c, options, func(x *explorer) []survey {
-		return inParallel(len(c.Workloads), func(i int) survey { return x.explore(ctx, c.Workloads[i]) })
-	})
+	patterns, err := narrow(c, options)
+	if err != nil {
+		return Result{}, err
+	}
+	return job{config: c, options: options, patterns: patterns, work: (*search.Search).Explore}.run(ctx)
 }
 
-func narrow(c *config.Config, options Options) (err error) {
-	if c.Workloads, err = pick("workload", options.Workloads, c.Workloads, func(w config.Workload) string { return w.Name }); err != nil {
-		return err
-	}
-	if len(options.Patterns) > 0 {
-		c.Patterns, err = pick("pattern", options.Patterns, config.Patterns(), func(p config.Pattern) string { return string(p) })
-	}
-	return err
-}
-
-func pick[T any](what string, wanted []string, all []T, name func(T) string) ([]T, error) {
-	var names []string
-	for _, item := range all {
-		names = append(names, name(item))
-	}
-	for _, word := range wanted {
-		if !slices.Contains(names, word) {
-			return nil, fmt.Errorf("unknown %s %q; %s", what, word, yamlfile.Suggest(word, names))
+// narrow leaves the config the workloads that the options name, and returns the patterns to try.
+func narrow(c *config.Config, options Options) ([]pattern.Pattern, error) {
+	known := workloadNames(c)
+	for _, word := range options.Workloads {
+		if !slices.Contains(known, word) {
+			return nil, fmt.Errorf("unknown workload %q; %s", word, yamlfile.Suggest(word, known))
 		}
 	}
-	return slices.DeleteFunc(all, func(item T) bool { return len(wanted) > 0 && !slices.Contains(wanted, name(item)) }), nil
+	c.Workloads = slices.DeleteFunc(c.Workloads, func(w config.Workload) bool {
+		return len(options.Workloads) > 0 && !slices.Contains(options.Workloads, w.Name)
+	})
+	patterns, err := pattern.Pick(c.Patterns)
+	if err != nil || len(options.Patterns) == 0 {
+		return patterns, err
+	}
+	var names []config.Name
+	for _, word := range options.Patterns {
+		names = append(names, config.Name{Word: word})
+	}
+	return pattern.Pick(names)
+}
+
+func workloadNames(c *config.Config) []string {
+	var names []string
+	for _, w := range c.Workloads {
+		names = append(names, w.Name)
+	}
+	return names
 }
 
 // Replay runs the plan in a file against the operator as it is now, with a fresh
@@ -95,33 +104,31 @@ func Replay(ctx context.Context, path string, options Options) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	return replayData(ctx, path, data, options)
+	return replay(ctx, path, data, job{options: options, inputs: []string{path}})
 }
 
 // ReplayText is [Replay] for a plan that a test holds as text. Its config is
 // looked for from the working folder upwards.
 func ReplayText(ctx context.Context, plan string, options Options) (Result, error) {
-	return replayData(ctx, "plan", []byte(plan), options)
+	return replay(ctx, "plan", []byte(plan), job{options: options})
 }
 
-func replayData(ctx context.Context, path string, data []byte, options Options) (Result, error) {
-	plan, err := config.ParsePlan(path, data)
-	if err == nil && options.Config == "" {
-		options.Config, err = plan.FindConfig()
+func replay(ctx context.Context, path string, data []byte, j job) (Result, error) {
+	p, err := plan.Parse(path, data)
+	if err == nil && j.options.Config == "" {
+		j.options.Config, err = p.FindConfig()
 	}
 	if err != nil {
 		return Result{}, err
 	}
-	c, err := config.Load(options.Config)
-	if err != nil {
+	if j.config, err = config.Load(j.options.Config); err != nil {
 		return Result{}, err
 	}
-	if store := plan.Fault.Store; store != "" && !slices.Contains(storesOf(c), store) {
-		return Result{}, plan.Fault.Place.Errorf("the fault is on %s, which %s does not use", store, options.Config)
-	}
-	if err := c.CheckSteps(plan.Steps); err != nil {
+	if err := cmp.Or(pattern.Validate(p, j.config), j.config.CheckSteps(p.Steps)); err != nil {
 		return Result{}, err
 	}
-	c.Workloads = []config.Workload{{Name: plan.Workload, Steps: plan.Steps}}
-	return conduct(ctx, c, options, func(x *explorer) []survey { return []survey{x.replay(ctx, plan)} })
+	j.config.Workloads = []config.Workload{{Name: p.Workload, Steps: p.Steps}}
+	j.patterns = pattern.All()
+	j.work = func(s *search.Search, ctx context.Context) search.Report { return s.Replay(ctx, p) }
+	return j.run(ctx)
 }

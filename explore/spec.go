@@ -7,7 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/racelab/racelab/internal/explore/config"
+	"github.com/racelab/racelab/internal/explore/pattern"
+	"github.com/racelab/racelab/internal/explore/plan"
 )
 
 const specTemplate = `// Give this file a folder of its own in the operator's module, and build the
@@ -29,16 +30,16 @@ func TestRace(t *testing.T) {
 }
 
 var _ = It(%q, func(ctx SpecContext) {
-	Expect(explore.ReplayText(ctx, plan, explore.Options{Progress: GinkgoWriter})).To(explore.FindNothing())
+	Expect(explore.ReplayText(ctx, plan, explore.Options{%sProgress: GinkgoWriter})).To(explore.FindNothing())
 })
 
 const plan = %s
 `
 
 // specOf returns a Ginkgo test that replays the plan.
-func specOf(plan config.Plan, configPath string) (string, error) {
-	plan.Config = configPaths(moduleOf(configPath), configPath)
-	text, err := plan.Marshal()
+func specOf(p plan.Plan, configPath string, strict bool) (string, error) {
+	p.Config = configPaths(moduleOf(configPath), configPath)
+	text, err := p.Marshal(pattern.Story(p))
 	if err != nil {
 		return "", err
 	}
@@ -46,7 +47,11 @@ func specOf(plan config.Plan, configPath string) (string, error) {
 	if !strconv.CanBackquote(strings.ReplaceAll(string(text), "\n", "")) {
 		literal = strconv.Quote(string(text))
 	}
-	return fmt.Sprintf(specTemplate, plan.Workload, "comes to no harm. "+plan.Fault.String(), literal), nil
+	options := ""
+	if strict {
+		options = "Strict: true, "
+	}
+	return fmt.Sprintf(specTemplate, p.Workload, "comes to no harm. "+pattern.Story(p), options, literal), nil
 }
 
 // moduleOf returns the root of the Go module that holds the file, or else the

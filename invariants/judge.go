@@ -3,13 +3,13 @@ package invariants
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/racelab/racelab/history"
-	"github.com/racelab/racelab/internal/explore/state"
 )
 
 // Invariant is a property of a history. Its exported fields are its parameters,
@@ -100,6 +100,9 @@ func (j Judgement) String() string {
 	for _, v := range j.Violations {
 		lines = append(lines, v.String())
 	}
+	for _, v := range j.Warnings {
+		lines = append(lines, "warning: "+v.String())
+	}
 	return strings.Join(lines, "\n")
 }
 
@@ -113,7 +116,9 @@ func (v Violation) String() string {
 }
 
 // Declare returns the event that makes an invariant a part of a history.
-func Declare(invariant Invariant) history.Event { return state.Declare(invariant) }
+func Declare(invariant Invariant) history.Event {
+	return history.Event{Check: &history.Check{Invariant: invariant.Name(), Parameters: json.RawMessage(history.ValueOf(invariant))}}
+}
 
 // Judge checks the invariants that the history declares. Those of this package
 // are rebuilt from their parameters; a caller's own must be passed in.
@@ -134,6 +139,9 @@ func Judge(ctx context.Context, h *history.History, own ...Invariant) Judgement 
 		if j.Verdict, j.Reason = Skipped, cmp.Or(end.Error, end.Skipped); end.Error != "" {
 			j.Verdict = Error
 		}
+		return j
+	} else if end != nil && end.Inconclusive != "" {
+		j.Verdict, j.Reason = Inconclusive, end.Inconclusive
 		return j
 	}
 
@@ -156,35 +164,58 @@ func Judge(ctx context.Context, h *history.History, own ...Invariant) Judgement 
 }
 
 func (j *Judgement) check(ctx context.Context, h *history.History, own []Invariant) (doubts []string) {
+	upTo := map[int]*history.History{0: h}
 	for _, e := range h.Events {
 		if e.Check == nil {
 			continue
 		}
-		name := e.Check.Invariant
+		name, until := e.Check.Invariant, e.Check.Until
 		if !slices.Contains(j.Checked, name) {
 			j.Checked = append(j.Checked, name)
 		}
-		var invariant Invariant
 		var violation *Violation
+		var warns bool
 		var err error
-		if i := slices.IndexFunc(own, func(o Invariant) bool { return o.Name() == name }); i >= 0 {
-			invariant = own[i]
-			own = slices.Delete(own, i, i+1)
-		} else {
-			invariant, err = rebuild(*e.Check)
+		if upTo[until] == nil {
+			upTo[until], err = endedAt(h, until)
 		}
-		if err == nil {
-			violation, err = invariant.Check(ctx, h)
+		switch i := slices.IndexFunc(own, func(o Invariant) bool { return o.Name() == name }); {
+		case err != nil:
+		case i >= 0:
+			violation, err = own[i].Check(ctx, upTo[until])
+			own = slices.Delete(own, i, i+1)
+		default:
+			violation, warns, err = checkStored(ctx, *e.Check, upTo[until])
 		}
 		if err != nil {
 			doubts = append(doubts, name+": "+err.Error())
 		} else if violation != nil {
 			violation.Invariant = name
-			slices.SortStableFunc(violation.Evidence, func(a, b Evidence) int { return a.Event - b.Event })
-			j.Violations = append(j.Violations, *violation)
+			j.add(*violation, e.Check.Level == history.LevelWarning || warns && e.Check.Level != history.LevelError)
 		}
 	}
 	return doubts
+}
+
+func (j *Judgement) add(v Violation, warns bool) {
+	slices.SortStableFunc(v.Evidence, func(a, b Evidence) int { return a.Event - b.Event })
+	if warns {
+		j.Warnings = append(j.Warnings, v)
+	} else {
+		j.Violations = append(j.Violations, v)
+	}
+}
+
+// endedAt returns the history with an end marker in place of the event at a position.
+func endedAt(h *history.History, position int) (*history.History, error) {
+	if position < 1 || position >= len(h.Events) {
+		return nil, fmt.Errorf("event %d is not within the history", position)
+	}
+	var events []history.Event
+	for _, e := range h.Events[1:position] {
+		events = append(events, *e)
+	}
+	return history.New(h.Header(), append(events, history.Event{At: h.Events[position].At, End: &history.End{}})...)
 }
 
 func countCalls(h *history.History) CallCount {

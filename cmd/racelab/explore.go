@@ -17,10 +17,10 @@ func newExploreCommand() *cobra.Command {
 	var shard string
 	cmd := &cobra.Command{
 		Use:   "explore -f FILE",
-		Short: "Find the races in an operator",
+		Short: "Find the bugs in an operator",
 		Long: `Explore runs each workload of a racelab.yaml without a fault, then once for each
-point at which a single fault could matter, and reports where the stores end up
-differently. Each finding comes with a plan that replays it, and a Ginkgo spec.`,
+point at which a fault, a race or an edit could matter, and checks every run.
+Each finding comes with a plan that replays it, and a test.`,
 		Example: "  racelab explore -f racelab.yaml\n  racelab explore --shard 2/4 --budget 10m",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
@@ -37,7 +37,7 @@ differently. Each finding comes with a plan that replays it, and a Ginkgo spec.`
 	flags := cmd.Flags()
 	flags.StringVarP(&options.Config, "file", "f", "racelab.yaml", "the config")
 	flags.StringVar(&shard, "shard", "", "run only share `I/N` of the plans, with I from 1 to N")
-	flags.DurationVar(&options.Budget, "budget", 0, "start no plan after this time, and list those that were cut")
+	flags.DurationVar(&options.Budget, "budget", 0, "stop after this time, replays included, and count the plans that were cut")
 	flags.StringSliceVar(&options.Workloads, "workload", nil, "explore only these workloads")
 	flags.StringSliceVar(&options.Patterns, "pattern", nil, "try only these patterns")
 	addLabFlags(cmd, &options, "racelab-out")
@@ -49,6 +49,7 @@ func addLabFlags(cmd *cobra.Command, options *explore.Options, out string) {
 	flags.StringVar(&options.Out, "out", out, "the `folder` for reports, histories and plans")
 	flags.StringVar(&options.Runtime, "runtime", "", "where the servers run: auto, docker or process (default: RACELAB_RUNTIME, or auto)")
 	flags.StringVar(&options.Kubeconfig, "kubeconfig", "", "use the existing cluster in this `file` instead of starting one")
+	flags.BoolVar(&options.Strict, "strict", false, "exit 1 for a warning too")
 	flags.IntVar(&options.Lanes, "lanes", 0, "how many plans run at once (default: six for each core)")
 }
 
@@ -67,9 +68,6 @@ func conclude(cmd *cobra.Command, out string, result explore.Result, err error) 
 		return err
 	}
 	stdout := cmd.OutOrStdout()
-	if len(result.Findings) > 0 && cmd.Name() == "explore" {
-		fmt.Fprintf(stdout, "\nA regression test for the first finding:\n\n%s", terminal.Printable(result.Findings[0].Spec))
-	}
 	fmt.Fprint(stdout, result)
 	if out != "" {
 		fmt.Fprintln(stdout, "report:", filepath.Join(out, "index.html"))

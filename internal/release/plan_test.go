@@ -7,16 +7,17 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/racelab/racelab/internal/explore/config"
+	"github.com/racelab/racelab/internal/explore/pattern"
+	"github.com/racelab/racelab/internal/explore/plan"
 )
 
 // openPlan returns a plan's fault and steps, in words.
 func openPlan(path string, data []byte) (fault string, steps []string, err error) {
-	plan, err := config.ParsePlan(path, data)
-	for _, step := range plan.Steps {
+	p, err := plan.Parse(path, data)
+	for _, step := range p.Steps {
 		steps = append(steps, step.String())
 	}
-	return plan.Fault.String(), steps, err
+	return pattern.Story(p), steps, err
 }
 
 // The release began each plan with its fault in words, which name every field of the fault.
@@ -28,7 +29,7 @@ func TestReleasedPlansOpenWhole(t *testing.T) {
 		g.Expect(err).NotTo(HaveOccurred())
 		fault, steps, err := openPlan(path, data)
 		g.Expect(err).NotTo(HaveOccurred())
-		g.Expect(string(data)).To(HavePrefix("# "+fault+".\n"), path)
+		g.Expect(string(data)).To(HavePrefix("# "+fault+"\n"), path)
 		_, listed, _ := strings.Cut(string(data), "\nsteps:")
 		g.Expect(steps).To(HaveLen(strings.Count(listed, "\n  - ")), path)
 	}

@@ -1,5 +1,5 @@
-// Package config reads racelab.yaml and plan.yaml. Whatever can be found wrong
-// without a server is found here.
+// Package config reads racelab.yaml. Whatever can be found wrong without a server
+// is found here, but for the names of patterns, which [Name] keeps with their place.
 package config
 
 import (
@@ -7,13 +7,15 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"time"
 
+	"github.com/racelab/racelab/internal/explore/plan"
+	"github.com/racelab/racelab/internal/explore/settle"
 	"github.com/racelab/racelab/internal/explore/state"
 	"github.com/racelab/racelab/internal/input/manifests"
 	"github.com/racelab/racelab/internal/input/yamlfile"
+	"github.com/racelab/racelab/internal/output"
 )
 
 // maxBytes bounds a config. A plan holds its objects inline, so it may be as
@@ -26,16 +28,20 @@ type Config struct {
 	// Path is absolute.
 	Path string
 
-	Operator   Operator    `yaml:"operator"`
-	Manifests  Objects     `yaml:"manifests"`
-	Cluster    *Cluster    `yaml:"cluster"`
-	Postgres   *Postgres   `yaml:"postgres"`
-	Etcd       *struct{}   `yaml:"etcd"`
-	Workloads  []Workload  `yaml:"workloads"`
-	Patterns   []Pattern   `yaml:"patterns"`
-	Ignore     []Ignore    `yaml:"ignore"`
-	Invariants []Invariant `yaml:"invariants"`
-	Settle     Settle      `yaml:"settle"`
+	Operator Actor `yaml:"operator"`
+	// Programs are further programs under test.
+	Programs  []Actor      `yaml:"programs"`
+	Manifests plan.Objects `yaml:"manifests"`
+	Cluster   *Cluster     `yaml:"cluster"`
+	Postgres  *Postgres    `yaml:"postgres"`
+	Etcd      *struct{}    `yaml:"etcd"`
+	Workloads []Workload   `yaml:"workloads"`
+	// Patterns is empty for all of them.
+	Patterns   []Name       `yaml:"patterns"`
+	Checks     Checks       `yaml:"checks"`
+	Ignore     []Ignore     `yaml:"ignore"`
+	Invariants []Invariant  `yaml:"invariants"`
+	Settle     settle.Times `yaml:"settle"`
 	// References is the number of fault-free runs of each workload.
 	References int `yaml:"references"`
 	// MaxSkipped is the share of plans whose fault may fail to fire.
@@ -55,26 +61,26 @@ type Controller string
 
 // DecodeYAML accepts the known controllers, in any case and number.
 func (c *Controller) DecodeYAML(n yamlfile.Node) error {
-	return decodeChoice(n, "controller", c, []Controller{"statefulset", "deployment", "replicaset", "job"})
+	return plan.Choose(n, "controller", c, []Controller{"statefulset", "deployment", "replicaset", "job"})
 }
 
-// Settle holds the times by which a step counts as finished.
-type Settle struct {
-	// Quiet is how long the operator and the stores must be silent.
-	Quiet time.Duration `yaml:"quiet"`
-	// Patience is how long a reference run's state must stay the same.
-	Patience time.Duration `yaml:"patience"`
-	// Deadline is how long a mismatch must last before it counts.
-	Deadline time.Duration `yaml:"deadline"`
-	// Timeout bounds a step, and the start of the operator.
-	Timeout time.Duration `yaml:"timeout"`
+// Name is a word of the user's, with its place.
+type Name struct {
+	Place yamlfile.Place
+	Word  string
+}
+
+// DecodeYAML keeps the place.
+func (name *Name) DecodeYAML(n yamlfile.Node) error {
+	name.Place = n.Place()
+	return n.Decode(&name.Word)
 }
 
 // Workload is a named list of steps.
 type Workload struct {
 	Place yamlfile.Place
-	Name  string `yaml:"name"`
-	Steps []Step `yaml:"steps"`
+	Name  string      `yaml:"name"`
+	Steps []plan.Step `yaml:"steps"`
 }
 
 // Ignore is a rule, or just its path.
@@ -98,27 +104,21 @@ func (i *Ignore) DecodeYAML(n yamlfile.Node) error {
 	return nil
 }
 
+// IgnoreRules returns what the user does not want compared.
+func (c *Config) IgnoreRules() []state.Rule {
+	var rules []state.Rule
+	for _, ignore := range c.Ignore {
+		rules = append(rules, state.Rule{Kind: ignore.Kind, Name: ignore.Name, Path: ignore.Path})
+	}
+	return rules
+}
+
 // Invariant is a condition of the user's, in CEL.
 type Invariant struct {
 	Place      yamlfile.Place
-	Name       string    `yaml:"name"`
-	Always     Condition `yaml:"always"`
-	Eventually Condition `yaml:"eventually"`
-}
-
-// Condition is a CEL expression that compiles.
-type Condition string
-
-// DecodeYAML compiles the expression.
-func (c *Condition) DecodeYAML(n yamlfile.Node) error {
-	if !n.IsText() {
-		return n.Place().Errorf("expected a CEL condition; put it in quotes")
-	}
-	if _, err := state.Compile(n.Value); err != nil {
-		return n.Place().Errorf("%w", err)
-	}
-	*c = Condition(n.Value)
-	return nil
+	Name       string         `yaml:"name"`
+	Always     plan.Condition `yaml:"always"`
+	Eventually plan.Condition `yaml:"eventually"`
 }
 
 // Load reads the config at path.
@@ -134,7 +134,7 @@ func Load(path string) (*Config, error) {
 
 // Parse reads data as the config at path.
 func Parse(path string, data []byte) (*Config, error) {
-	document, err := oneDocument(path, data)
+	document, err := plan.OneDocument(path, data)
 	if err != nil {
 		return nil, err
 	}
@@ -149,46 +149,19 @@ func Parse(path string, data []byte) (*Config, error) {
 	return c, c.validate(document)
 }
 
-// oneDocument joins a file's documents, which may each hold some of the keys.
-func oneDocument(path string, data []byte) (yamlfile.Node, error) {
-	documents, err := yamlfile.Parse(path, data)
-	if err != nil {
-		return yamlfile.Node{}, err
-	}
-	if len(documents) == 0 {
-		return yamlfile.Node{}, fmt.Errorf("%s:1: the file is empty", path)
-	}
-	first := documents[0]
-	for _, next := range documents[1:] {
-		if next.IsText() || next.IsList() || first.IsText() || first.IsList() {
-			return first, next.Place().Errorf("each document of this file must be a mapping")
-		}
-		for pair := range slices.Chunk(next.Items(), 2) {
-			if earlier, ok := first.Field(pair[0].Value); ok {
-				return first, pair[0].Place().Errorf("the key %q is already set near line %d", pair[0].Value, earlier.Line)
-			}
-		}
-		first.Content = append(first.Content, next.Content...)
-	}
-	return first, nil
-}
-
 func (c *Config) setDefaults() {
 	c.Manifests, c.LeftOut = manifests.ForLab(c.Manifests)
 	usesKubernetes := slices.ContainsFunc(c.Workloads, func(w Workload) bool {
-		return slices.ContainsFunc(w.Steps, Step.usesKubernetes)
+		return slices.ContainsFunc(w.Steps, plan.Step.UsesKubernetes)
 	})
 	if c.Cluster == nil && (usesKubernetes || len(c.Manifests) > 0) {
 		c.Cluster = &Cluster{}
 	}
-	if c.Etcd == nil && c.Operator.Uses(EtcdEndpoints) {
+	if c.Etcd == nil && c.uses(EtcdEndpoints) {
 		c.Etcd = &struct{}{}
 	}
-	if c.Postgres == nil && slices.ContainsFunc(postgresVariables, c.Operator.Uses) {
+	if c.Postgres == nil && slices.ContainsFunc(postgresVariables, c.uses) {
 		c.Postgres = &Postgres{}
-	}
-	if len(c.Patterns) == 0 {
-		c.Patterns = Patterns()
 	}
 	s := &c.Settle
 	s.Quiet = cmp.Or(s.Quiet, 300*time.Millisecond)
@@ -196,9 +169,6 @@ func (c *Config) setDefaults() {
 	s.Deadline = cmp.Or(s.Deadline, max(5*time.Second, 2*s.Patience))
 	s.Timeout = cmp.Or(s.Timeout, max(30*time.Second, 3*s.Deadline))
 }
-
-// A name becomes part of an id and of a path.
-var validName = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN_. -]{0,62}$`)
 
 func (c *Config) validate(document yamlfile.Node) error {
 	at := func(key string) yamlfile.Place {
@@ -222,7 +192,7 @@ func (c *Config) validate(document yamlfile.Node) error {
 		return at("settle").Errorf("quiet (%s) must not exceed patience (%s) or deadline (%s), and timeout (%s) must exceed both",
 			s.Quiet, s.Patience, s.Deadline, s.Timeout)
 	}
-	if err := c.validateWorkloads(); err != nil {
+	if err := cmp.Or(c.validateActors(), c.validateWorkloads()); err != nil {
 		return err
 	}
 	for i := range c.Invariants {
@@ -239,8 +209,10 @@ func (c *Config) validateWorkloads() error {
 	lines := map[string]int{}
 	for _, w := range c.Workloads {
 		switch {
-		case !validName.MatchString(w.Name):
+		case !plan.ValidName.MatchString(w.Name):
 			return w.Place.Errorf("a workload needs a name of at most 63 letters, digits, spaces and -_. characters; found %q", w.Name)
+		case output.Reserved(w.Name):
+			return w.Place.Errorf("%q is the name of one of racelab's reports, which the workload's folder would replace; choose another", w.Name)
 		case lines[w.Name] != 0:
 			return w.Place.Errorf("the workload on line %d is also named %q", lines[w.Name], w.Name)
 		case len(w.Steps) == 0:

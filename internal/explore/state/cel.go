@@ -28,7 +28,10 @@ var environment = sync.OnceValues(func() (*cel.Env, error) {
 })
 
 // Condition is a compiled CEL expression over the stores.
-type Condition struct{ program cel.Program }
+type Condition struct {
+	checked *cel.Ast
+	program cel.Program
+}
 
 // Compile checks that source is a condition.
 func Compile(source string) (Condition, error) {
@@ -43,15 +46,33 @@ func Compile(source string) (Condition, error) {
 	if output := checked.OutputType(); output != cel.BoolType && output != cel.DynType {
 		return Condition{}, fmt.Errorf("a condition must be true or false, and this one gives %s", output)
 	}
-	program, err := env.Program(checked, cel.CostLimit(costLimit))
-	return Condition{program}, err
+	program, err := env.Program(checked, cel.CostLimit(costLimit), cel.EvalOptions(cel.OptTrackState))
+	return Condition{checked, program}, err
 }
 
 // Holds evaluates the condition on the run's present state. Reading a field that
 // is not there is an error.
 func (c Condition) Holds(r *Run) (bool, error) {
-	objects, object := []any{}, map[string]map[string]any{}
-	rows, keys := map[string][]any{}, map[string]any{}
+	holds, _, err := c.evaluate(r.variables())
+	return holds, err
+}
+
+func (c Condition) evaluate(variables map[string]any) (bool, *cel.EvalDetails, error) {
+	result, details, err := c.program.Eval(variables)
+	if err != nil {
+		return false, details, err
+	}
+	holds, ok := result.Value().(bool)
+	if !ok {
+		return false, details, errors.New("the condition gives neither true nor false")
+	}
+	return holds, details, nil
+}
+
+// variables returns the state as a condition sees it: a tree of decoded JSON.
+func (r *Run) variables() map[string]any {
+	objects, object := []any{}, map[string]any{}
+	rows, keys := map[string]any{}, map[string]any{}
 	for _, e := range r.born {
 		if e.store == history.Postgres {
 			rows[e.kind] = []any{} // A table that was emptied is still there.
@@ -61,25 +82,19 @@ func (c Condition) Holds(r *Run) (bool, error) {
 		e := r.live[key]
 		switch value := withNumbers(e.tree); e.store {
 		case history.Kubernetes:
-			if object[e.kind] == nil {
-				object[e.kind] = map[string]any{}
+			byName, _ := object[e.kind].(map[string]any)
+			if byName == nil {
+				byName = map[string]any{}
 			}
-			objects, object[e.kind][e.name] = append(objects, value), value
+			objects, object[e.kind], byName[e.name] = append(objects, value), byName, value
 		case history.Postgres:
-			rows[e.kind] = append(rows[e.kind], value)
+			table, _ := rows[e.kind].([]any)
+			rows[e.kind] = append(table, value)
 		default:
 			keys[e.key] = value
 		}
 	}
-	result, _, err := c.program.Eval(map[string]any{"objects": objects, "object": object, "rows": rows, "keys": keys})
-	if err != nil {
-		return false, err
-	}
-	holds, ok := result.Value().(bool)
-	if !ok {
-		return false, errors.New("the condition gives neither true nor false")
-	}
-	return holds, nil
+	return map[string]any{"objects": objects, "object": object, "rows": rows, "keys": keys}
 }
 
 // withNumbers copies a tree, with whole numbers as CEL's ints.

@@ -106,6 +106,14 @@ func (r Reference) ChurnDiff(step int, got View) []Difference {
 	return differences
 }
 
+// Changes returns the fields in which two states of one item differ.
+func Changes(before, after Item) []Difference {
+	return diffItems(after.Identity, []Item{before}, []Item{after})
+}
+
+// Value returns the values at a path, or "".
+func (i Item) Value(path string) string { return strings.Join(valuesByPath(i)[path], ", ") }
+
 func counted(id Identity, damage Damage, want, got int) Difference {
 	return Difference{Identity: id, Damage: damage, Want: fmt.Sprint(want), Got: fmt.Sprint(got)}
 }

@@ -13,6 +13,28 @@ type Masks struct {
 	Ignore []Rule      `json:"ignore,omitempty"`
 	Names  []NameMask  `json:"names,omitempty"`
 	Fields []FieldMask `json:"fields,omitempty"`
+	// ByGroup tells kinds apart by store and group. The references in histories
+	// that lack it were made with built-in rules that went by a kind's bare name.
+	ByGroup bool `json:"byGroup,omitempty"`
+}
+
+// NewMasks returns the masks of which nothing is learnt yet.
+func NewMasks(ignore []Rule) Masks { return Masks{Ignore: ignore, ByGroup: true} }
+
+// With returns the masks with those that other has learnt.
+func (m Masks) With(other Masks) Masks {
+	m.Names, m.Fields = slices.Clone(m.Names), slices.Clone(m.Fields)
+	for _, name := range other.Names {
+		if !slices.ContainsFunc(m.Names, func(known NameMask) bool { return known.Identity == name.Identity }) {
+			m.Names = append(m.Names, name)
+		}
+	}
+	for _, field := range other.Fields {
+		if !slices.Contains(m.Fields, field) {
+			m.Fields = append(m.Fields, field)
+		}
+	}
+	return m
 }
 
 // NameMask is the identity of all items whose names fit it, but for Except.
@@ -37,13 +59,12 @@ type FieldMask struct {
 }
 
 func (m Masks) hides(id Identity) bool {
-	whole := func(r Rule) bool { return r.Path == "" && r.selects(id) }
-	return slices.ContainsFunc(bookkeeping, whole) || slices.ContainsFunc(m.Ignore, whole)
+	return slices.ContainsFunc(m.rulesFor(id), func(r Rule) bool { return r.Path == "" })
 }
 
 func (m Masks) rename(id Identity) Identity {
 	for _, mask := range m.Names {
-		if mask.Store == id.Store && mask.Kind == id.Kind && mask.matches(id.Name) && !m.hides(id) {
+		if mask.named(id.Name) == id && mask.matches(id.Name) && !m.hides(id) {
 			return mask.Identity
 		}
 	}
@@ -51,8 +72,8 @@ func (m Masks) rename(id Identity) Identity {
 }
 
 func (m Masks) apply(id Identity, fields []Field) []Field {
-	for _, rule := range slices.Concat(bookkeeping, m.Ignore) {
-		if rule.Path != "" && rule.selects(id) {
+	for _, rule := range m.rulesFor(id) {
+		if rule.Path != "" {
 			fields = slices.DeleteFunc(fields, func(f Field) bool { return rule.covers(f.Path) })
 		}
 	}
@@ -79,7 +100,8 @@ func isWithin(path, parent string) bool {
 type Reference struct {
 	Masks Masks `json:"masks"`
 	// Steps[i] holds the states after step i; step 0 is the operator's start.
-	// There is more than one only if the runs disagree beyond any mask.
+	// There are several if the runs disagree beyond any mask, or took the branches
+	// of a step in several orders. There is none for a step that is not compared.
 	Steps [][]View `json:"steps"`
 }
 
@@ -94,26 +116,29 @@ func (r Reference) ChurnOnly() Reference {
 	return slim
 }
 
-// Learn builds a reference from runs[r][i], the state of run r after step i.
-// Every run must have the same steps.
-func Learn(runs [][]*Run, ignore []Rule) Reference {
-	masks := Masks{Ignore: ignore}
+// Learn adds to the masks what varies among runs[r][i], the state of run r after
+// step i. Every run must have the same steps, in the same order.
+func Learn(runs [][]*Run, masks Masks) Masks {
 	// A second round finds names that hold other arbitrary names.
 	for range 2 {
-		masks.Names = append(masks.Names, learnNames(runs, masks)...)
+		masks = masks.With(Masks{Names: learnNames(runs, masks)})
 	}
 	for step := range runs[0] {
 		var views []View
 		for _, run := range runs {
 			views = append(views, run[step].View(masks))
 		}
-		masks.Fields = append(masks.Fields, learnFields(views)...)
+		masks = masks.With(Masks{Fields: learnFields(views)})
 	}
-	reference := Reference{Masks: masks, Steps: make([][]View, len(runs[0]))}
-	for step := range runs[0] {
+	return masks
+}
+
+// NewReference takes each of states[i] as right after step i.
+func NewReference(states [][]*Run, masks Masks) Reference {
+	reference := Reference{Masks: masks, Steps: make([][]View, len(states))}
+	for step, runs := range states {
 		for _, run := range runs {
-			view := run[step].View(masks)
-			if !slices.ContainsFunc(reference.Steps[step], view.Equal) {
+			if view := run.View(masks); !slices.ContainsFunc(reference.Steps[step], view.Equal) {
 				reference.Steps[step] = append(reference.Steps[step], view)
 			}
 		}
@@ -130,7 +155,7 @@ func learnNames(runs [][]*Run, masks Masks) []NameMask {
 		for _, churn := range run[len(run)-1].View(masks).Churn {
 			users[churn.Identity]++
 			for _, word := range words.FindAllString(churn.Name, -1) {
-				used[Identity{churn.Store, churn.Kind, word}] = true
+				used[churn.named(word)] = true
 			}
 		}
 		for word := range used {
@@ -145,7 +170,7 @@ func learnNames(runs [][]*Run, masks Masks) []NameMask {
 		}
 		pattern := id
 		pattern.Name = words.ReplaceAllStringFunc(id.Name, func(word string) string {
-			if wordUsers[Identity{id.Store, id.Kind, word}] == len(runs) {
+			if wordUsers[id.named(word)] == len(runs) {
 				return word
 			}
 			return "*"
@@ -164,7 +189,7 @@ func learnNames(runs [][]*Run, masks Masks) []NameMask {
 		}
 		mask := NameMask{Identity: pattern}
 		for _, id := range all {
-			if users[id] == len(runs) && id.Store == mask.Store && id.Kind == mask.Kind && mask.matches(id.Name) {
+			if users[id] == len(runs) && mask.named(id.Name) == id && mask.matches(id.Name) {
 				mask.Except = append(mask.Except, id.Name)
 			}
 		}

@@ -2,6 +2,7 @@ package state
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -36,6 +37,35 @@ func NewRun(setting Setting) *Run {
 	return &Run{setting: setting, live: map[string]*entry{}, doomed: map[string]bool{}}
 }
 
+// Replay returns the run after the changes among the events.
+func Replay(setting Setting, events []*history.Event) *Run {
+	run := NewRun(setting)
+	for _, e := range events {
+		if e.Change != nil {
+			run.Apply(*e.Change)
+		}
+	}
+	return run
+}
+
+// Settled is the moment at which a step had run its course.
+type Settled struct {
+	// Step is 0 for the actors' start.
+	Step int `json:"step"`
+	// Began is the position at which the step began.
+	Began int `json:"began,omitempty"`
+	// Events is the length that the history had. It is 0 for a step that a fault
+	// ran into the next one.
+	Events int `json:"events"`
+}
+
+func (s Settled) String() string {
+	if s.Step == 0 {
+		return "Before any step"
+	}
+	return fmt.Sprintf("After step %d", s.Step)
+}
+
 // HarnessKey is an etcd key that racelab writes for itself, and is no part of any state.
 const HarnessKey = "/racelab/skew"
 
@@ -54,6 +84,7 @@ func (r *Run) Apply(change history.Change) {
 		r.live[key] = now
 	}
 	if old != nil && now != nil && old.uid == now.uid {
+		r.doomed[now.uid] = r.doomed[now.uid] || now.awaitsDependents()
 		return
 	}
 	if old != nil {
@@ -70,7 +101,7 @@ func (r *Run) Apply(change history.Change) {
 
 // Touches returns what a change would alter that no rule ignores, or "".
 func (r *Run) Touches(change history.Change, ignore []Rule) string {
-	masks, old := Masks{Ignore: ignore}, r.live[change.Store+":"+change.Key]
+	masks, old := NewMasks(ignore), r.live[change.Store+":"+change.Key]
 	now := old
 	if !change.Deleted {
 		now = parse(change.Store, change.Record)
@@ -86,7 +117,7 @@ func (r *Run) Touches(change history.Change, ignore []Rule) string {
 		return id.String()
 	}
 	before, after := Item{id, masks.apply(id, flatten(old, nil))}, Item{id, masks.apply(id, flatten(now, nil))}
-	if differences := diffItems(id, []Item{before}, []Item{after}); len(differences) > 0 {
+	if differences := Changes(before, after); len(differences) > 0 {
 		return differences[0].Path + " of " + id.String()
 	}
 	return ""
@@ -118,7 +149,7 @@ func (r *Run) View(masks Masks) View {
 	symbols := r.symbols(masks)
 	for _, e := range r.live {
 		id := r.identify(e, masks, symbols)
-		if !masks.hides(id) && !isRetired(e) {
+		if !masks.hides(id) && !e.isRetired() {
 			fields := flatten(e, symbols)
 			view.Items = append(view.Items, Item{Identity: id, Fields: masks.apply(id, fields)})
 		}
@@ -147,12 +178,6 @@ func (r *Run) View(masks Masks) View {
 	return view
 }
 
-// isRetired spots the ReplicaSet of an old revision, which exists only if the
-// Deployment went through that revision.
-func isRetired(e *entry) bool {
-	return e.kind == "ReplicaSet" && scalar(lookup(e.tree, "spec", "replicas")) == "0" && lookup(e.tree, "metadata", "ownerReferences") != nil
-}
-
 func compareFields(a, b Field) int {
 	return cmp.Or(strings.Compare(a.Path, b.Path), strings.Compare(a.Value, b.Value))
 }
@@ -173,7 +198,11 @@ func (r *Run) plainName(e *entry, s *symbols) string {
 }
 
 func (r *Run) identify(e *entry, masks Masks, s *symbols) Identity {
-	return masks.rename(Identity{Store: e.store, Kind: e.kind, Name: r.plainName(e, s)})
+	id := Identity{Store: e.store, Kind: e.kind, Name: r.plainName(e, s)}
+	if masks.ByGroup {
+		id.Group = e.group
+	}
+	return masks.rename(id)
 }
 
 // symbols maps the run's own texts, then its arbitrary names, then its UIDs. A
@@ -199,9 +228,29 @@ func (r *Run) symbols(masks Masks) *symbols {
 	return s
 }
 
-// Namer returns a function that gives a name or key of this run in the form that
-// it has in every run.
-func (r *Run) Namer(masks Masks) func(store, name string) string {
+// Reader gives a change of this run as an item, or false if a rule hides it. Values
+// that vary between runs stay as they are.
+type Reader func(history.Change) (Item, bool)
+
+// Reader returns one that knows every name that the run has had.
+func (r *Run) Reader(masks Masks) Reader {
+	s := r.symbols(masks)
+	s.gone, masks.Fields = nil, nil
+	return func(change history.Change) (Item, bool) {
+		e := parse(change.Store, change.Record)
+		id := r.identify(e, masks, s)
+		if masks.hides(id) || change.Key == HarnessKey {
+			return Item{}, false
+		}
+		return Item{id, masks.apply(id, flatten(e, s))}, true
+	}
+}
+
+// Namer gives a name or key of one run in the form that it has in every run.
+type Namer func(store, name string) string
+
+// Namer returns one that knows every name that the run has had.
+func (r *Run) Namer(masks Masks) Namer {
 	s := r.symbols(masks)
 	s.gone = nil
 	return func(store, name string) string {

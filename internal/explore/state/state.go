@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/store/model"
 )
 
 // Item is an object, a row or a key in comparable form.
@@ -29,22 +30,22 @@ type Identity struct {
 	Store string `json:"store"`
 	// Kind is a Kubernetes kind or a table, and empty for etcd.
 	Kind string `json:"kind,omitempty"`
+	// Group is that of a Kubernetes kind.
+	Group string `json:"group,omitempty"`
 	// Name has * for each part that varies.
 	Name string `json:"name"`
 }
 
-func (i Identity) String() string {
-	switch i.Store {
-	case history.Postgres:
-		return i.Kind + " row " + i.Name
-	case history.Etcd:
-		return "key " + i.Name
-	}
-	return i.Kind + " " + i.Name
+func (i Identity) String() string { return model.Of(i.Store).Describe(i.Kind, i.Name) }
+
+// named returns the identity of the same kind with another name.
+func (i Identity) named(name string) Identity {
+	i.Name = name
+	return i
 }
 
 func (i Identity) compare(other Identity) int {
-	return slices.Compare([]string{i.Store, i.Kind, i.Name}, []string{other.Store, other.Kind, other.Name})
+	return slices.Compare([]string{i.Store, i.Kind, i.Group, i.Name}, []string{other.Store, other.Kind, other.Group, other.Name})
 }
 
 // Field is one leaf of an item.
@@ -60,6 +61,8 @@ type Rule struct {
 	Name string `json:"name,omitempty"`
 	Path string `json:"path,omitempty"`
 }
+
+func (r Rule) String() string { return strings.Join(strings.Fields(r.Kind+" "+r.Name+" "+r.Path), " ") }
 
 func (r Rule) selects(id Identity) bool {
 	kind := r.Kind == "" || strings.EqualFold(r.Kind, id.Kind) || r.Kind == id.Store ||
@@ -89,32 +92,6 @@ func Glob(pattern, text string) bool {
 	return strings.HasSuffix(text, parts[len(parts)-1])
 }
 
-// bookkeeping is what Kubernetes keeps of the path to a state, not of the state.
-var bookkeeping = []Rule{
-	{Kind: "Event"},
-	{Kind: "Lease"},
-	{Kind: "ControllerRevision"},
-	{Kind: "ServiceAccount", Name: "default"},
-	{Kind: "ConfigMap", Name: "kube-root-ca.crt"},
-	{Kind: "Namespace", Name: "<namespace>"},
-	{Kind: "Service", Path: "spec.clusterIP"},
-	{Kind: "Service", Path: "spec.clusterIPs"},
-	{Kind: "IPAddress"},
-	{Kind: "Pod", Path: "status.podIP*"},
-	{Kind: "Deployment", Path: "status.conditions[*].message"},
-	{Kind: "Deployment", Path: "status.conditions[*].reason"},
-	{Kind: history.Kubernetes, Path: "metadata.annotations[deployment.kubernetes.io/*]"},
-}
-
-// Noise reports whether a Kubernetes resource, such as "events.events.k8s.io",
-// is one whose traffic says nothing of an operator's work.
-func Noise(resource string) bool {
-	name, group, _ := strings.Cut(resource, ".")
-	return name == "events" && (group == "" || group == "events.k8s.io") ||
-		name == "leases" && (group == "" || group == "coordination.k8s.io") ||
-		strings.HasSuffix(name, "reviews") && strings.HasSuffix(group, ".k8s.io")
-}
-
 // entry is a record with its content parsed.
 type entry struct {
 	store, key string
@@ -123,31 +100,16 @@ type entry struct {
 	tree any
 	// kind and name are as the store has them. The name of an object outside the
 	// run's namespace starts with its own.
-	kind, name, namespace string
-	uid, generateName     string
+	kind, group, name, namespace string
+	uid, generateName            string
 	// orphan marks the creation of an object whose owners were all gone.
 	orphan bool
 }
 
 func parse(store string, record history.Record) *entry {
-	e := &entry{store: store, key: record.Key, deleted: record.Deleted, name: record.Key, tree: decode(record.Value)}
-	switch store {
-	case history.Postgres:
-		e.kind, e.name, _ = strings.Cut(record.Key, "/")
-		if keylessRow.MatchString(e.name) {
-			e.name = "*"
-		}
-	case history.Kubernetes:
-		parts := strings.Split(record.Key, "/")
-		e.kind, e.name = parts[0], parts[len(parts)-1]
-		if kind := text(e.tree, "kind"); kind != "" {
-			e.kind = kind
-		}
-		e.namespace, e.uid = text(e.tree, "metadata", "namespace"), text(e.tree, "metadata", "uid")
-		if prefix := text(e.tree, "metadata", "generateName"); strings.HasPrefix(e.name, prefix[:min(len(prefix), 58)]) &&
-			len(e.name) == min(len(prefix), 58)+5 { // A StatefulSet's pods set both.
-			e.generateName = prefix
-		}
+	e := &entry{store: store, key: record.Key, deleted: record.Deleted, tree: decode(record.Value)}
+	if e.kind, e.name = model.Of(store).Item(record.Key); store == history.Kubernetes {
+		e.readObject()
 	}
 	return e
 }
@@ -175,8 +137,4 @@ func text(tree any, path ...string) string {
 	return value
 }
 
-var (
-	words = regexp.MustCompile(`[\pL\pN]+`)
-	// A row without a primary key is keyed by its digest and a number.
-	keylessRow = regexp.MustCompile(`^[0-9a-f]{12}-\d+$`)
-)
+var words = regexp.MustCompile(`[\pL\pN]+`)

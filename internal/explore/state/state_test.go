@@ -2,6 +2,7 @@ package state
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -69,7 +70,7 @@ func learnt(ignore ...Rule) Reference {
 		w.healthy()
 		runs = append(runs, []*Run{w.Run})
 	}
-	return Learn(runs, ignore)
+	return NewReference([][]*Run{slices.Concat(runs...)}, Learn(runs, NewMasks(ignore)))
 }
 
 func damage(reference Reference, w world) string {

@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/discovery"
@@ -17,9 +18,9 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/restmapper"
 
-	"github.com/racelab/racelab/internal/explore/config"
-	"github.com/racelab/racelab/internal/explore/state"
+	"github.com/racelab/racelab/internal/explore/plan"
 	"github.com/racelab/racelab/internal/input/manifests"
+	"github.com/racelab/racelab/internal/store/model"
 	"github.com/racelab/racelab/internal/wire/kubewire"
 )
 
@@ -48,7 +49,7 @@ type located struct {
 	namespace, key string
 }
 
-func (c client) locate(target config.Target, defaultNamespace string) (located, error) {
+func (c client) locate(target plan.Target, defaultNamespace string) (located, error) {
 	kind := schema.FromAPIVersionAndKind(target.APIVersion, target.Kind)
 	mapping, err := c.mapper.RESTMapping(kind.GroupKind(), kind.Version)
 	if meta.IsNoMatchError(err) {
@@ -68,21 +69,15 @@ func (c client) locate(target config.Target, defaultNamespace string) (located, 
 	return located{c.dynamic.Resource(mapping.Resource).Namespace(target.Namespace), target.Namespace, key}, nil
 }
 
-func targetOf(o manifests.Object) config.Target {
-	return config.Target{APIVersion: o.GetAPIVersion(), Kind: o.GetKind(), Namespace: o.GetNamespace(), Name: o.GetName()}
-}
-
 // put applies the object on the server's side, or creates it if the server is to
 // name it.
-func (l located) put(ctx context.Context, o manifests.Object) (err error) {
+func (l located) put(ctx context.Context, o manifests.Object) (*unstructured.Unstructured, error) {
 	object := o.DeepCopy()
 	object.SetNamespace(l.namespace)
 	if object.GetName() == "" {
-		_, err = l.Create(ctx, object, metav1.CreateOptions{FieldManager: "racelab", FieldValidation: metav1.FieldValidationStrict})
-	} else {
-		_, err = l.Apply(ctx, object.GetName(), object, metav1.ApplyOptions{FieldManager: "racelab", Force: true})
+		return l.Create(ctx, object, metav1.CreateOptions{FieldManager: "racelab", FieldValidation: metav1.FieldValidationStrict})
 	}
-	return err
+	return l.Apply(ctx, object.GetName(), object, metav1.ApplyOptions{FieldManager: "racelab", Force: true})
 }
 
 func (l located) exists(ctx context.Context, name string) (bool, error) {
@@ -100,21 +95,32 @@ func splitKey(key string) (resource, namespace, name string) {
 	return resource, namespace, name
 }
 
-// remove deletes the object with the given key at once, whatever holds it.
-func (c client) remove(ctx context.Context, key string) error {
-	name, namespace, object := splitKey(key)
+// objectsAt returns the collection that holds the object with the given key.
+func (c client) objectsAt(key string) (dynamic.ResourceInterface, error) {
+	name, namespace, _ := splitKey(key)
 	resource, err := c.mapper.ResourceFor(schema.ParseGroupResource(name).WithVersion(""))
+	return c.dynamic.Resource(resource).Namespace(namespace), err
+}
+
+// remove deletes the object with the given key at once, whatever holds it. If a
+// UID is given, it leaves any other object of that name alone.
+func (c client) remove(ctx context.Context, key string, uid types.UID) error {
+	name, _, object := splitKey(key)
+	objects, err := c.objectsAt(key)
 	if err != nil {
 		return err
 	}
-	objects := c.dynamic.Resource(resource).Namespace(namespace)
-	err = objects.Delete(ctx, object, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), PropagationPolicy: new(metav1.DeletePropagationBackground)})
+	options := metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), PropagationPolicy: new(metav1.DeletePropagationBackground)}
+	if uid != "" {
+		options.Preconditions = &metav1.Preconditions{UID: &uid}
+	}
+	err = objects.Delete(ctx, object, options)
 	if err != nil && !apierrors.IsConflict(err) { // A namespace that is on its way out says so.
 		return ignoreGone(err)
 	}
 	left, err := objects.Get(ctx, object, metav1.GetOptions{})
 	switch {
-	case err != nil, name == "customresourcedefinitions.apiextensions.k8s.io": // The server clears these itself.
+	case err != nil, uid != "" && left.GetUID() != uid, name == crdResource: // The server clears a CRD itself.
 	case len(left.GetFinalizers()) > 0:
 		_, err = objects.Patch(ctx, object, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
 	case name == "namespaces":
@@ -142,7 +148,7 @@ func (c client) watchable() (namespaced, clusterScoped []schema.GroupVersionKind
 		version, _ := schema.ParseGroupVersion(list.GroupVersion)
 		for _, resource := range list.APIResources {
 			switch {
-			case state.Noise(version.WithResource(resource.Name).GroupResource().String()),
+			case model.IsBackgroundResource(version.WithResource(resource.Name).GroupResource().String()),
 				version.Group == "flowcontrol.apiserver.k8s.io", version.Group == "apiregistration.k8s.io",
 				version.Group == "networking.k8s.io" && (resource.Name == "ipaddresses" || resource.Name == "servicecidrs"):
 			case resource.Namespaced:
@@ -153,4 +159,16 @@ func (c client) watchable() (namespaced, clusterScoped []schema.GroupVersionKind
 		}
 	}
 	return namespaced, clusterScoped, nil
+}
+
+// Kinds lists those that the cluster serves.
+func (s *Session) Kinds() []string {
+	lists, _ := s.admin.discovery.ServerPreferredResources() // It was read whole at the start.
+	var kinds []string
+	for _, list := range lists {
+		for _, resource := range list.APIResources {
+			kinds = append(kinds, resource.Kind)
+		}
+	}
+	return kinds
 }

@@ -24,30 +24,30 @@ type Pool struct {
 	existing *existing
 
 	started atomic.Int32
-	// turns bounds the exclusive visits.
-	turns chan struct{}
+	// slots bounds the exclusive sessions.
+	slots chan struct{}
 
 	sharedMu sync.Mutex
-	shared   *plane
+	shared   *controlPlane
 
 	mu   sync.Mutex
-	idle []*plane
+	idle []*controlPlane
 }
 
 // NewPool starts control planes as they are needed: one to share, and up to
 // exclusive others.
 func NewPool(host *fixtures.Host, c *config.Config, logDir string, exclusive int) *Pool {
-	return &Pool{host: host, config: c, logDir: logDir, turns: make(chan struct{}, exclusive)}
+	return &Pool{host: host, config: c, logDir: logDir, slots: make(chan struct{}, exclusive)}
 }
 
-// Exclusive is how many exclusive visits can go on at once.
-func (p *Pool) Exclusive() int { return cap(p.turns) }
+// Exclusive is how many exclusive sessions can go on at once.
+func (p *Pool) Exclusive() int { return cap(p.slots) }
 
 func (p *Pool) nextLogDir() string {
 	return filepath.Join(p.logDir, fmt.Sprint("control-plane-", p.started.Add(1)))
 }
 
-func (p *Pool) sharedPlane(ctx context.Context) (_ *plane, err error) {
+func (p *Pool) sharedPlane(ctx context.Context) (_ *controlPlane, err error) {
 	p.sharedMu.Lock()
 	defer p.sharedMu.Unlock()
 	if p.shared == nil {
@@ -56,7 +56,7 @@ func (p *Pool) sharedPlane(ctx context.Context) (_ *plane, err error) {
 	return p.shared, err
 }
 
-func (p *Pool) takeIdleOrStart(ctx context.Context) (*plane, error) {
+func (p *Pool) takeIdleOrStart(ctx context.Context) (*controlPlane, error) {
 	p.mu.Lock()
 	if n := len(p.idle); n > 0 {
 		defer p.mu.Unlock()
@@ -68,9 +68,9 @@ func (p *Pool) takeIdleOrStart(ctx context.Context) (*plane, error) {
 	return p.startPlane(ctx)
 }
 
-// giveBack keeps a control plane only if it can be brought back to how it started.
-func (p *Pool) giveBack(ctx context.Context, used *plane, spoilt bool) error {
-	if spoilt || used.site.Err() != nil || ctx.Err() != nil || used.sweep(ctx) != nil {
+// release keeps a control plane only if it can be brought back to how it started.
+func (p *Pool) release(ctx context.Context, used *controlPlane, dirty bool) error {
+	if dirty || used.site.Err() != nil || ctx.Err() != nil || used.reset(ctx) != nil {
 		return used.site.Close(ctx)
 	}
 	p.mu.Lock()
@@ -80,7 +80,7 @@ func (p *Pool) giveBack(ctx context.Context, used *plane, spoilt bool) error {
 }
 
 // Close ends the control planes, or removes what was installed in an existing
-// cluster. Every visit must have left.
+// cluster. Every session must be closed.
 func (p *Pool) Close(ctx context.Context) error {
 	var err error
 	if p.existing != nil {

@@ -1,0 +1,149 @@
+// Package baseline learns from the runs of some steps without a fault: what the
+// stores should hold after each, and what the actors do to get there. It needs
+// only their histories.
+package baseline
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/explore/check"
+	"github.com/racelab/racelab/internal/explore/plan"
+	"github.com/racelab/racelab/internal/explore/state"
+)
+
+// Run is one run that took all its steps.
+type Run struct {
+	check.Run
+	History *history.History
+	// Order is the serial order in which it took the branches of together steps.
+	Order int
+	// Leads has, by round, the events of the branch that it took first.
+	Leads map[int]check.Stretch
+	// Probe is nil unless it made one.
+	Probe *check.Probe
+}
+
+// Baseline is all that the runs of some steps taught.
+type Baseline struct {
+	Steps     []plan.Step
+	Rounds    []plan.Round
+	Reference state.Reference
+	Generated []check.Generated
+	// Traces has one entry for each round.
+	Traces []Trace
+	// Unsteady counts the writes that only some of the runs made.
+	Unsteady int
+	// Probe is nil if no further step shows that the actors still serve.
+	Probe *Probe
+
+	// states has each run's state after each round.
+	states [][]*state.Run
+	// sources, if set, has for each round the baseline that ends in its states.
+	sources []*Baseline
+}
+
+// Learn adds to the masks what varies among the runs, and studies them.
+func Learn(steps []plan.Step, runs []Run, masks state.Masks) *Baseline {
+	b := &Baseline{Steps: steps, Rounds: plan.Rounds(steps)}
+	b.states = make([][]*state.Run, len(b.Rounds))
+	byOrder := make([][][]*state.Run, plan.Orders(steps))
+	var readings []check.Run
+	var histories []*history.History
+	for _, run := range runs {
+		states := statesOf(run)
+		byOrder[run.Order] = append(byOrder[run.Order], states)
+		for i := range states {
+			b.states[i] = append(b.states[i], states[i])
+		}
+		readings, histories = append(readings, run.Run), append(histories, run.History)
+	}
+	// What differs between two orders is no variation, but another right result.
+	for _, states := range byOrder {
+		masks = state.Learn(states, masks)
+	}
+	b.Reference, b.Generated = state.NewReference(b.states, masks), check.LearnGenerated(masks, readings, histories)
+	b.learnTraces(runs)
+	b.learnProbe(runs)
+	return b
+}
+
+func statesOf(run Run) []*state.Run {
+	var states []*state.Run
+	now, from := state.NewRun(run.Setting), 0
+	for _, settled := range run.Settled {
+		for _, e := range run.History.Events[from:settled.Events] {
+			if e.Change != nil {
+				now.Apply(*e.Change)
+			}
+		}
+		states, from = append(states, now.Clone()), settled.Events
+	}
+	return states
+}
+
+// Through returns the baseline of the steps up to the end of a round.
+func (b *Baseline) Through(round int) *Baseline {
+	if round == len(b.Rounds)-1 {
+		return b
+	}
+	short := *b
+	short.Steps, short.Rounds, short.Traces = b.Steps[:b.Rounds[round].Last()], b.Rounds[:round+1], b.Traces[:round+1]
+	short.Reference.Steps, short.states, short.Probe = b.Reference.Steps[:round+1], b.states[:round+1], nil
+	return &short
+}
+
+// Extend returns a baseline for steps that begin with b's. Each further round
+// should end as one of ends does, or is not compared if that is nil.
+func (b *Baseline) Extend(steps []plan.Step, ends []*Baseline) *Baseline {
+	long := &Baseline{Steps: steps, Rounds: plan.Rounds(steps), Traces: slices.Clip(b.Traces), states: slices.Clip(b.states)}
+	for round := range b.Rounds {
+		long.sources = append(long.sources, b.Source(round))
+	}
+	masks := b.Reference.Masks
+	for _, end := range ends {
+		var states []*state.Run
+		if end != nil {
+			states, masks = end.states[len(end.states)-1], masks.With(end.Reference.Masks)
+		}
+		long.states, long.sources, long.Traces = append(long.states, states), append(long.sources, end), append(long.Traces, Trace{})
+	}
+	long.Reference = state.NewReference(long.states, masks)
+	for _, field := range b.Generated { // No run has shown which of them the further steps may replace.
+		field.Replaced = true
+		long.Generated = append(long.Generated, field)
+	}
+	return long
+}
+
+// Source returns the baseline whose end a round is compared with.
+func (b *Baseline) Source(round int) *Baseline {
+	if b.sources != nil {
+		return b.sources[round]
+	}
+	return b.Through(round)
+}
+
+// Wrote reports whether any actor changed something in any step.
+func (b *Baseline) Wrote() bool {
+	return b.Unsteady > 0 || slices.ContainsFunc(b.Traces[1:], func(t Trace) bool { return len(t.Writes) > 0 })
+}
+
+// Doubts tells the user what weakens the baseline.
+func (b *Baseline) Doubts() []string {
+	var doubts []string
+	for i, views := range b.Reference.Steps {
+		if len(views) > plan.Orders(b.Steps[:b.Rounds[i].Last()]) {
+			if differences := (state.Reference{Steps: [][]state.View{views[:1]}}).StateDiff(0, views[1]); len(differences) > 0 {
+				doubts = append(doubts, fmt.Sprintf("the runs without a fault disagree after step %d (%s), so each of their states counts as right",
+					b.Rounds[i].Last(), differences[0]))
+				break
+			}
+		}
+	}
+	if b.Unsteady > 0 {
+		doubts = append(doubts, fmt.Sprintf("%d writes came in only some of the runs without a fault, and have no plan", b.Unsteady))
+	}
+	return doubts
+}

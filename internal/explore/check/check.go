@@ -1,0 +1,132 @@
+// Package check holds what explore demands of every run. Each check is pure, and
+// its JSON is a part of the history format: a history declares the checks with
+// their parameters, so that it can be judged again by itself.
+package check
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/racelab/racelab/history"
+)
+
+// Check is a property of a history.
+type Check interface {
+	Name() string
+	// For returns the checks of this kind that apply to a run, if any.
+	For(Input) []Check
+	// Check returns the first violation, or nil. An error means that it could not decide.
+	Check(context.Context, *history.History) (*Violation, error)
+}
+
+// all returns a zero value of each check. Of several that a run breaks, the first names the finding.
+func all() []Check {
+	return []Check{
+		&KeepsRunning{},
+		&NoPanic{},
+		&MatchesReference{},
+		&NoExtraChurn{},
+		&KeepsGenerated{},
+		&KeepsOthersChanges{},
+		&Always{},
+		&Eventually{},
+		&StepsSucceed{},
+		&Recovers{},
+		&StopsWriting{},
+		&CleansUp{},
+		&RepairsDrift{},
+		&PathIndependent{},
+		&HonestStatus{},
+		&HotLoop{},
+		&StaysPut{},
+	}
+}
+
+// Names lists the checks.
+func Names() []string {
+	var names []string
+	for _, c := range all() {
+		names = append(names, c.Name())
+	}
+	return names
+}
+
+// Zero returns the named check, to read its parameters into, or nil.
+func Zero(name string) Check {
+	if at := slices.Index(Names(), name); at >= 0 {
+		return all()[at]
+	}
+	return nil
+}
+
+// Off is the level of a check that is not made.
+const Off history.Level = "off"
+
+// Levels overrides the levels of checks, by name.
+type Levels map[string]history.Level
+
+// Declare returns the events that make the checks of a run a part of its history.
+func Declare(in Input) []history.Event {
+	var events []history.Event
+	for _, kind := range all() {
+		events = append(events, DeclareOne(kind, in)...)
+	}
+	return events
+}
+
+// DeclareOne is Declare for one kind of check.
+func DeclareOne(kind Check, in Input) []history.Event {
+	level := in.Levels[kind.Name()]
+	if level == Off {
+		return nil
+	}
+	var events []history.Event
+	for _, c := range kind.For(in) {
+		declared := &history.Check{Invariant: c.Name(), Parameters: json.RawMessage(history.ValueOf(c)), Level: level}
+		if _, judgesProbe := c.(*Recovers); !judgesProbe && in.Probe != nil {
+			declared.Until = in.Probe.Began
+		}
+		events = append(events, history.Event{Check: declared})
+	}
+	return events
+}
+
+// Violation is a broken check, with its proof.
+type Violation struct {
+	Summary  string
+	Evidence []Evidence
+	// Damage is equal for violations that show the same thing in different runs.
+	Damage string
+	// Warning marks what an owner may have chosen.
+	Warning bool
+}
+
+// Evidence is an event, by position, and its part in a violation.
+type Evidence struct {
+	Event int
+	Text  string
+}
+
+func cite(e *history.Event, format string, args ...any) Evidence {
+	return Evidence{Event: e.Seq, Text: fmt.Sprintf(format, args...)}
+}
+
+// withFaults puts the faults that fired among the events ahead of the evidence.
+func withFaults(events []*history.Event, evidence ...Evidence) []Evidence {
+	var faults []Evidence
+	for _, e := range events {
+		if e.Fault != nil && e.Fault.Phase == history.Fired {
+			faults = append(faults, cite(e, "fault: %s", events[e.Fault.Plan].Fault.Text))
+		}
+	}
+	return append(faults, evidence...)
+}
+
+func only(applies bool, c Check) []Check {
+	if applies {
+		return []Check{c}
+	}
+	return nil
+}

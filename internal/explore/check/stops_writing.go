@@ -1,0 +1,63 @@
+package check
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/explore/state"
+)
+
+// StopsWriting holds unless the stores change for a whole Limit without one Pause.
+type StopsWriting struct {
+	Setting state.Setting `json:"setting"`
+	// Ignore selects changes that do not count.
+	Ignore []state.Rule `json:"ignore,omitempty"`
+	// Since is the position of the last step's event: earlier writes do not count.
+	Since int           `json:"since"`
+	Pause time.Duration `json:"pause"`
+	Limit time.Duration `json:"limit"`
+}
+
+// Name is "stops-writing".
+func (StopsWriting) Name() string { return "stops-writing" }
+
+// For implements [Check].
+func (StopsWriting) For(in Input) []Check {
+	return []Check{StopsWriting{Setting: in.Setting, Ignore: in.Masks.Ignore, Since: in.Began, Pause: in.Times.Patience, Limit: in.Times.Timeout / 2}}
+}
+
+// Check implements [Check].
+func (s StopsWriting) Check(_ context.Context, h *history.History) (*Violation, error) {
+	run := state.NewRun(s.Setting)
+	var burst []*history.Event
+	var touched string
+	for _, e := range h.Events {
+		if e.Change == nil {
+			continue
+		}
+		if e.Seq >= s.Since {
+			if what := run.Touches(*e.Change, s.Ignore); what != "" {
+				if len(burst) > 0 && e.At-burst[len(burst)-1].At >= s.Pause {
+					burst = nil
+				}
+				burst, touched = append(burst, e), what
+			}
+		}
+		run.Apply(*e.Change)
+	}
+	if len(burst) < 2 {
+		return nil, nil
+	}
+	first, last := burst[0], burst[len(burst)-1]
+	if last.At-first.At < s.Limit || h.Events[len(h.Events)-1].At-last.At >= s.Pause {
+		return nil, nil
+	}
+	return &Violation{
+		Summary: fmt.Sprintf("The operator never stops writing: %s keeps changing.", touched),
+		Evidence: withFaults(h.Events, cite(first, "the writes begin"),
+			cite(last, "write %d, %s later, changes %s", len(burst), (last.At-first.At).Round(time.Second), touched)),
+		Damage: last.Change.Store, // Which write of the loop came last is chance.
+	}, nil
+}

@@ -1,0 +1,166 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/racelab/racelab/internal/explore/plan"
+	"github.com/racelab/racelab/internal/explore/traffic"
+	"github.com/racelab/racelab/internal/input/yamlfile"
+)
+
+// Actor is a program under test.
+type Actor struct {
+	Place yamlfile.Place
+	// Name is traffic.Operator for the operator.
+	Name    string          `yaml:"name"`
+	Command plan.Command    `yaml:"command"`
+	Image   string          `yaml:"image"`
+	Args    []Text          `yaml:"args"`
+	Env     map[string]Text `yaml:"env"`
+	// Container packs Command's program into an image of its own.
+	Container bool `yaml:"container"`
+	Replicas  int  `yaml:"replicas"`
+	// WebhookPort is where the operator serves its webhooks.
+	WebhookPort Text `yaml:"webhookPort"`
+	// ReadyPort accepts connections once the operator can serve a step.
+	ReadyPort Text `yaml:"readyPort"`
+	// FixedPorts tells that two copies cannot share a network.
+	FixedPorts bool `yaml:"fixedPorts"`
+}
+
+// DecodeYAML checks the keys against each other.
+func (o *Actor) DecodeYAML(n yamlfile.Node) error {
+	o.Replicas, o.WebhookPort = 1, "9443"
+	if err := n.DecodeFields(o); err != nil {
+		return err
+	}
+	if command, ok := n.Field("command"); ok {
+		if err := checkVariables(command.Place(), strings.Join(o.Command.Words, " ")); err != nil {
+			return err
+		}
+	}
+	_, setsKubeconfig := o.Env["KUBECONFIG"]
+	switch {
+	case (len(o.Command.Words) == 0) == (o.Image == ""):
+		return o.Place.Errorf("%s needs either a command, or an image with args", cmp.Or(o.Name, "the operator"))
+	case o.Replicas != 1 && o.Replicas != 2:
+		return o.Place.Errorf("replicas must be 1 or 2")
+	case !validPort.MatchString(string(o.WebhookPort)) || o.ReadyPort != "" && !validPort.MatchString(string(o.ReadyPort)):
+		return o.Place.Errorf("a port is a number, or a variable such as ${PORT_1}")
+	case setsKubeconfig:
+		return o.Place.Errorf("racelab sets KUBECONFIG itself; to use an existing cluster, pass --kubeconfig")
+	}
+	return nil
+}
+
+var validPort = regexp.MustCompile(`^([1-9]\d{0,4}|\$\{PORT_\d\})$`)
+
+// InContainer reports whether the operator needs the docker runtime.
+func (o Actor) InContainer() bool { return o.Image != "" || o.Container }
+
+// Uses reports whether the operator is given the named variable.
+func (o Actor) Uses(name string) bool {
+	texts := slices.Concat(o.Args, []Text{o.WebhookPort, o.ReadyPort}, slices.Collect(maps.Values(o.Env)), []Text{Text(strings.Join(o.Command.Words, " "))})
+	return slices.ContainsFunc(texts, func(t Text) bool { return strings.Contains(string(t), "${"+name+"}") })
+}
+
+// Program finds the command's program: on PATH, or relative to the config.
+func (c *Config) Program(command plan.Command) (string, error) {
+	name := command.Words[0]
+	if !strings.ContainsAny(name, `/\`) {
+		path, err := exec.LookPath(name)
+		if err != nil {
+			return "", command.Place.Errorf("%q is not on PATH; for a file beside the config, write ./%s", name, name)
+		}
+		return path, nil
+	}
+	place := command.Place
+	if place.File != c.Place.File { // The command is in a plan.
+		place = c.Place
+	}
+	path, err := place.Resolve(name)
+	if err != nil {
+		return "", err
+	}
+	if info, err := os.Stat(path); err != nil || info.IsDir() || info.Mode()&0o111 == 0 {
+		return "", place.Errorf("%s is not an executable file", name)
+	}
+	return path, nil
+}
+
+// Actors returns the programs under test, the operator first.
+func (c *Config) Actors() []Actor {
+	operator := c.Operator
+	operator.Name = traffic.Operator
+	return append([]Actor{operator}, c.Programs...)
+}
+
+// Clients returns the name that each replica has in a history.
+func (o Actor) Clients() []string {
+	if o.Replicas == 1 {
+		return []string{o.Name}
+	}
+	var clients []string
+	for i := range o.Replicas {
+		clients = append(clients, fmt.Sprint(o.Name, "-", i+1))
+	}
+	return clients
+}
+
+// Traffic tells the actors' calls in a history from others'.
+func (c *Config) Traffic() traffic.Actors {
+	var actors traffic.Actors
+	for _, actor := range c.Actors() {
+		actors = append(actors, traffic.Actor{Name: actor.Name, Clients: actor.Clients()})
+	}
+	return actors
+}
+
+// ServesWebhooks reports whether the API server calls the actor.
+func (c *Config) ServesWebhooks(actor Actor) bool {
+	return actor.Name == traffic.Operator && c.HasWebhooks()
+}
+
+// HasFixedPorts reports whether two copies of the actor cannot share a network.
+func (c *Config) HasFixedPorts(actor Actor) bool {
+	isNumber := func(port Text) bool { return port != "" && !strings.HasPrefix(string(port), "$") }
+	return actor.FixedPorts || isNumber(actor.ReadyPort) || c.ServesWebhooks(actor) && isNumber(actor.WebhookPort)
+}
+
+// InContainer reports whether any actor needs the docker runtime.
+func (c *Config) InContainer() bool { return slices.ContainsFunc(c.Actors(), Actor.InContainer) }
+
+func (c *Config) uses(variable string) bool {
+	return slices.ContainsFunc(c.Actors(), func(actor Actor) bool { return actor.Uses(variable) })
+}
+
+var (
+	validActor = regexp.MustCompile(`^[a-z]([a-z0-9-]{0,38}[a-z0-9])?$`)
+	// reservedActor matches the names that a lab gives its own parts.
+	reservedActor = regexp.MustCompile(`^(operator(-\d)?|user|other-writer|racelab|apiserver|controller-manager|postgres|etcd.*|m\d+)$`)
+)
+
+func (c *Config) validateActors() error {
+	if c.Operator.Name != "" {
+		return c.Operator.Place.Errorf("the operator takes no name; only programs do")
+	}
+	var taken []string
+	for _, program := range c.Programs {
+		names := append(program.Clients(), program.Name)
+		switch {
+		case !validActor.MatchString(program.Name):
+			return program.Place.Errorf("a program needs a name of at most 40 small letters, digits and dashes; found %q", program.Name)
+		case reservedActor.MatchString(program.Name), slices.ContainsFunc(names, func(name string) bool { return slices.Contains(taken, name) }):
+			return program.Place.Errorf("the name %q is taken; choose another", program.Name)
+		}
+		taken = append(taken, names...)
+	}
+	return nil
+}

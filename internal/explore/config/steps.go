@@ -1,0 +1,68 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/racelab/racelab/internal/explore/plan"
+	"github.com/racelab/racelab/internal/input/yamlfile"
+)
+
+// maxOrders bounds the serial orders of a workload, each of which needs runs without a fault.
+const maxOrders = 24
+
+// CheckSteps finds what rules the steps out before any server starts.
+func (c *Config) CheckSteps(steps []plan.Step) error {
+	kinds := c.customKinds()
+	for i, step := range steps {
+		if step.UsesKubernetes() && c.Cluster == nil {
+			return step.Place.Errorf("this step needs Kubernetes, which %s does not use", c.Place.File)
+		}
+		for _, target := range step.Targets() {
+			group, _, _ := strings.Cut(target.APIVersion, "/")
+			named := target.APIVersion + " " + target.Kind
+			if len(kinds[group]) > 0 && !slices.Contains(kinds[group], named) {
+				return step.Place.Errorf("no CRD among the manifests serves %s; %s", named, yamlfile.Suggest(named, kinds[group]))
+			}
+		}
+		if step.Vary != nil {
+			if _, err := plan.Object(steps[:i], step.Vary.Target); err != nil {
+				return step.Place.Errorf("%s cannot be varied: %w", step.Vary.Target, err)
+			}
+		}
+		if plan.Orders(steps[:i+1]) > maxOrders {
+			return step.Place.Errorf("with this step the workload has more than %d serial orders; split it", maxOrders)
+		}
+	}
+	return nil
+}
+
+// CRD returns the definition of the target's kind among the manifests, or nil.
+func (c *Config) CRD(target plan.Target) *unstructured.Unstructured {
+	for _, o := range c.Manifests {
+		if stored, isCRD := o.Stored(); isCRD && stored.Kind == target.Kind && strings.HasPrefix(target.APIVersion, stored.Group+"/") {
+			return o.Unstructured
+		}
+	}
+	return nil
+}
+
+// customKinds lists "group/version Kind" by group.
+func (c *Config) customKinds() map[string][]string {
+	kinds := map[string][]string{}
+	for _, o := range c.Manifests {
+		group, _, _ := unstructured.NestedString(o.Object, "spec", "group")
+		kind, _, _ := unstructured.NestedString(o.Object, "spec", "names", "kind")
+		field, _, _ := unstructured.NestedFieldNoCopy(o.Object, "spec", "versions")
+		versions, _ := field.([]any)
+		for _, version := range versions {
+			if fields, ok := version.(map[string]any); ok && o.IsCRD() {
+				kinds[group] = append(kinds[group], fmt.Sprintf("%s/%v %s", group, fields["name"], kind))
+			}
+		}
+	}
+	return kinds
+}

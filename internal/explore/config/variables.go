@@ -1,0 +1,110 @@
+package config
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/racelab/racelab/internal/input/yamlfile"
+)
+
+// The variables that a run defines, besides PORT_1 to PORT_9.
+const (
+	Namespace        = "NAMESPACE"
+	Kubeconfig       = "KUBECONFIG"
+	CertDir          = "CERT_DIR"
+	Replica          = "REPLICA"
+	EtcdEndpoints    = "ETCD_ENDPOINTS"
+	PostgresURL      = "POSTGRES_URL"
+	PostgresHost     = "POSTGRES_HOST"
+	PostgresPort     = "POSTGRES_PORT"
+	PostgresUser     = "POSTGRES_USER"
+	PostgresPassword = "POSTGRES_PASSWORD"
+	PostgresDatabase = "POSTGRES_DATABASE"
+)
+
+var (
+	postgresVariables = []string{PostgresURL, PostgresHost, PostgresPort, PostgresUser, PostgresPassword, PostgresDatabase}
+	variable          = regexp.MustCompile(`\$?\$\{(\w+)\}`)
+)
+
+// PortVariables returns the names PORT_1 to PORT_9.
+func PortVariables() []string {
+	var names []string
+	for i := 1; i <= 9; i++ {
+		names = append(names, "PORT_"+strconv.Itoa(i))
+	}
+	return names
+}
+
+// Text may refer to the run's variables, and to no others.
+type Text string
+
+// DecodeYAML checks the variables.
+func (t *Text) DecodeYAML(n yamlfile.Node) error {
+	if err := n.Decode((*string)(t)); err != nil {
+		return err
+	}
+	return checkVariables(n.Place(), string(*t))
+}
+
+func knownVariables() []string {
+	return slices.Concat([]string{Namespace, Kubeconfig, CertDir, Replica, EtcdEndpoints}, postgresVariables, PortVariables())
+}
+
+// UsesVariables reports whether text refers to any of a run's variables.
+func UsesVariables(text string) bool {
+	return slices.ContainsFunc(knownVariables(), func(name string) bool { return strings.Contains(text, "${"+name+"}") })
+}
+
+func checkVariables(place yamlfile.Place, text string) error {
+	known := knownVariables()
+	for _, use := range variable.FindAllStringSubmatch(text, -1) {
+		if !strings.HasPrefix(use[0], "$$") && !slices.Contains(known, use[1]) {
+			return place.Errorf("unknown variable %s; %s (write $%s to pass it on as it is)", use[0], yamlfile.Suggest(use[1], known), use[0])
+		}
+	}
+	return nil
+}
+
+// Variables are the values of one run.
+type Variables map[string]string
+
+// Expand replaces the variables in text. It leaves unknown ones, which may be a
+// script's own, and turns $${X} into ${X}.
+func (v Variables) Expand(text string) string {
+	if !strings.Contains(text, "${") {
+		return text
+	}
+	return variable.ReplaceAllStringFunc(text, func(use string) string {
+		if strings.HasPrefix(use, "$$") {
+			return use[1:]
+		}
+		if value, ok := v[use[2:len(use)-1]]; ok {
+			return value
+		}
+		return use
+	})
+}
+
+// ExpandJSON returns a copy of a decoded JSON value with its strings expanded.
+func (v Variables) ExpandJSON(node any) any {
+	switch n := node.(type) {
+	case string:
+		return v.Expand(n)
+	case []any:
+		out := make([]any, len(n))
+		for i := range n {
+			out[i] = v.ExpandJSON(n[i])
+		}
+		return out
+	case map[string]any:
+		out := make(map[string]any, len(n))
+		for key, child := range n {
+			out[key] = v.ExpandJSON(child)
+		}
+		return out
+	}
+	return node
+}

@@ -1,0 +1,209 @@
+// Package pattern holds the families of faults: which plans each proposes for a
+// baseline, and how its fault is armed.
+package pattern
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/racelab/racelab/internal/explore/check"
+	"github.com/racelab/racelab/internal/explore/config"
+	"github.com/racelab/racelab/internal/explore/plan"
+	"github.com/racelab/racelab/internal/explore/traffic"
+	"github.com/racelab/racelab/internal/explore/trial"
+	"github.com/racelab/racelab/internal/input/yamlfile"
+)
+
+// All lists the patterns, in the order of the results.
+func All() []Pattern {
+	return []Pattern{
+		crash,
+		lostReply,
+		failedWrite,
+		staleCache,
+		coalesce,
+		timeTravel,
+		partition,
+		latency,
+		failover,
+		drift,
+		deleteOrder,
+		pathIndependence,
+		varyFields,
+		slowPods,
+		slowPasses,
+		overtake,
+		failedRead,
+		outage,
+		restart,
+		foregroundDelete,
+	}
+}
+
+// Pattern is a family of faults.
+type Pattern struct {
+	Name string
+	// Variants are those that its faults may have, besides none.
+	Variants []string
+	// Plans proposes the plans for one workload.
+	Plans func(*Proposals)
+	// Describe tells a fault in a sentence, with no full stop.
+	Describe func(plan.Fault) string
+	// Needs, if set, says what a stored fault lacks, or returns "".
+	Needs func(plan.Fault) string
+	// Arm is nil if the plan's steps are all there is to the fault.
+	Arm func(context.Context, *trial.Stage, plan.Fault) (trial.Armed, error)
+	// Oracle, if set, says how the run is compared.
+	Oracle func(plan.Fault) check.Oracle
+	// Expect, if set, is asked about each step from the fault's on, with the steps
+	// up to there. It returns other steps that should end in the same state, or nil
+	// if the state is not compared.
+	Expect func([]plan.Step) []plan.Step
+}
+
+// Names lists the patterns.
+func Names() []string {
+	var names []string
+	for _, p := range All() {
+		names = append(names, p.Name)
+	}
+	return names
+}
+
+func find(word string) (Pattern, error) {
+	at := slices.IndexFunc(All(), func(p Pattern) bool { return plan.Spells(word, p.Name) })
+	if at < 0 {
+		return Pattern{}, fmt.Errorf("unknown pattern %q; %s", word, yamlfile.Suggest(word, Names()))
+	}
+	return All()[at], nil
+}
+
+// Pick returns the named patterns, or all if none is named.
+func Pick(names []config.Name) ([]Pattern, error) {
+	var wanted []string
+	for _, name := range names {
+		p, err := find(name.Word)
+		switch {
+		case plan.Spells(name.Word, plan.Reference): // Those runs are always made.
+		case err != nil && name.Place.File != "":
+			return nil, name.Place.Errorf("%w", err)
+		case err != nil:
+			return nil, err
+		}
+		wanted = append(wanted, p.Name)
+	}
+	return slices.DeleteFunc(All(), func(p Pattern) bool { return len(names) > 0 && !slices.Contains(wanted, p.Name) }), nil
+}
+
+// fault implements [trial.Fault].
+type fault struct {
+	pattern Pattern
+	spec    plan.Fault
+}
+
+func (f fault) Spec() plan.Fault { return f.spec }
+func (f fault) String() string   { return f.pattern.Describe(f.spec) }
+
+func (f fault) Arm(ctx context.Context, s *trial.Stage) (trial.Armed, error) {
+	if f.pattern.Arm == nil {
+		return trial.Armed{}, nil
+	}
+	return f.pattern.Arm(ctx, s, f.spec)
+}
+
+// Bound is a plan with what its patterns say of it.
+type Bound struct {
+	Faults []trial.Fault
+	Oracle check.Oracle
+	// Expect is as in [Pattern], and applies from the step From.
+	Expect func([]plan.Step) []plan.Step
+	From   int
+}
+
+// Bind looks up the patterns of a plan that was proposed, or that [Validate] has accepted.
+func Bind(p plan.Plan) Bound {
+	var b Bound
+	for _, spec := range p.Faults {
+		pattern, _ := find(spec.Pattern)
+		b.Faults = append(b.Faults, fault{pattern, spec})
+		if pattern.Oracle != nil {
+			b.Oracle = pattern.Oracle(spec)
+		}
+		if pattern.Expect != nil && b.Expect == nil {
+			b.Expect, b.From = pattern.Expect, spec.Step
+		}
+	}
+	return b
+}
+
+// Story tells a plan's faults in plain words.
+func Story(p plan.Plan) string { return trial.Story(Bind(p).Faults) }
+
+// Validate finds what a stored plan lacks, or needs and the config lacks. It
+// gives each pattern's name its usual spelling.
+func Validate(p plan.Plan, c *config.Config) error {
+	for i, f := range p.Faults {
+		pattern, err := find(f.Pattern)
+		if err == nil {
+			p.Faults[i].Pattern, err = pattern.Name, pattern.validate(f, p, c)
+		}
+		if err != nil {
+			return f.Place.Errorf("%w", err)
+		}
+	}
+	return nil
+}
+
+func (pattern Pattern) validate(f plan.Fault, p plan.Plan, c *config.Config) error {
+	stores := trial.StoreNames(c)
+	isActor := func(name string) bool {
+		return slices.ContainsFunc(c.Actors(), func(actor config.Actor) bool { return actor.Name == name })
+	}
+	round := plan.RoundOf(plan.Rounds(p.Steps), f.Step)
+	switch {
+	case f.Variant != "" && !slices.Contains(pattern.Variants, f.Variant):
+		return fmt.Errorf("%s has no variant %q; it has %q", pattern.Name, f.Variant, pattern.Variants)
+	case pattern.Needs != nil && pattern.Needs(f) != "":
+		return fmt.Errorf("%s needs %s", pattern.Name, pattern.Needs(f))
+	case round == 0 && pattern.Name != failedRead.Name, round < 2 && pattern.Expect != nil:
+		return fmt.Errorf("%s cannot act in step %d", pattern.Name, f.Step)
+	case !isActor(f.ActorName()) && (f.Actor != traffic.User || f.Branch == 0), f.Other != "" && !isActor(f.Other):
+		return fmt.Errorf("the fault is on a program that %s does not have: %s", c.Place.File, strings.TrimSpace(f.Actor+" "+f.Other))
+	case f.Store != "" && !slices.Contains(stores, f.Store):
+		return fmt.Errorf("the fault is on %s, which %s does not use", f.Store, c.Place.File)
+	case f.Call != nil && !slices.Contains(stores, f.Call.Store):
+		return fmt.Errorf("the fault is on %s, which %s does not use", f.Call.Store, c.Place.File)
+	}
+	return nil
+}
+
+func needsCall(f plan.Fault) string {
+	if f.Call == nil || f.Call.Store == "" || f.Call.Verb == "" || f.Call.Occurrence < 1 {
+		return "a write or a read, with a store, a verb and an occurrence from 1"
+	}
+	return ""
+}
+
+func needsStore(f plan.Fault) string { return unless(f.Store != "", "a store") }
+
+func unless(has bool, need string) string {
+	if has {
+		return ""
+	}
+	return need
+}
+
+// during starts a description.
+func during(f plan.Fault) string {
+	if f.Step == 0 {
+		return "At the start, "
+	}
+	return fmt.Sprintf("In step %d, ", f.Step)
+}
+
+func who(f plan.Fault) string { return traffic.Title(f.ActorName()) }
+
+var errNoCluster = errors.New("this fault needs Kubernetes")

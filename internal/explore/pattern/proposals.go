@@ -1,0 +1,128 @@
+package pattern
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/racelab/racelab/internal/explore/baseline"
+	"github.com/racelab/racelab/internal/explore/config"
+	"github.com/racelab/racelab/internal/explore/plan"
+	"github.com/racelab/racelab/internal/explore/traffic"
+)
+
+// Candidate is a plan with its place in the results.
+type Candidate struct {
+	plan.Plan
+	ID string
+	// Order is its place among all the plans of its workload, in any shard.
+	Order int
+	// Invalid says why the fault would change what the steps mean.
+	Invalid string
+}
+
+// Proposals gathers the plans of one workload.
+type Proposals struct {
+	Config *config.Config
+	// Whole is the workload as a plan with no fault, and Base is its baseline.
+	Whole plan.Plan
+	Base  *baseline.Baseline
+
+	Candidates []Candidate
+	// Pruned counts the plans that cannot differ, by reason.
+	Pruned map[string]int
+	// Coverage tells the user how much of something the plans cover.
+	Coverage []string
+
+	pattern string
+}
+
+// Propose lists the plans of the patterns, each with one fault.
+func Propose(patterns []Pattern, c *config.Config, whole plan.Plan, base *baseline.Baseline) *Proposals {
+	p := &Proposals{Config: c, Whole: whole, Base: base, Pruned: map[string]int{}}
+	for _, pattern := range patterns {
+		p.pattern = pattern.Name
+		first := len(p.Candidates)
+		pattern.Plans(p)
+		own := p.Candidates[first:]
+		// Numbers must not depend on timing, or shards would disagree.
+		slices.SortStableFunc(own, func(a, b Candidate) int {
+			x, y := a.Faults[0], b.Faults[0]
+			if x.Call == nil && y.Call == nil && x.Edit != "" { // These come in an order of their own.
+				return 0
+			}
+			return cmp.Or(cmp.Compare(x.Step, y.Step), cmp.Compare(x.Variant, y.Variant), cmp.Compare(pattern.Describe(x), pattern.Describe(y)))
+		})
+		for i := range own {
+			own[i].Order, own[i].ID = first+i, fmt.Sprintf("%s/%s/%d", whole.Workload, pattern.Name, i+1)
+		}
+	}
+	return p
+}
+
+// add proposes a fault on the workload's own steps.
+func (p *Proposals) add(f plan.Fault) { p.addOn(p.Whole.Steps, f) }
+
+// addOn proposes it on other steps.
+func (p *Proposals) addOn(steps []plan.Step, f plan.Fault) {
+	if f.Pattern = p.pattern; f.Actor == traffic.Operator {
+		f.Actor = ""
+	}
+	proposed := p.Whole
+	proposed.Faults, proposed.Steps = []plan.Fault{f}, steps
+	proposed.Partial = p.Whole.Partial || len(steps) != len(p.Whole.Steps) || &steps[0] != &p.Whole.Steps[0]
+	p.Candidates = append(p.Candidates, Candidate{Plan: proposed})
+}
+
+func (p *Proposals) prune(count int, reason string) {
+	if count > 0 {
+		p.Pruned[reason] += count
+	}
+}
+
+// round is one of the workload's, with what the actors do in it.
+type round struct {
+	plan.Round
+	baseline.Trace
+	index int
+}
+
+func (r round) step() plan.Step { return r.Steps[0] }
+
+func (p *Proposals) round(i int) round { return round{p.Base.Rounds[i], p.Base.Traces[i], i} }
+
+// rounds returns those that have a step.
+func (p *Proposals) rounds() []round {
+	var rounds []round
+	for i := 1; i < len(p.Base.Rounds); i++ {
+		rounds = append(rounds, p.round(i))
+	}
+	return rounds
+}
+
+// through returns the steps up to the end of a round, and then further ones.
+func (p *Proposals) through(r round, further ...plan.Step) []plan.Step {
+	return append(slices.Clip(p.Whole.Steps[:r.Last()]), further...)
+}
+
+func onCall(r round, call baseline.Call) plan.Fault {
+	f := plan.Fault{Actor: call.Actor, Step: r.First, Call: &call.Trigger}
+	if r.index == 0 {
+		f.Step = 0
+	}
+	return f
+}
+
+// onWrites proposes one fault for each write that changed something.
+func onWrites(variant string) func(*Proposals) {
+	return func(p *Proposals) {
+		for _, r := range p.rounds() {
+			p.prune(r.Idle, "the write changed nothing")
+			for _, write := range r.Writes {
+				f := onCall(r, write)
+				f.Variant = variant
+				p.add(f)
+			}
+		}
+	}
+}

@@ -1,0 +1,149 @@
+// Package plan is what is stored of one run of explore: the user's steps, and a
+// list of faults. It reads every released format.
+package plan
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/racelab/racelab/internal/input/yamlfile"
+)
+
+// Format is the version of plan.yaml that this release writes.
+const Format = 2
+
+// Reference stands in the id of a run without a fault, where a plan has its pattern.
+const Reference = "reference"
+
+// Plan is some steps, and the faults that act during them.
+type Plan struct {
+	Place  yamlfile.Place `yaml:"-"`
+	Format int            `yaml:"format"`
+	// Config lists where racelab.yaml may be. The first that exists is used.
+	Config   []string `yaml:"config,omitempty"`
+	Workload string   `yaml:"workload"`
+	// Partial tells that the steps do not end as the workload does, so that its
+	// eventually invariants do not apply.
+	Partial bool    `yaml:"partial,omitempty"`
+	Faults  []Fault `yaml:"faults"`
+	Steps   []Step  `yaml:"steps"`
+}
+
+// Patterns names the plan's patterns, as in "crash+failed-write".
+func (p Plan) Patterns() string {
+	if len(p.Faults) == 0 {
+		return Reference
+	}
+	var names []string
+	for _, f := range p.Faults {
+		names = append(names, f.Pattern)
+	}
+	return strings.Join(names, "+")
+}
+
+// Key is equal for equal steps or faults, wherever they were written.
+func Key[T Step | Fault](list []T) string {
+	text, _ := yamlfile.Marshal(list) // They were read from YAML, or made of such parts.
+	return fmt.Sprintf("%x", sha256.Sum256(text))
+}
+
+// Without returns the plan less the given steps, unless a fault needs one.
+func (p Plan) Without(drop ...int) (Plan, bool) {
+	steps := p.Steps
+	p.Steps, p.Faults = nil, slices.Clone(p.Faults)
+	// renumbered[n] is the new number of step n.
+	renumbered := make([]int, len(steps)+1)
+	for i, step := range steps {
+		if !slices.Contains(drop, i+1) {
+			p.Steps = append(p.Steps, step)
+			renumbered[i+1] = len(p.Steps)
+		}
+	}
+	for i := range p.Faults {
+		for _, number := range []*int{&p.Faults[i].Step, &p.Faults[i].Through, &p.Faults[i].Back} {
+			if *number > 0 && renumbered[*number] == 0 {
+				return p, false
+			}
+			*number = renumbered[*number]
+		}
+	}
+	return p, len(p.Steps) > 0
+}
+
+// Marshal returns the plan as plan.yaml holds it, under a comment.
+func (p Plan) Marshal(comment string) ([]byte, error) {
+	p.Format = Format
+	text, err := yamlfile.Marshal(p)
+	line := strings.Join(strings.FieldsFunc(comment, func(r rune) bool { return !unicode.IsPrint(r) }), " ")
+	return append([]byte("# "+line+"\n"), text...), err
+}
+
+// Parse reads data as the plan at path. Whether each fault has what its pattern
+// needs is for package pattern to say.
+func Parse(path string, data []byte) (Plan, error) {
+	var p Plan
+	document, err := OneDocument(path, data)
+	if err != nil {
+		return p, err
+	}
+	format, ok := document.Field("format")
+	if !ok {
+		return p, document.Place().Errorf("this is no racelab plan: it has no format")
+	}
+	if err := format.Decode(&p.Format); err != nil {
+		return p, err
+	}
+	switch p.Format {
+	case 1:
+		p, err = parseFormat1(document)
+	case Format:
+		err = document.Decode(&p)
+	default:
+		err = format.Place().Errorf("this racelab reads plan formats 1 to %d, not %d; upgrade racelab", Format, p.Format)
+	}
+	if err != nil {
+		return p, err
+	}
+	return p, p.validate()
+}
+
+func (p Plan) validate() error {
+	if !ValidName.MatchString(p.Workload) || len(p.Steps) == 0 {
+		return p.Place.Errorf("a plan needs a workload's name, and steps")
+	}
+	for _, f := range p.Faults {
+		switch {
+		case f.Step < 0 || f.LastStep() > len(p.Steps):
+			return f.Place.Errorf("the fault acts in step %d, but the steps are 1 to %d", f.LastStep(), len(p.Steps))
+		case f.Through != 0 && f.Through <= f.Step, f.Back != 0 && (f.Back < 0 || f.Back >= f.Step):
+			return f.Place.Errorf("through must be a later step than step, and back an earlier one")
+		case f.Branch != 0 && (f.Branch < 0 || f.Step == 0 || f.Branch > len(p.Steps[f.Step-1].Together)):
+			return f.Place.Errorf("step %d has no branch %d", f.Step, f.Branch)
+		}
+	}
+	return nil
+}
+
+// FindConfig returns the first of the plan's configs that exists. A relative path
+// is tried from the plan's folder, and then from each folder above it.
+func (p Plan) FindConfig() (string, error) {
+	start, err := filepath.Abs(p.Place.File)
+	if err != nil {
+		return "", err
+	}
+	for _, path := range p.Config {
+		for below := start; below != filepath.Dir(below); below = filepath.Dir(below) {
+			if found, err := (yamlfile.Place{File: below}).Resolve(path); err == nil {
+				return found, nil
+			}
+			if !filepath.IsLocal(path) {
+				break
+			}
+		}
+	}
+	return "", p.Place.Errorf("the plan's racelab.yaml is at none of %q; name it with -f", p.Config)
+}

@@ -1,0 +1,144 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/input/yamlfile"
+)
+
+// Step is one act of a user. Exactly one action is set.
+type Step struct {
+	Place  yamlfile.Place `yaml:"-"`
+	Apply  Objects        `yaml:"apply,omitempty"`
+	Patch  *Patch         `yaml:"patch,omitempty"`
+	Delete *Target        `yaml:"delete,omitempty"`
+	Wait   *Wait          `yaml:"wait,omitempty"`
+	Exec   *Exec          `yaml:"exec,omitempty"`
+	Finish *Finish        `yaml:"finish,omitempty"`
+	Vary   *Vary          `yaml:"vary,omitempty"`
+	// Together holds the branches of a step in which they run at once.
+	Together []Step `yaml:"together,omitempty"`
+
+	// Foreground makes a delete wait for the object's dependents. Only a fault sets it.
+	Foreground bool `yaml:"-"`
+}
+
+// DecodeYAML insists on one action.
+func (s *Step) DecodeYAML(n yamlfile.Node) error {
+	if err := n.DecodeFields(s); err != nil {
+		return err
+	}
+	switch {
+	case len(n.Content) != 2:
+		return s.Place.Errorf("a step holds one of apply, patch, delete, wait, exec, finish, vary and together; start each step with its own \"-\"")
+	case n.Content[0].Value == "apply" && len(s.Apply) == 0:
+		return s.Place.Errorf("there is no object to apply")
+	case n.Content[0].Value == "together" && (len(s.Together) < 2 || len(s.Together) > 4):
+		return s.Place.Errorf("together takes a list of 2 to 4 steps")
+	case s.Delete != nil:
+		return s.Delete.check(s.Place)
+	}
+	for _, branch := range s.Together {
+		if !branch.acts() || branch.Together != nil {
+			return branch.Place.Errorf("only apply, patch, delete, exec and finish can run together")
+		}
+	}
+	return nil
+}
+
+func (s Step) acts() bool { return s.Wait == nil && s.Vary == nil }
+
+// Branches returns the steps that run together, or else the step alone.
+func (s Step) Branches() []Step {
+	if s.Together != nil {
+		return s.Together
+	}
+	return []Step{s}
+}
+
+// UsesKubernetes reports whether the step needs a cluster.
+func (s Step) UsesKubernetes() bool {
+	return slices.ContainsFunc(s.Branches(), func(branch Step) bool { return branch.Wait == nil && branch.Exec == nil })
+}
+
+// Targets returns the objects that the step writes.
+func (s Step) Targets() []Target {
+	var targets []Target
+	for _, branch := range s.Branches() {
+		for _, o := range branch.Apply {
+			targets = append(targets, TargetOf(o))
+		}
+		if branch.Patch != nil {
+			targets = append(targets, branch.Patch.Target)
+		}
+		if branch.Delete != nil {
+			targets = append(targets, *branch.Delete)
+		}
+	}
+	return targets
+}
+
+// Undoes reports whether the step applies the object that an earlier one deletes.
+func (s Step) Undoes(earlier Step) bool {
+	return earlier.Delete != nil && slices.ContainsFunc(s.Branches(), func(branch Step) bool {
+		return branch.Apply != nil && slices.ContainsFunc(branch.Targets(), earlier.Delete.Same)
+	})
+}
+
+// String tells the step in a few words, and without a Secret's values.
+func (s Step) String() string { return history.RedactText(s.words()) }
+
+func (s Step) words() string {
+	var parts []string
+	switch {
+	case s.Patch != nil && s.Patch.isSecret():
+		return "patch " + s.Patch.Target.String()
+	case s.Patch != nil:
+		return fmt.Sprintf("patch %s with %s", s.Patch.Target, history.ValueOf(cmp.Or(s.Patch.Merge, s.Patch.JSON).Value))
+	case s.Delete != nil:
+		return "delete " + s.Delete.String()
+	case s.Wait != nil:
+		return "wait until " + string(s.Wait.Until)
+	case s.Exec != nil:
+		return "exec " + strings.Join(s.Exec.Command.Words, " ")
+	case s.Finish != nil:
+		return fmt.Sprintf("finish the pods %s as %s", cmp.Or(s.Finish.Name, s.Finish.Selector, "that run"), s.Finish.Phase)
+	case s.Vary != nil:
+		return "vary " + s.Vary.Target.String()
+	case s.Together != nil:
+		for _, branch := range s.Together {
+			parts = append(parts, branch.words())
+		}
+		return "together: " + strings.Join(parts, "; ")
+	}
+	for _, o := range s.Apply {
+		parts = append(parts, o.String())
+	}
+	return "apply " + strings.Join(parts, ", ")
+}
+
+// Redact takes the values that the step gives a Secret out of a text, such as a
+// server's complaint about it.
+func (s Step) Redact(text string) string {
+	var secret []any
+	for _, branch := range s.Branches() {
+		for _, o := range branch.Apply {
+			if TargetOf(o).isSecret() {
+				secret = append(secret, o.Object["data"], o.Object["stringData"])
+			}
+		}
+		if p := branch.Patch; p != nil && p.isSecret() {
+			secret = append(secret, cmp.Or(p.Merge, p.JSON).Value)
+		}
+	}
+	for _, leaf := range Leaves(secret) {
+		if value := fmt.Sprint(leaf.Value); len(value) >= 4 {
+			text = strings.ReplaceAll(text, value, "<secret>")
+		}
+	}
+	return history.RedactText(text)
+}

@@ -1,0 +1,190 @@
+// Package search runs an exploration: it learns each workload's baseline, orders
+// and shares out the plans, runs them, and has what they show confirmed.
+package search
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/racelab/racelab/internal/explore/config"
+	"github.com/racelab/racelab/internal/explore/pattern"
+	"github.com/racelab/racelab/internal/explore/plan"
+	"github.com/racelab/racelab/internal/explore/triage"
+	"github.com/racelab/racelab/internal/explore/trial"
+)
+
+// Options configure a search.
+type Options struct {
+	Patterns []pattern.Pattern
+	// Out keeps the histories. Scratch is for the runs that only confirm.
+	Out, Scratch string
+	// Shard, from 1 to Shards, picks a share of the plans.
+	Shard, Shards int
+	// Budget bounds all but the workloads' runs without a fault. Zero is no limit.
+	Budget   time.Duration
+	Progress io.Writer
+}
+
+// Report is what a search gave.
+type Report struct {
+	Entries []*triage.Entry
+	// Pruned counts the plans that could not differ, by reason.
+	Pruned map[string]int
+	// Coverage tells what was left uncompared, Notes what weakened the search, and
+	// Problems why it proves too little to pass.
+	Coverage, Notes, Problems []string
+}
+
+// Search is one exploration or replay.
+type Search struct {
+	config   *config.Config
+	runner   *trial.Runner
+	options  Options
+	progress *progress
+	began    time.Time
+	dirs     atomic.Int64
+
+	// tried has the state and the faults of each plan that has been queued.
+	tried sync.Map
+}
+
+// New starts the budget's clock.
+func New(c *config.Config, runner *trial.Runner, options Options) *Search {
+	s := &Search{config: c, runner: runner, options: options, progress: &progress{out: options.Progress}, began: time.Now()}
+	if options.Progress == nil {
+		s.progress.out = io.Discard
+	}
+	if runner.IsSerial() {
+		s.saySerial("the operator has fixed ports")
+	}
+	if len(c.LeftOut) > 0 {
+		s.progress.say("left out of the manifests: %s", trimBrackets(fmt.Sprintf("%q", c.LeftOut)))
+	}
+	return s
+}
+
+func trimBrackets(list string) string { return list[1 : len(list)-1] }
+
+func (s *Search) saySerial(reason string) {
+	s.progress.say("%s, so plans run one at a time; to run them side by side, give it ${PORT_1} and so on, "+
+		"or set container: true and fixedPorts: true", reason)
+}
+
+// Explore tries the plans of every workload.
+func (s *Search) Explore(ctx context.Context) Report {
+	workloads := triage.InParallel(len(s.config.Workloads), func(i int) *workload {
+		return s.learnWorkload(ctx, plan.Plan{Workload: s.config.Workloads[i].Name, Steps: s.config.Workloads[i].Steps}, s.config.Settle)
+	})
+	// Which of two equal plans runs must not depend on timing.
+	for _, w := range workloads {
+		w.propose()
+	}
+	workloads = triage.InParallel(len(workloads), func(i int) *workload { return s.finish(ctx, workloads[i]) })
+	report := s.report(workloads)
+	s.audit(workloads, &report)
+	return report
+}
+
+// finish runs a workload's plans, and does it all again if its baseline turns out to be premature.
+func (s *Search) finish(ctx context.Context, w *workload) *workload {
+	if !errors.Is(w.runPlans(ctx), errHasty) {
+		return w
+	}
+	w = s.startOver(ctx, w)
+	w.propose()
+	_ = w.runPlans(ctx) // A patient baseline is never hasty.
+	return w
+}
+
+func (s *Search) startOver(ctx context.Context, w *workload) *workload {
+	s.progress.forget(w.whole.Workload)
+	s.progress.say("%s: the operator acts on a timer, so it is explored again with settle.patience: %s; set that to save the time", w.whole.Workload, w.times.Deadline)
+	for _, e := range w.entries {
+		if e.Dir != "" {
+			_ = trial.Discard(e.Dir) // What stays is overwritten, or only takes up room.
+		}
+	}
+	for _, key := range w.triedKeys {
+		s.tried.Delete(key)
+	}
+	return s.learnWorkload(ctx, w.whole, w.times.Patient())
+}
+
+// Replay runs one plan. If its trigger is gone, as after a fix, it explores the
+// plan's patterns on the plan's steps instead.
+func (s *Search) Replay(ctx context.Context, p plan.Plan) Report {
+	whole := p
+	if whole.Faults = nil; pattern.Bind(p).Expect != nil {
+		whole.Steps, whole.Partial = p.Steps[:pattern.Bind(p).From-1], true
+	}
+	w := s.learnWorkload(ctx, whole, s.config.Settle)
+	if len(p.Faults) == 0 || w.base == nil {
+		w.keepReference()
+		return s.report([]*workload{w})
+	}
+	e, err := w.replay(ctx, p)
+	if errors.Is(err, errHasty) {
+		if w = s.startOver(ctx, w); w.base != nil {
+			e, _ = w.replay(ctx, p)
+		}
+	}
+	if w.base == nil || e.Reason == "" || e.Err != nil || e.DiffersAt >= 0 || len(whole.Steps) < len(p.Steps) {
+		return s.report([]*workload{w})
+	}
+	s.progress.forget(p.Workload)
+	_ = trial.Discard(e.Dir)
+	w.entries = slices.DeleteFunc(w.entries, func(other *triage.Entry) bool { return other == e })
+	s.options.Patterns = slices.DeleteFunc(slices.Clone(s.options.Patterns), func(other pattern.Pattern) bool {
+		return !slices.ContainsFunc(p.Faults, func(f plan.Fault) bool { return f.Pattern == other.Name })
+	})
+	w.propose()
+	report := s.report([]*workload{s.finish(ctx, w)})
+	report.Notes = append(report.Notes, fmt.Sprintf("the plan no longer applies (%s), so every %s plan of its steps was tried", e.Reason, p.Patterns()))
+	return report
+}
+
+func (s *Search) report(workloads []*workload) Report {
+	report := Report{Pruned: map[string]int{}}
+	for _, w := range workloads {
+		slices.SortStableFunc(w.entries, func(a, b *triage.Entry) int { return a.Order - b.Order })
+		report.Entries = append(report.Entries, w.entries...)
+		for _, reason := range slices.Sorted(maps.Keys(w.pruned)) {
+			report.Pruned[reason] += w.pruned[reason]
+		}
+		for _, line := range w.coverage {
+			report.Coverage = append(report.Coverage, w.whole.Workload+": "+line)
+		}
+		for _, line := range w.notes {
+			report.Notes = append(report.Notes, w.whole.Workload+": "+line)
+		}
+	}
+	report.Coverage = append(report.Coverage, s.uncompared(workloads)...)
+	report.Problems = Problems(report.Entries, s.config.MaxSkipped, s.options.Shards > 1)
+	return report
+}
+
+func (s *Search) scratchDir() string {
+	return filepath.Join(s.options.Scratch, strconv.FormatInt(s.dirs.Add(1), 10))
+}
+
+// withinBudget returns a context that ends with the budget.
+func (s *Search) withinBudget(ctx context.Context) (context.Context, context.CancelFunc) {
+	if s.options.Budget == 0 {
+		return context.WithCancel(ctx)
+	}
+	return context.WithDeadlineCause(ctx, s.began.Add(s.options.Budget), trial.ErrBudget)
+}
+
+// hasTimeFor reports whether the budget leaves so much, or a third of it if that is less.
+func (s *Search) hasTimeFor(d time.Duration) bool {
+	return s.options.Budget == 0 || time.Since(s.began)+min(d, s.options.Budget/3) < s.options.Budget
+}

@@ -1,0 +1,85 @@
+// Package settle decides when a step has run its course. It is pure: a [Tracker]
+// turns events and the times at which they came into a [Status], and the rules on
+// [Times] read nothing else.
+package settle
+
+import "time"
+
+// Times are the waits by which a step counts as finished.
+type Times struct {
+	// Quiet is how long the actors and the stores must be silent.
+	Quiet time.Duration `yaml:"quiet"`
+	// Patience is how long the state of a run without a fault must stay the same.
+	Patience time.Duration `yaml:"patience"`
+	// Deadline is how long a wrong state has to heal, and a failed call to be retried.
+	Deadline time.Duration `yaml:"deadline"`
+	// Timeout bounds a step, and the start of an actor.
+	Timeout time.Duration `yaml:"timeout"`
+}
+
+// Patient returns the times for a program that acts on a timer.
+func (t Times) Patient() Times {
+	t.Patience = max(t.Patience, t.Deadline)
+	return t
+}
+
+// Status is how a run stands at one moment.
+type Status struct {
+	// Silent is the time since the last call, reply, watch event or change.
+	Silent time.Duration
+	// Unchanged is the time since the last change that no rule ignores.
+	Unchanged time.Duration
+	// InFlight counts the calls that await their reply, but for those that a fault holds.
+	InFlight int
+	// Unretried tells that a call that a fault failed has not been made again.
+	// SinceFailure is the time since the last such.
+	Unretried    bool
+	SinceFailure time.Duration
+}
+
+// QuietFor reports whether nothing has happened, or been under way, for so long.
+func (s Status) QuietFor(d time.Duration) bool { return s.InFlight == 0 && s.Silent >= d }
+
+// Idle reports whether the actors have done all that they can. One that polls is
+// never quiet; then the stores alone decide.
+func (t Times) Idle(s Status, quiet time.Duration) bool {
+	return s.QuietFor(quiet) || s.Unchanged >= t.Patience
+}
+
+// Uncompared is the rule for a step that has no reference, and so must be patient.
+// finished tells whether nothing that is known to be due is still missing.
+func (t Times) Uncompared(s Status, finished func() bool) bool {
+	return s.Unchanged >= t.Patient().Patience || s.Unchanged >= t.Patience && s.QuietFor(min(t.Patience, 2*t.Quiet)) && finished()
+}
+
+// Phase is how far a step with a reference has come.
+type Phase int
+
+// The phases.
+const (
+	// Working means that the actors are busy, or a wrong state may yet heal.
+	Working Phase = iota
+	// AwaitingRetry means that the state is right, but a retry may yet damage it.
+	AwaitingRetry
+	// Right and Wrong are final.
+	Right
+	Wrong
+)
+
+// Compared is the rule for a step that has a reference. It calls right, which
+// compares the state, only once the actors are idle.
+func (t Times) Compared(s Status, quiet time.Duration, right func() bool) Phase {
+	retryIsDue := s.Unretried && s.SinceFailure < t.Deadline
+	switch {
+	case !t.Idle(s, quiet):
+		return Working
+	case right():
+		if retryIsDue {
+			return AwaitingRetry
+		}
+		return Right
+	case !retryIsDue && s.QuietFor(t.Patience) && s.Unchanged >= t.Deadline, s.InFlight == 0 && s.Unchanged >= 2*t.Deadline:
+		return Wrong
+	}
+	return Working
+}

@@ -1,0 +1,187 @@
+package settle
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/explore/state"
+	"github.com/racelab/racelab/internal/explore/traffic"
+	"github.com/racelab/racelab/internal/store/model"
+)
+
+// Tracker follows a growing history. It reads no clock: each method is told the time.
+type Tracker struct {
+	// Run is the stores' state after Events.
+	Run    *state.Run
+	Events []*history.Event
+
+	actors traffic.Actors
+	ignore []state.Rule
+
+	active, changed time.Time
+	inFlight        map[int]bool
+	// struck has the calls that faults fired on, and inForce the faults that have not ended.
+	struck, inForce map[int]bool
+	unretried       map[request]time.Time
+
+	// called has the position of each actor's latest call, and watches of each watch.
+	called  map[string]int
+	watches map[traffic.Watch]int
+	leases  map[string]lease
+}
+
+// request is the same for a call and its retry.
+type request struct {
+	client, store, key, subresource string
+	commits                         bool
+}
+
+func requestOf(call history.Call) request {
+	return request{call.Client, call.Store, call.Key, call.Subresource, call.Commits}
+}
+
+// lease is known of each actor that uses one. The holder wrote it last, at a position.
+type lease struct {
+	holder  string
+	written int
+}
+
+// NewTracker starts with an empty history.
+func NewTracker(actors traffic.Actors, setting state.Setting, ignore []state.Rule) *Tracker {
+	return &Tracker{
+		Run: state.NewRun(setting), actors: actors, ignore: ignore,
+		inFlight: map[int]bool{}, struck: map[int]bool{}, inForce: map[int]bool{}, unretried: map[request]time.Time{},
+		called: map[string]int{}, watches: map[traffic.Watch]int{}, leases: map[string]lease{},
+	}
+}
+
+// Observe takes in a longer form of the history, and returns what is new in it.
+func (t *Tracker) Observe(events []*history.Event, now time.Time) []*history.Event {
+	fresh := events[len(t.Events):]
+	t.Events = events
+	for _, e := range fresh {
+		switch {
+		case e.Call != nil:
+			t.observeCall(e, now)
+		case e.Return != nil:
+			t.observeReturn(*e.Return, now)
+		case e.Fault != nil:
+			t.observeFault(*e.Fault)
+		case e.Process != nil && e.Process.State == history.Started: // It remembers no failure.
+			maps.DeleteFunc(t.unretried, func(r request, _ time.Time) bool { return r.client == e.Process.Name })
+		case e.Shown != nil && t.actors.IsWork(*events[e.Shown.Call].Call):
+			t.active = now
+		case e.Change != nil:
+			if t.Run.Touches(*e.Change, t.ignore) != "" {
+				t.active, t.changed = now, now
+			}
+			t.Run.Apply(*e.Change)
+		}
+	}
+	return fresh
+}
+
+func (t *Tracker) observeCall(e *history.Event, now time.Time) {
+	call, actor := *e.Call, t.actors.Of(e.Call.Client)
+	if actor == "" {
+		return
+	}
+	t.called[actor] = e.Seq
+	if _, known := t.leases[actor]; !known && call.Kind == model.Leases && !call.Prefix {
+		t.leases[actor] = lease{}
+	}
+	if !t.actors.IsWork(call) {
+		return
+	}
+	t.active, t.inFlight[e.Seq] = now, true
+	delete(t.unretried, requestOf(call))
+	if call.Verb == "watch" {
+		t.watches[t.actors.WatchOf(call)] = e.Seq
+	}
+}
+
+func (t *Tracker) observeReturn(result history.Return, now time.Time) {
+	call := *t.Events[result.Call].Call
+	if actor := t.actors.Of(call.Client); actor != "" && call.Kind == model.Leases && result.Committed {
+		t.leases[actor] = lease{call.Client, result.Call}
+	}
+	if !t.actors.IsWork(call) {
+		return
+	}
+	t.active = now
+	delete(t.inFlight, result.Call)
+	// A 4xx, such as "not found", is an answer and no failure.
+	answered := result.Outcome == history.OK || strings.HasPrefix(result.Error, "4") && !strings.HasPrefix(result.Error, "429")
+	if (result.Lost || !answered) && (t.struck[result.Call] || len(t.inForce) > 0) {
+		t.unretried[requestOf(call)] = now
+	}
+}
+
+func (t *Tracker) observeFault(fault history.Fault) {
+	switch fault.Phase {
+	case history.Fired:
+		t.inForce[fault.Plan], t.struck[fault.Call] = true, true
+		if strings.HasPrefix(t.Events[fault.Plan].Fault.Kind, "hold") {
+			delete(t.inFlight, fault.Call)
+		}
+	case history.Ended:
+		delete(t.inForce, fault.Plan)
+	}
+}
+
+// Restart sets the clocks back to zero, when the harness has given the actors cause to act.
+func (t *Tracker) Restart(now time.Time) { t.active, t.changed = now, now }
+
+// Discount takes time off the clocks, in which the actors could not have run.
+func (t *Tracker) Discount(lost time.Duration) {
+	t.active, t.changed = t.active.Add(lost), t.changed.Add(lost)
+	for r, failed := range t.unretried {
+		t.unretried[r] = failed.Add(lost)
+	}
+}
+
+// Status tells how the run stands.
+func (t *Tracker) Status(now time.Time) Status {
+	s := Status{Silent: now.Sub(t.active), Unchanged: now.Sub(t.changed), InFlight: len(t.inFlight), Unretried: len(t.unretried) > 0}
+	if s.Unretried {
+		s.SinceFailure = now.Sub(slices.MaxFunc(slices.Collect(maps.Values(t.unretried)), time.Time.Compare))
+	}
+	return s
+}
+
+// CalledSince reports whether the actor has made a call at or after a position.
+func (t *Tracker) CalledSince(actor string, position int) bool {
+	return t.called[actor] >= max(position, 1)
+}
+
+// Watches returns those that the actor has opened so far.
+func (t *Tracker) Watches(actor string) []traffic.Watch {
+	return slices.DeleteFunc(slices.Collect(maps.Keys(t.watches)), func(w traffic.Watch) bool { return w.Actor != actor })
+}
+
+// Leader returns the replica that wrote the actor's Lease last, and whether it uses one.
+func (t *Tracker) Leader(actor string) (client string, elects bool) {
+	l, elects := t.leases[actor]
+	return l.holder, elects
+}
+
+// Recovery is what an actor does after a start or a cut, before its silence means anything.
+type Recovery struct {
+	Actor string `json:"actor"`
+	// Since is the position of the start, or of the fault.
+	Since   int             `json:"since"`
+	Watches []traffic.Watch `json:"watches,omitempty"`
+	// Leads asks for a write to the Lease, if the actor uses one, and Calls for any call.
+	Leads bool `json:"-"`
+	Calls bool `json:"-"`
+}
+
+// HasRecovered reports whether the actor has done it all.
+func (t *Tracker) HasRecovered(r Recovery) bool {
+	l, elects := t.leases[r.Actor]
+	return (!r.Calls || t.CalledSince(r.Actor, r.Since)) && (!r.Leads || !elects || l.written >= r.Since) &&
+		!slices.ContainsFunc(r.Watches, func(w traffic.Watch) bool { return t.watches[w] < max(r.Since, 1) })
+}

@@ -1,0 +1,224 @@
+package trial
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/explore/check"
+	"github.com/racelab/racelab/internal/explore/settle"
+	"github.com/racelab/racelab/internal/explore/traffic"
+	"github.com/racelab/racelab/internal/store/kubernetes"
+)
+
+// listenTimeout bounds the first start of a program that must listen.
+const listenTimeout = 2 * time.Minute
+
+// recovery is one that is under way.
+type recovery struct {
+	settle.Recovery
+	// start is its index among the starts, or -1 if the actor has kept running.
+	start int
+}
+
+// Replicas returns an actor's.
+func (s *Stage) Replicas(actor string) []*Replica {
+	return slices.DeleteFunc(slices.Clone(s.replicas), func(r *Replica) bool { return r.actor.Name != actor })
+}
+
+// Leader returns the replica that holds the actor's Lease, or else its first.
+func (s *Stage) Leader(actor string) *Replica {
+	leader, _ := s.Tracker.Leader(actor)
+	replicas := s.Replicas(actor)
+	return replicas[max(0, slices.IndexFunc(replicas, func(r *Replica) bool { return r.Name() == leader }))]
+}
+
+// DelayRestarts leaves the actor's replicas down if they end, until resume is called.
+func (s *Stage) DelayRestarts(actor string) (resume func()) {
+	s.delayed = actor
+	return func() { s.delayed = "" }
+}
+
+// LeaseOf returns how long the actor's Lease lasts, or 0.
+func (s *Stage) LeaseOf(actor string) time.Duration {
+	return s.attempt.Base.Traces[s.Round].Leases[actor]
+}
+
+// startActors starts each once those before it listen.
+func (s *Stage) startActors(ctx context.Context) error {
+	s.input.Starts = []check.Stretch{{To: math.MaxInt}}
+	for _, r := range s.replicas {
+		r.KeptDown.Store(true)
+	}
+	for _, r := range s.replicas {
+		if s.recovering[r.actor.Name] == nil {
+			s.ExpectStart(r.actor.Name)
+		}
+		if err := r.Start(ctx); IgnoreExit(err) != nil {
+			return err
+		}
+		r.KeptDown.Store(false)
+		listens, err := s.Await(ctx, max(listenTimeout, s.Times.Timeout), func() bool { return r.listens(ctx) == nil || s.FiredSince(0) })
+		if err != nil {
+			return err
+		} else if !listens {
+			return fmt.Errorf("%s did not become ready: %w; its last output:\n%s", r.Name(), r.listens(ctx), r.LogTail())
+		}
+	}
+	s.restarted = false
+	if s.attempt.Base == nil {
+		return s.awaitFirstCall(ctx)
+	}
+	return nil
+}
+
+// awaitFirstCall is for a run without a baseline, which cannot know what the operator will watch.
+func (s *Stage) awaitFirstCall(ctx context.Context) error {
+	operator, limit := s.replicas[0], s.Times.Timeout
+	if s.Cluster == nil {
+		limit = s.Times.Deadline // A service may have no call to make until it is asked.
+	}
+	called, err := s.Await(ctx, limit, func() bool {
+		return s.Tracker.CalledSince(traffic.Operator, 0) || operator.actor.ReadyPort != "" && s.Cluster == nil
+	})
+	if err != nil {
+		return err
+	}
+	if !called && s.Cluster != nil && operator.actor.ReadyPort == "" {
+		return fmt.Errorf("the operator made no call to any store within %s (settle.timeout); does it read KUBECONFIG? Its last output:\n%s", limit, operator.LogTail())
+	}
+	_, err = s.Await(ctx, s.Times.Deadline, func() bool {
+		return !slices.ContainsFunc(s.replicas[1:], func(r *Replica) bool { return r.actor.ReadyPort == "" && !s.Tracker.CalledSince(r.actor.Name, 0) })
+	})
+	return err
+}
+
+// endStart is called once the start has settled.
+func (s *Stage) endStart(ctx context.Context) error {
+	s.input.Starts[0].To = s.Position()
+	if s.attempt.Stagger != nil {
+		if err := s.Pass(ctx, s.attempt.Stagger.next()); err != nil {
+			return err
+		}
+	}
+	for _, session := range s.sessions { // The actors may have made their own tables by now.
+		if s.attempt.Skew > 0 {
+			if err := session.Skew(ctx, s.attempt.Skew); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// supervise reads the history, and restarts a replica that has ended, as a kubelet would.
+func (s *Stage) supervise(ctx context.Context) error {
+	down := slices.DeleteFunc(slices.Clone(s.replicas), func(r *Replica) bool { return r.KeptDown.Load() || r.actor.Name == s.delayed || r.Running() })
+	var events []*history.Event
+	s.Recorder.View(func(h *history.History) { events = slices.Clip(h.Events) }) // Events never change.
+	for _, e := range s.Tracker.Observe(events, time.Now()) {
+		if e.Call != nil && s.Cluster != nil && s.attempt.Base == nil && s.input.Probe == nil && s.Cluster.NeedsToBeAlone(*e.Call) {
+			return kubernetes.ErrNotAlone
+		}
+		if e.Process != nil && e.Process.State == history.Exited {
+			if err := s.judgeExit(ctx, *e.Process); err != nil {
+				return err
+			}
+		}
+	}
+	if s.Cluster != nil && s.Cluster.Err() != nil {
+		return s.Cluster.Err()
+	}
+	for _, r := range down {
+		if s.Leader(r.actor.Name) == r {
+			s.ExpectStart(r.actor.Name)
+		}
+		if err := r.Start(ctx); IgnoreExit(err) != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// maxExits bounds the restarts of actors whose exits are no error.
+const maxExits = 5
+
+func (s *Stage) judgeExit(ctx context.Context, exit history.Process) error {
+	level := s.input.Levels[check.KeepsRunning{}.Name()]
+	switch s.exits++; {
+	case s.Round == 0 && !s.FiredSince(0):
+		return StartError{exit}
+	case s.Shows(ctx, check.KeepsRunning{}) && (level != history.LevelWarning || s.exits > maxExits):
+		return errJudge
+	case s.exits > maxExits:
+		return fmt.Errorf("%s keeps exiting; its last output:\n%s", exit.Name, exit.Log)
+	}
+	return nil
+}
+
+// ExpectStart makes the next settling wait until the actor has started as it did without a fault.
+func (s *Stage) ExpectStart(actor string) {
+	r := &recovery{settle.Recovery{Actor: actor, Since: s.Position(), Leads: true}, len(s.input.Starts)}
+	if earlier := s.recovering[actor]; earlier != nil && earlier.start >= 0 {
+		r.start = earlier.start
+	} else {
+		s.input.Starts = append(s.input.Starts, check.Stretch{From: r.Since, To: math.MaxInt})
+	}
+	if base := s.attempt.Base; base != nil {
+		isOthers := func(w traffic.Watch) bool { return w.Actor != actor }
+		r.Watches = slices.DeleteFunc(slices.Clone(base.Traces[0].Watching), isOthers)
+		r.Calls = len(slices.DeleteFunc(slices.Clone(base.Traces[0].Links), isOthers)) > 0
+	}
+	s.recovering[actor], s.restarted = r, true
+}
+
+// ExpectWatches makes it wait until these, all of one actor, have been opened again.
+func (s *Stage) ExpectWatches(actor string, watches []traffic.Watch) {
+	if s.recovering[actor] == nil {
+		s.recovering[actor] = &recovery{settle.Recovery{Actor: actor, Since: s.Position(), Watches: watches}, -1}
+	}
+}
+
+// AwaitRecovery waits for what is expected of the actors, or for the timeout. The checks then tell what is missing.
+func (s *Stage) AwaitRecovery(ctx context.Context) error {
+	if len(s.recovering) == 0 {
+		return nil
+	}
+	_, err := s.Await(ctx, s.Times.Timeout, func() bool {
+		for actor, r := range s.recovering {
+			isDeaf := func(replica *Replica) bool { return !replica.KeptDown.Load() && replica.listens(ctx) != nil }
+			if s.Tracker.HasRecovered(r.Recovery) && !slices.ContainsFunc(s.Replicas(actor), isDeaf) {
+				s.endRecovery(actor)
+			}
+		}
+		return len(s.recovering) == 0
+	})
+	if err != nil {
+		return err
+	}
+	for _, actor := range slices.Sorted(maps.Keys(s.recovering)) {
+		s.endRecovery(actor)
+	}
+	s.RestartClocks()
+	return nil
+}
+
+func (s *Stage) endRecovery(actor string) {
+	r := s.recovering[actor]
+	if delete(s.recovering, actor); r.start >= 0 {
+		s.input.Starts[r.start].To = s.Position()
+	}
+	// A standby may have opened its watches long before. And a watch is sure to be
+	// needed only if it is opened at the start, and has events later.
+	if base := s.attempt.Base; base != nil && s.FiredSince(0) && len(s.Replicas(actor)) == 1 {
+		due := r.Recovery
+		due.Watches = slices.DeleteFunc(slices.Clone(r.Watches), func(w traffic.Watch) bool {
+			return !slices.Contains(base.Traces[0].Watching, w) || !base.Hears(w)
+		})
+		s.input.Recoveries = append(s.input.Recoveries, due)
+	}
+}

@@ -1,0 +1,224 @@
+package trial
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/racelab/racelab"
+	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/explore/check"
+	"github.com/racelab/racelab/internal/explore/config"
+	"github.com/racelab/racelab/internal/explore/plan"
+	"github.com/racelab/racelab/internal/explore/settle"
+	"github.com/racelab/racelab/internal/explore/state"
+	"github.com/racelab/racelab/internal/store"
+	"github.com/racelab/racelab/internal/store/kubernetes"
+	"github.com/racelab/racelab/toxics"
+)
+
+// Stage is a run under way, as its faults see it. One goroutine uses it.
+type Stage struct {
+	*racelab.Lab
+	Times   settle.Times
+	Tracker *settle.Tracker
+	// Cluster is nil unless the config uses Kubernetes.
+	Cluster *kubernetes.Session
+	Rounds  []plan.Round
+	// Round is the index of the latest to begin.
+	Round int
+
+	attempt  Attempt
+	config   *config.Config
+	lane     *lane
+	sessions map[string]store.Session
+	replicas []*Replica
+	// user holds the variables as a step sees them.
+	user config.Variables
+
+	// input gathers what the checks need.
+	input      check.Input
+	leads      map[int]check.Stretch
+	differsAt  int
+	armed      []armedFault
+	recovering map[string]*recovery
+	// delayed names an actor that is not restarted for now.
+	delayed string
+	exits   int
+	// faulted tells that a fault has been armed, and restarted that an actor has been since the round began.
+	faulted   atomic.Bool
+	restarted bool
+	// running has the steps that have begun, and that nothing has waited for.
+	running []*action
+	actions sync.WaitGroup
+	// waited is the number of the latest wait step.
+	waited int
+	// userHome makes the folder and the kubeconfig of exec steps.
+	userHome    sync.Once
+	userHomeErr error
+}
+
+type armedFault struct {
+	Armed
+	// last is the round in which it heals.
+	last   int
+	branch int
+}
+
+func (s *Stage) run(ctx context.Context) error {
+	s.Step(Story(s.attempt.Faults))
+	for s.Round = range s.Rounds {
+		if err := s.takeRound(ctx); err != nil {
+			return err
+		}
+	}
+	s.input.Finished = true
+	if err := s.awaitDeletions(ctx); err != nil {
+		return err
+	}
+	return s.probe(ctx)
+}
+
+func (s *Stage) takeRound(ctx context.Context) error {
+	s.input.Began, s.restarted = s.Position(), false
+	for _, fault := range s.attempt.Faults {
+		if spec := fault.Spec(); plan.RoundOf(s.Rounds, spec.Step) == s.Round {
+			s.faulted.Store(true)
+			armed, err := fault.Arm(ctx, s)
+			if err != nil {
+				return err
+			}
+			s.armed = append(s.armed, armedFault{armed, plan.RoundOf(s.Rounds, spec.LastStep()), spec.Branch})
+		}
+	}
+	err, goesOn := s.beginRound(ctx), false
+	for _, fault := range s.armed {
+		next := fault.Heal
+		if fault.last > s.Round {
+			next, goesOn = fault.Overlap, true
+		}
+		if err == nil && next != nil {
+			err = next(ctx)
+		}
+	}
+	if goesOn && err == nil {
+		s.input.Settled = append(s.input.Settled, state.Settled{Step: s.Rounds[s.Round].Last(), Began: s.input.Began})
+		return nil
+	}
+	return s.endRound(ctx, err)
+}
+
+// endRound lets the round run its course, and compares. err is how it has gone so far.
+func (s *Stage) endRound(ctx context.Context, err error) error {
+	if err == nil {
+		err = s.AwaitSteps(ctx)
+	}
+	if err == nil {
+		err = s.takeWaits(ctx)
+	}
+	if failure, failed := errors.AsType[stepError](err); failed {
+		err = s.weigh(failure)
+	}
+	if err == nil {
+		err = s.settleRound(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	for _, fault := range s.armed {
+		if fault.Disarm != nil {
+			fault.Disarm()
+		}
+	}
+	s.armed = nil
+	s.input.Settled = append(s.input.Settled, s.moment())
+	switch {
+	case s.differs(), s.input.StepFailure != nil, len(s.input.Recoveries) > 0 && s.Shows(ctx, check.Recovers{}):
+		return errJudge
+	case !s.allFired():
+		return Inapplicable(NeverFired)
+	case s.Round == 0:
+		return s.endStart(ctx)
+	}
+	return nil
+}
+
+func (s *Stage) moment() state.Settled {
+	return state.Settled{Step: s.Rounds[s.Round].Last(), Began: s.input.Began, Events: len(s.Tracker.Events)}
+}
+
+// weigh returns nil if the failure of a step is for the checks to judge.
+func (s *Stage) weigh(failure stepError) error {
+	overlapped := s.Round > 1 && s.input.Settled[s.Round-1].Events == 0
+	switch {
+	case !s.FiredSince(0) && !overlapped && s.attempt.Plan.Partial && failure.isRefusal():
+		return Inapplicable(Refused)
+	case len(s.armed) > 0 && !failure.persisted && (overlapped || s.FiredSince(0)):
+		return Inapplicable("the step failed under the fault, so the workload is no longer the same\n%w", failure)
+	case !s.FiredSince(0):
+		return failure
+	}
+	s.input.StepFailure = &check.StepFailure{Step: failure.number, Text: failure.step.String(), Calls: check.Stretch{From: s.input.Began, To: s.Position()}}
+	return nil
+}
+
+// differs compares the state, and reports whether it is an error, after which
+// later steps would only show its consequences.
+func (s *Stage) differs() bool {
+	reference := s.input.Reference
+	if !s.isCompared() {
+		return false
+	}
+	view, oracle := s.Tracker.Run.View(reference.Masks), s.input.Oracle
+	isError := func(c check.Check) bool {
+		return oracle.Name() == check.MatchesReference{}.Name() && cmp.Or(s.input.Levels[c.Name()], history.LevelError) == history.LevelError
+	}
+	inState, inChurn := len(reference.StateDiff(s.Round, view)) > 0, oracle.Check == "" && len(reference.ChurnDiff(s.Round, view)) > 0
+	if s.differsAt < 0 && (inState || inChurn) {
+		s.differsAt = s.Round
+	}
+	return inState && isError(check.MatchesReference{}) || inChurn && isError(check.NoExtraChurn{}) && !oracle.ChurnWarns
+}
+
+func (s *Stage) isCompared() bool {
+	return s.input.Reference != nil && len(s.input.Reference.Steps[s.Round]) > 0
+}
+
+// Position is that of the next event.
+func (s *Stage) Position() (n int) {
+	s.Recorder.View(func(h *history.History) { n = len(h.Events) })
+	return n
+}
+
+// Began is the position at which a round began.
+func (s *Stage) Began(round int) int {
+	if round == s.Round {
+		return s.input.Began
+	}
+	return s.input.Settled[round].Began
+}
+
+// FiredSince reports whether a fault that was planned at or after a position has fired.
+func (s *Stage) FiredSince(position int) bool {
+	return s.anyFault(func(span history.FaultSpan) bool { return span.Planned.Seq >= position && span.Fired != nil })
+}
+
+func (s *Stage) allFired() bool {
+	return !s.anyFault(func(span history.FaultSpan) bool { return span.Fired == nil })
+}
+
+func (s *Stage) anyFault(fits func(history.FaultSpan) bool) (found bool) {
+	s.Recorder.View(func(h *history.History) { found = slices.ContainsFunc(h.Faults(), fits) })
+	return found
+}
+
+// NoteUnready has the statuses judged now, while pods are held back.
+func (s *Stage) NoteUnready() { s.input.Unready = append(s.input.Unready, s.moment()) }
+
+// Link returns the paths between an actor and a store.
+func (s *Stage) Link(actor, store string) toxics.Paths {
+	return toxics.Split(s.Replicas(actor)[0].actor.Clients(), []string{s.sessions[store].Server()})
+}

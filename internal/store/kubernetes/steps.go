@@ -1,0 +1,105 @@
+package kubernetes
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/explore/config"
+	"github.com/racelab/racelab/internal/explore/plan"
+	"github.com/racelab/racelab/internal/input/manifests"
+	"github.com/racelab/racelab/internal/wire/kubewire"
+)
+
+// locate finds a step's object, if the run may write it.
+func (s *Session) locate(ctx context.Context, as client, target plan.Target, variables config.Variables) (located, error) {
+	target.Namespace = variables.Expand(target.Namespace)
+	target.Name = variables.Expand(target.Name)
+	place, err := as.locate(target, s.Namespace)
+	switch {
+	case err != nil || place.namespace == s.Namespace:
+		return place, err
+	case !s.exclusive:
+		return place, ErrNotAlone
+	case s.plane == nil:
+		return place, s.claim(ctx, place, target)
+	}
+	return place, s.admin.ensureNamespace(ctx, place.namespace)
+}
+
+func (s *Session) apply(ctx context.Context, as client, o manifests.Object, variables config.Variables) error {
+	expanded, _ := variables.ExpandJSON(o.Object).(map[string]any)
+	o.Unstructured = &unstructured.Unstructured{Object: expanded}
+	place, err := s.locate(ctx, as, plan.TargetOf(o), variables)
+	if err != nil {
+		return err
+	}
+	stored, err := place.put(ctx, o)
+	if err == nil && s.plane == nil && place.namespace == "" {
+		s.createdMu.Lock()
+		defer s.createdMu.Unlock()
+		resource, _, _ := splitKey(place.key)
+		s.created = append(s.created, created{kubewire.Key(resource, "", stored.GetName()), stored.GetUID()})
+	}
+	return err
+}
+
+// Take takes an apply, patch, delete or finish step of the user's.
+func (s *Session) Take(ctx context.Context, step plan.Step, variables config.Variables) error {
+	for _, o := range step.Apply {
+		if err := s.apply(ctx, s.user, o, variables); err != nil {
+			return err
+		}
+	}
+	switch {
+	case step.Patch != nil:
+		return s.patch(ctx, *step.Patch, variables)
+	case step.Delete != nil:
+		place, err := s.locate(ctx, s.user, *step.Delete, variables)
+		if err != nil {
+			return err
+		}
+		policy := metav1.DeletePropagationBackground
+		if step.Foreground {
+			policy = metav1.DeletePropagationForeground
+		}
+		return place.Delete(ctx, variables.Expand(step.Delete.Name), metav1.DeleteOptions{PropagationPolicy: &policy})
+	case step.Finish != nil && s.pods == nil:
+		return errors.New("this cluster has nodes, so its pods are real and cannot be told to finish")
+	case step.Finish != nil:
+		selectors := metav1.ListOptions{LabelSelector: step.Finish.Selector}
+		if step.Finish.Name != "" {
+			selectors.FieldSelector = fields.OneTermEqualSelector("metadata.name", step.Finish.Name).String()
+		}
+		return s.pods.Finish(ctx, selectors, corev1.PodPhase(step.Finish.Phase))
+	}
+	return nil
+}
+
+func (s *Session) patch(ctx context.Context, patch plan.Patch, variables config.Variables) error {
+	place, err := s.locate(ctx, s.user, patch.Target, variables)
+	if err != nil {
+		return err
+	}
+	kind, body := types.MergePatchType, patch.Merge
+	if body == nil {
+		kind, body = types.JSONPatchType, patch.JSON
+	}
+	options := metav1.PatchOptions{FieldManager: "racelab", FieldValidation: metav1.FieldValidationStrict}
+	_, err = place.Patch(ctx, variables.Expand(patch.Name), kind, history.ValueOf(variables.ExpandJSON(body.Value)), options, strings.Fields(patch.Subresource)...)
+	return err
+}
+
+// Resource returns the name that a history gives the target's kind.
+func (s *Session) Resource(target plan.Target) (string, error) {
+	place, err := s.admin.locate(target, s.Namespace)
+	resource, _, _ := splitKey(place.key)
+	return resource, err
+}

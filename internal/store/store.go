@@ -1,0 +1,48 @@
+// Package store is what explore needs of a store. Each package below it holds all
+// that is particular to one, and package model reads their parts of a history.
+package store
+
+import (
+	"context"
+
+	"github.com/racelab/racelab/fixtures"
+	"github.com/racelab/racelab/internal/explore/config"
+)
+
+// Store serves all the runs of one exploration. It is safe for concurrent use.
+type Store interface {
+	// Open gives a run an empty store of its own, whose changes go into the site's
+	// history. If it returns a session, close that even after an error.
+	Open(ctx context.Context, site *fixtures.Site, exclusive bool) (Session, error)
+}
+
+// Session is one run's use of a store.
+type Session interface {
+	// Server names the far end of a client's link.
+	Server() string
+	// Connect gives a client its own link and gate.
+	Connect(ctx context.Context, client string, onHost bool) (Connection, error)
+	// Skew moves the store's counters on by an amount that is this run's own. A
+	// fault may use up some values, so what is taken from them must count as varying.
+	Skew(ctx context.Context, run int) error
+	// Sync brings in the changes that the site's own observers do not see.
+	Sync(ctx context.Context) error
+	// Close is called once the site is closed, and so the actors are gone.
+	Close(ctx context.Context) error
+}
+
+// Connection is how a client finds a store.
+type Connection struct {
+	Variables config.Variables
+	// Symbols maps the texts in them that are this run's own to names that all runs share.
+	Symbols map[string]string
+}
+
+// OfSite is a part of a session whose store the site itself observes and removes.
+type OfSite struct{}
+
+// Sync implements [Session].
+func (OfSite) Sync(context.Context) error { return nil }
+
+// Close implements [Session].
+func (OfSite) Close(context.Context) error { return nil }
