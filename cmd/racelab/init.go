@@ -15,7 +15,8 @@ func newInitCommand() *cobra.Command {
 		Use:   "init",
 		Short: "Write a racelab.yaml for a kubebuilder project",
 		Long: `Init reads the config/ folder of a kubebuilder project, and writes a racelab.yaml
-with one workload for each sample. It overwrites nothing.`,
+with one workload for each sample: apply it, vary its fields, delete it, and apply
+it again. Without samples, it makes one from each CRD. It overwrites nothing.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			warnings, err := scaffold.Write(file)

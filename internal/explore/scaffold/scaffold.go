@@ -10,10 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/input/manifests"
@@ -78,34 +75,29 @@ func (p *project) readManifests() error {
 		filepath.Join(p.dir, "config"), strings.Join(slices.Insert(p.warnings, 0, ""), "\n"))
 }
 
-// mainSource is the manager's main.go, which tells what flags it has.
-func (p *project) mainSource() string {
-	for _, name := range []string{"cmd/main.go", "main.go", "cmd/manager/main.go"} {
-		if data, err := os.ReadFile(filepath.Join(p.dir, name)); err == nil {
-			return string(data)
-		}
-	}
-	return ""
-}
-
 func (p *project) writeOperator() error {
-	main := p.mainSource()
-	has := func(flag string) bool { return strings.Contains(main, `"`+flag+`"`) }
+	manager := p.readManager()
 	command := []string{"./bin/manager"}
-	for _, flag := range [][2]string{{"leader-elect", "false"}, {"metrics-bind-address", "0"}, {"health-probe-bind-address", "0"}} {
-		if has(flag[0]) || main == "" {
+	for _, flag := range quietFlags {
+		if manager.flags[flag[0]] {
 			command = append(command, "--"+flag[0]+"="+flag[1])
 		}
 	}
+	if len(command) == 1 {
+		p.warn("found no flag that turns off the manager's leader election, metrics or probes; if it listens on fixed ports, set operator.fixedPorts")
+	}
+	if left := manager.argsLeft(); len(left) > 0 {
+		p.warn("the manager's Deployment also passes %s; add what it needs to operator.command", strings.Join(left, " "))
+	}
 	env := p.managerEnv()
 	hasWebhooks := slices.ContainsFunc(p.objects, manifests.Object.HasWebhooks)
-	freePort := hasWebhooks && has("webhook-port")
+	freePort := hasWebhooks && manager.flags["webhook-port"]
 	switch {
 	case freePort:
 		command = append(command, "--webhook-port=${PORT_1}")
 	case hasWebhooks:
 		p.warn("the webhooks use port 9443, so plans run one at a time; give the manager a flag for the port, and set operator.webhookPort")
-	case has("ENABLE_WEBHOOKS"):
+	case manager.canDisableWebhooks:
 		env["ENABLE_WEBHOOKS"] = "false"
 	}
 	if _, err := os.Stat(filepath.Join(p.dir, command[0])); err != nil {
@@ -163,59 +155,4 @@ func (p *project) controllers() []string {
 	return slices.DeleteFunc([]string{"deployment", "statefulset", "job"}, func(controller string) bool {
 		return roles.Len() > 0 && !strings.Contains(roles.String(), controller+"s")
 	})
-}
-
-func (p *project) writeWorkloads() error {
-	files, err := manifests.Files(filepath.Join(p.dir, "config", "samples"))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	p.line("workloads:")
-	var names []string
-	for _, file := range files {
-		sample := "config/samples/" + filepath.Base(file)
-		objects, err := manifests.Load(file)
-		if err != nil {
-			p.warn("%s was passed over: %v", sample, err)
-		}
-		if at := slices.IndexFunc(objects, p.isCustom); at >= 0 {
-			name := strings.ToLower(objects[at].GetKind())
-			for n := 2; slices.Contains(names, name); n++ {
-				name = strings.ToLower(objects[at].GetKind()) + "-" + strconv.Itoa(n)
-			}
-			names = append(names, name)
-			p.writeWorkload(name, sample, objects[at])
-		}
-	}
-	if len(names) == 0 {
-		return fmt.Errorf("found no sample of the project's CRDs in %s; add one, and run this again%s",
-			filepath.Join(p.dir, "config", "samples"), strings.Join(slices.Insert(p.warnings, 0, ""), "\n"))
-	}
-	return nil
-}
-
-func (p *project) isCustom(sample manifests.Object) bool {
-	return sample.GetName() != "" && slices.ContainsFunc(p.objects, func(o manifests.Object) bool {
-		kind, _, _ := unstructured.NestedString(o.Object, "spec", "names", "kind")
-		return o.IsCRD() && kind == sample.GetKind()
-	})
-}
-
-func (p *project) writeWorkload(name, sample string, o manifests.Object) {
-	spec, _ := o.Object["spec"].(map[string]any)
-	if len(spec) == 0 {
-		p.warn("%s has an empty spec, so the operator may have nothing to do; fill it in", sample)
-	}
-	target := fmt.Sprintf("apiVersion: %q, kind: %q, name: %q", o.GetAPIVersion(), o.GetKind(), o.GetName())
-	if o.GetNamespace() != "" {
-		target += fmt.Sprintf(", namespace: %q", o.GetNamespace())
-	}
-	p.line("  - name: %s\n    steps:\n      - apply: %q", name, sample)
-	for _, field := range []string{"replicas", "size"} {
-		count, _ := spec[field].(int64)
-		for fewer := count - 1; fewer >= max(1, count-2); fewer-- {
-			p.line("      - patch: {%s, merge: {spec: {%s: %d}}}", target, field, fewer)
-		}
-	}
-	p.line("      - delete: {%s}\n      - apply: %q", target, sample)
 }

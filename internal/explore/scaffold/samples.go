@@ -1,0 +1,152 @@
+package scaffold
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/racelab/racelab/internal/explore/vary"
+	"github.com/racelab/racelab/internal/input/manifests"
+)
+
+const samplesDir = "config/samples"
+
+// sample is a file of objects, or one made-up object.
+type sample struct {
+	// source is what follows "apply:".
+	source  string
+	objects []manifests.Object
+	// custom are the objects of the project's own kinds that have a name.
+	custom []manifests.Object
+}
+
+func (p *project) readSamples() ([]*sample, error) {
+	dir := filepath.Join(p.dir, samplesDir)
+	files, err := manifests.Files(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if entry.IsDir() {
+			p.warn("%s/%s was passed over: it is a folder; add a workload that applies what it holds", samplesDir, entry.Name())
+		}
+	}
+	var samples []*sample
+	for _, file := range files {
+		name := samplesDir + "/" + filepath.Base(file)
+		objects, err := manifests.Load(file)
+		if at := slices.IndexFunc(objects, func(o manifests.Object) bool { return !p.isServed(o) }); err != nil {
+			p.warn("%s was passed over: %v", name, err)
+		} else if at >= 0 {
+			p.warn("%s was passed over: no CRD in %s defines its %s; add that to manifests, and the file to a workload", name, p.source, objects[at])
+		} else if len(objects) > 0 {
+			samples = append(samples, p.newSample(name, objects))
+		}
+	}
+	if !slices.ContainsFunc(samples, func(s *sample) bool { return len(s.custom) > 0 }) {
+		p.warn("found no sample of the project's kinds in %s, so one was made up from each schema; give its fields real values", samplesDir)
+		samples = append(samples, p.makeSamples()...)
+	}
+	return samples, nil
+}
+
+func (p *project) newSample(name string, objects []manifests.Object) *sample {
+	s := &sample{source: strconv.Quote(name), objects: objects}
+	for _, o := range objects {
+		if o.GetName() == "" {
+			p.warn("the %s in %s has only a generateName, so no step can vary or delete it; give it a name", o.GetKind(), name)
+		} else if p.defines(o) {
+			if spec, ok := o.Object["spec"].(map[string]any); ok && len(spec) == 0 {
+				p.warn("%s has an empty spec, so the operator may have nothing to do; fill it in", name)
+			}
+			s.custom = append(s.custom, o)
+		}
+	}
+	return s
+}
+
+func (p *project) makeSamples() []*sample {
+	var samples []*sample
+	for _, crd := range p.objects {
+		kind, isCRD := crd.Stored()
+		if !isCRD || kind.Version == "" {
+			continue
+		}
+		object, valid := vary.Sample(crd.Unstructured, kind.Version, "sample")
+		if !valid {
+			p.warn("the made-up %s lacks a value that its schema asks for; add it, or remove the workload", kind.Kind)
+		}
+		if text, err := object.MarshalJSON(); err == nil {
+			objects := []manifests.Object{{Unstructured: object}}
+			samples = append(samples, &sample{strings.TrimSpace(string(text)), objects, objects})
+		}
+	}
+	return samples
+}
+
+func (p *project) defines(o manifests.Object) bool {
+	return slices.ContainsFunc(p.objects, func(crd manifests.Object) bool {
+		kind, isCRD := crd.Stored()
+		return isCRD && kind.GroupKind() == o.GroupVersionKind().GroupKind()
+	})
+}
+
+func (p *project) isServed(o manifests.Object) bool {
+	return p.defines(o) || o.IsCRD() || scheme.Scheme.IsGroupRegistered(o.GroupVersionKind().Group)
+}
+
+// uses reports whether an object of s refers to one of other's that s does not hold itself.
+func (s *sample) uses(other *sample) bool {
+	return slices.ContainsFunc(other.objects, func(used manifests.Object) bool {
+		holds := slices.ContainsFunc(s.objects, func(o manifests.Object) bool { return o.String() == used.String() })
+		return !holds && slices.ContainsFunc(s.objects, func(o manifests.Object) bool { return refersTo(o, used) })
+	})
+}
+
+// overlaps reports whether two samples are alternatives for one object.
+func (s *sample) overlaps(other *sample) bool {
+	return slices.ContainsFunc(s.objects, func(a manifests.Object) bool {
+		return slices.ContainsFunc(other.objects, func(b manifests.Object) bool { return a.String() == b.String() })
+	})
+}
+
+// refersTo reports whether o has the name of other among its values.
+func refersTo(o, other manifests.Object) bool {
+	name := other.GetName()
+	if name == "" || o.String() == other.String() {
+		return false
+	}
+	for key, value := range o.GetLabels() {
+		if value == name && strings.Contains(key, "/") && !strings.HasPrefix(key, "app.kubernetes.io/") {
+			return true
+		}
+	}
+	for key, value := range o.Object {
+		if key != "metadata" && holdsText(value, name) {
+			return true
+		}
+	}
+	return other.GetKind() == "Namespace" && o.GetNamespace() == name
+}
+
+func holdsText(value any, text string) bool {
+	switch value := value.(type) {
+	case []any:
+		return slices.ContainsFunc(value, func(item any) bool { return holdsText(item, text) })
+	case map[string]any:
+		for _, child := range value {
+			if holdsText(child, text) {
+				return true
+			}
+		}
+		return false
+	}
+	return value == text
+}

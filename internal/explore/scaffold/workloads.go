@@ -1,0 +1,150 @@
+package scaffold
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/racelab/racelab/internal/input/manifests"
+)
+
+// workload is a sample of the project's kinds, and the others that go with it.
+type workload struct {
+	// before are what it needs, such as a Secret. After are what needs it, such as a Job.
+	before []*sample
+	main   *sample
+	after  []*sample
+}
+
+func (w *workload) samples() []*sample { return slices.Concat(w.before, []*sample{w.main}, w.after) }
+
+func (p *project) writeWorkloads() error {
+	samples, err := p.readSamples()
+	if err != nil {
+		return err
+	}
+	var workloads []*workload
+	for _, s := range samples {
+		if len(s.custom) > 0 {
+			workloads = append(workloads, newWorkload(s, samples))
+		}
+	}
+	for _, s := range samples {
+		if !slices.ContainsFunc(workloads, func(w *workload) bool { return slices.Contains(w.samples(), s) }) {
+			p.addToAll(workloads, s)
+		}
+	}
+	p.line("workloads:")
+	var names []string
+	for _, w := range workloads {
+		kind := strings.ToLower(w.main.custom[0].GetKind())
+		name := kind
+		for n := 2; slices.Contains(names, name); n++ {
+			name = kind + "-" + strconv.Itoa(n)
+		}
+		names = append(names, name)
+		p.writeWorkload(name, w)
+	}
+	return nil
+}
+
+func newWorkload(main *sample, samples []*sample) *workload {
+	w := &workload{main: main}
+	taken := []*sample{main}
+	var addNeeds func(user *sample)
+	addNeeds = func(user *sample) {
+		for _, s := range samples {
+			if user.uses(s) && !slices.ContainsFunc(taken, s.overlaps) {
+				taken = append(taken, s)
+				addNeeds(s)
+				w.before = append(w.before, s)
+			}
+		}
+	}
+	addNeeds(main)
+	for _, s := range samples {
+		if len(s.custom) == 0 && s.uses(main) && !slices.ContainsFunc(taken, s.overlaps) {
+			taken, w.after = append(taken, s), append(w.after, s)
+			addNeeds(s)
+		}
+	}
+	return w
+}
+
+// addToAll places a sample that no name ties to a workload.
+func (p *project) addToAll(workloads []*workload, s *sample) {
+	added := false
+	for _, w := range workloads {
+		switch {
+		case slices.ContainsFunc(w.samples(), s.overlaps):
+			continue
+		case slices.ContainsFunc(s.objects, runsPods):
+			w.after = append(w.after, s)
+		default:
+			w.before = append(w.before, s)
+		}
+		added = true
+	}
+	if !added {
+		p.warn("%s was passed over: another sample has an object of the same kind and name", s.source)
+	}
+}
+
+func runsPods(o manifests.Object) bool {
+	return slices.Contains([]string{"Pod", "Job", "CronJob", "Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"}, o.GetKind())
+}
+
+func (p *project) writeWorkload(name string, w *workload) {
+	p.line("  - name: %q\n    steps:", name)
+	for _, s := range w.samples() {
+		p.line("      - apply: %s", s.source)
+	}
+	for _, o := range w.main.custom {
+		p.line("      - vary: {%s}", target(o))
+	}
+	for _, o := range w.main.custom {
+		spec, _ := o.Object["spec"].(map[string]any)
+		for _, field := range []string{"replicas", "size"} {
+			count, _ := spec[field].(int64)
+			for fewer := count - 1; fewer >= max(1, count-2); fewer-- {
+				p.line("      - patch: {%s, merge: {spec: {%s: %d}}}", target(o), field, fewer)
+			}
+		}
+	}
+	for _, o := range w.deletions() {
+		p.line("      - delete: {%s}", target(o))
+	}
+	p.line("      - apply: %s", w.main.source)
+}
+
+// deletions puts each object before those that it refers to, since an operator may
+// rightly hold back the deletion of what is in use.
+func (w *workload) deletions() []manifests.Object {
+	left := slices.Clone(w.main.custom)
+	for _, s := range append([]*sample{w.main}, w.after...) {
+		for _, o := range s.objects {
+			if runsPods(o) && o.GetName() != "" {
+				left = append(left, o)
+			}
+		}
+	}
+	slices.Reverse(left)
+	var ordered []manifests.Object
+	for len(left) > 0 {
+		at := max(0, slices.IndexFunc(left, func(o manifests.Object) bool {
+			return !slices.ContainsFunc(left, func(user manifests.Object) bool { return refersTo(user, o) })
+		}))
+		ordered = append(ordered, left[at])
+		left = slices.Delete(left, at, at+1)
+	}
+	return ordered
+}
+
+func target(o manifests.Object) string {
+	text := fmt.Sprintf("apiVersion: %q, kind: %q, name: %q", o.GetAPIVersion(), o.GetKind(), o.GetName())
+	if o.GetNamespace() != "" {
+		text += fmt.Sprintf(", namespace: %q", o.GetNamespace())
+	}
+	return text
+}
