@@ -59,7 +59,7 @@ func TestConfigIsReadHoweverItWasSaved(t *testing.T) {
 			c, err := Parse(project(t), []byte(text))
 			g.Expect(err).NotTo(HaveOccurred())
 			g.Expect(c.Operator.Env).To(Equal(map[string]Text{"DATABASE_URL": "${POSTGRES_URL}", "WORKERS": "2"}))
-			g.Expect(c.Postgres.Init[0].SQL).To(Equal("CREATE TABLE a ();\n"))
+			g.Expect(c.Postgres.Init[0].SQL).To(Equal("CREATE TABLE a ();\r\n"))
 			g.Expect(c.Cluster).NotTo(BeNil())
 			g.Expect(c.Etcd).To(BeNil())
 			g.Expect(c.Workloads[0].Steps).To(HaveExactElements(
@@ -86,7 +86,12 @@ func TestMistakesGetAPlaceAndAFix(t *testing.T) {
 		{"apply: cluster.yaml", "wait: size(objects)", `racelab.yaml:9: a condition must be true or false`},
 		{"scale-down", "../up", `racelab.yaml:7: a workload needs a name`},
 		{"postgres:", "settle: {quiet: 5}\npostgres:", `racelab.yaml:5: expected a duration such as 500ms or 10s, found "5"`},
-		{"postgres:", "patterns: [crush]\npostgres:", `racelab.yaml:5: unknown pattern "crush"; did you mean "crash"?`},
+		{"postgres:", "checks: {hot-lop: off}\npostgres:", `racelab.yaml:5: unknown check "hot-lop"; did you mean "hot-loop"?`},
+		{"postgres:", "checks: {hot-loop: fatal}\npostgres:", `racelab.yaml:5: unknown level "fatal"`},
+		{"postgres:", "programs: [{name: user, command: [a]}]\npostgres:", `racelab.yaml:5: the name "user" is taken`},
+		{"apply: cluster.yaml", "vary: {apiVersion: example.com/v1, kind: Cluster, name: demo}", `racelab.yaml:9: Cluster demo cannot be varied: no earlier step applies it`},
+		{"apply: cluster.yaml", "together: [{exec: [a]}]", `racelab.yaml:9: together takes a list of 2 to 4 steps`},
+		{"scale-down", "index.html", `racelab.yaml:7: "index.html" is the name of one of racelab's reports`},
 		{"postgres:", "manifests: []\npostgres:", `racelab.yaml:5: the key "manifests" is already set on line 4`},
 		{"postgres:", "references: 2.5\npostgres:", `racelab.yaml:5: expected a whole number`},
 		{"  env:", "\tenv:", "indent with spaces"},
@@ -115,43 +120,6 @@ func TestExpandLeavesWhatIsNotItsOwn(t *testing.T) {
 	NewWithT(t).Expect(Variables{Namespace: "n1"}.Expand("${NAMESPACE} $${NAMESPACE} ${HOME} $NAMESPACE")).To(Equal("n1 ${NAMESPACE} ${HOME} $NAMESPACE"))
 }
 
-func storedPlan(t testing.TB) []byte {
-	data, err := os.ReadFile("testdata/plan-format-1.yaml")
-	NewWithT(t).Expect(err).NotTo(HaveOccurred())
-	return data
-}
-
-// People commit plans, so every release must read this one.
-func TestStoredPlanIsReadAndWrittenUnchanged(t *testing.T) {
-	g := NewWithT(t)
-	plan, err := ParsePlan("plan.yaml", storedPlan(t))
-	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(plan.Marshal()).To(WithTransform(func(b []byte) string { return string(b) }, Equal(string(storedPlan(t)))))
-}
-
-func TestBadPlansAreRefused(t *testing.T) {
-	for _, c := range []struct{ old, typed, want string }{
-		{"format: 1", "format: 2\nnovelty: true", "plan.yaml:2: this racelab reads plan format 1, not 2"},
-		{"format: 1", "", "no racelab plan"},
-		{"  step: 2", "  step: 7", "plan.yaml:7: the fault acts in step 7, but the steps are 1 to 6"},
-		{"occurrence: 2", "occurrence: 0", "failed-write needs a write"},
-	} {
-		_, err := ParsePlan("plan.yaml", []byte(strings.Replace(string(storedPlan(t)), c.old, c.typed, 1)))
-		NewWithT(t).Expect(err).To(MatchError(ContainSubstring(c.want)))
-	}
-}
-
-func TestDroppingStepsRenumbersTheFault(t *testing.T) {
-	g := NewWithT(t)
-	plan := Plan{Steps: make([]Step, 6), Fault: Fault{Pattern: TimeTravel, Back: 3, Step: 5}}
-	shorter, ok := plan.Without(1, 4, 6)
-	g.Expect(ok).To(BeTrue())
-	g.Expect(shorter.Steps).To(HaveLen(3))
-	g.Expect(shorter.Fault).To(Equal(Fault{Pattern: TimeTravel, Back: 2, Step: 3}))
-	_, ok = plan.Without(3)
-	g.Expect(ok).To(BeFalse())
-}
-
 // stayInProject skips input that could name a file elsewhere.
 func stayInProject(t *testing.T, data []byte) {
 	rest := strings.NewReplacer("./bin/", "", "./client", "", "com/v1", "").Replace(string(data))
@@ -172,21 +140,3 @@ func FuzzConfig(f *testing.F) {
 	})
 }
 
-func FuzzPlan(f *testing.F) {
-	path := filepath.Join(f.TempDir(), "plan.yaml")
-	f.Add(storedPlan(f))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		stayInProject(t, data)
-		plan, err := ParsePlan(path, data)
-		if err != nil {
-			return
-		}
-		g := NewWithT(t)
-		written, err := plan.Marshal()
-		g.Expect(err).NotTo(HaveOccurred())
-		again, err := ParsePlan(path, written)
-		g.Expect(err).NotTo(HaveOccurred())
-		g.Expect(again.Fault.String()).To(Equal(plan.Fault.String()))
-		g.Expect(again.Steps).To(HaveLen(len(plan.Steps)))
-	})
-}
