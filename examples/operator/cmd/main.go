@@ -7,7 +7,6 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -50,10 +49,7 @@ func main() {
 }
 
 func run(options ctrl.Options, bug controller.Bug) error {
-	if bug != "" && !slices.Contains(controller.Bugs, bug) {
-		return fmt.Errorf("unknown bug %q: use one of %v", bug, controller.Bugs)
-	}
-	if err := errors.Join(v1.AddToScheme(scheme.Scheme), v1alpha1.AddToScheme(scheme.Scheme)); err != nil {
+	if err := errors.Join(bug.Validate(), v1.AddToScheme(scheme.Scheme), v1alpha1.AddToScheme(scheme.Scheme)); err != nil {
 		return err
 	}
 	mgr, err := ctrl.NewManager(ctrl.GetConfigOrDie(), options)

@@ -53,6 +53,6 @@ func TestAnExistingClusterIsLeftAsItWas(t *testing.T) {
 	options.Kubeconfig, options.Shard, options.Shards = p.path("kubeconfig"), 1, 2
 	result := p.explore(options)
 	p.Expect(result).To(explore.FindNothing())
-	p.Expect(result.Scenarios).NotTo(BeEmpty())
+	p.Expect(held(result)).To(BeNumerically(">", 0))
 	p.Expect(inventory()).To(Equal(before))
 }

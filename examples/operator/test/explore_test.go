@@ -9,11 +9,22 @@ import (
 
 	"github.com/racelab/racelab/examples/operator/internal/controller"
 	"github.com/racelab/racelab/explore"
+	"github.com/racelab/racelab/invariants"
 	"github.com/racelab/racelab/reports"
 )
 
 func only(workload, pattern string) explore.Options {
 	return explore.Options{Workloads: []string{workload}, Patterns: []string{pattern}}
+}
+
+// held counts the plans that did.
+func held(result explore.Result) (plans int) {
+	for _, s := range result.Scenarios {
+		if s.Verdict == invariants.Held {
+			plans++
+		}
+	}
+	return plans
 }
 
 func TestEachBugIsFoundByItsPattern(t *testing.T) {
@@ -56,9 +67,9 @@ func TestEachBugIsFoundByItsPattern(t *testing.T) {
 func TestTheCorrectOperatorHasNoFinding(t *testing.T) {
 	t.Parallel()
 	p := newProject(t).use("racelab.yaml", "")
-	result := p.explore(explore.Options{Shard: 1, Shards: 4})
+	result := p.explore(explore.Options{Shard: 1, Shards: 8, Strict: true})
 	p.Expect(result).To(explore.FindNothing())
-	p.Expect(len(result.Scenarios)).To(BeNumerically(">", 20))
+	p.Expect(held(result)).To(BeNumerically(">", 20))
 	p.racelab(0, "check", p.path("out/"+result.Scenarios[0].History))
 }
 
@@ -72,7 +83,7 @@ func TestInitGivesAConfigThatWorksWithWebhooks(t *testing.T) {
 	p.Expect(os.ReadFile(p.path("racelab.yaml"))).To(Equal(written))
 
 	// The second sample is of the old version, so it needs the conversion webhook.
-	p.racelab(0, "explore", "--workload", "cache-2", "--pattern", "crash", "--shard", "1/4", "--lanes", "2")
+	p.Expect(p.racelab(0, "explore", "--workload", "cache-2", "--pattern", "crash", "--shard", "1/4", "--lanes", "2")).To(MatchRegexp(`: [1-9]\d* held`))
 	p.Expect(os.ReadFile(p.path("racelab-out/cache-2/reference/1/history.jsonl"))).To(ContainSubstring(`"eviction":"lru"`), "the defaulting webhook ran")
 }
 

@@ -17,11 +17,11 @@ import (
 )
 
 func TestLongTheCorrectOperatorNeverHasAFinding(t *testing.T) {
-	for _, config := range []string{"racelab.yaml", "racelab-tenants.yaml", "racelab-failover.yaml"} {
+	for _, config := range []string{"racelab.yaml", "racelab-edits.yaml", "racelab-tenants.yaml", "racelab-failover.yaml"} {
 		for range 10 {
 			t.Run(config, func(t *testing.T) {
 				p := newProject(t).use(config, "")
-				p.Expect(p.explore(explore.Options{})).To(explore.FindNothing())
+				p.Expect(p.explore(explore.Options{Strict: true})).To(explore.FindNothing())
 			})
 		}
 	}
@@ -87,4 +87,15 @@ func verdicts(result explore.Result) map[string]invariants.Verdict {
 		byID[scenario.ID] = scenario.Verdict
 	}
 	return byID
+}
+
+func TestLongEachCheckFindsItsBug(t *testing.T) {
+	for _, c := range checkedBugs {
+		t.Run(string(c.bug), func(t *testing.T) {
+			p := newProject(t).use("racelab-edits.yaml", c.bug)
+			result := p.explore(explore.Options{Patterns: []string{c.pattern}, Strict: true})
+			p.Expect(result.Problems).To(BeEmpty())
+			p.Expect(result.Findings).To(c.isFound())
+		})
+	}
 }

@@ -33,6 +33,8 @@ type CacheSpec struct {
 	Eviction string `json:"eviction,omitempty"`
 	// Persistent adds a volume, which a finalizer removes.
 	Persistent bool `json:"persistent,omitempty"`
+	// BackupSecret names the credentials with which a volume is saved before it is removed.
+	BackupSecret string `json:"backupSecret,omitempty"`
 }
 
 // CacheStatus is what the operator last saw.

@@ -30,9 +30,10 @@ type Cache struct {
 
 // CacheSpec is what the user asks for.
 type CacheSpec struct {
-	Size       int    `json:"size"`
-	Eviction   string `json:"eviction,omitempty"`
-	Persistent bool   `json:"persistent,omitempty"`
+	Size         int    `json:"size"`
+	Eviction     string `json:"eviction,omitempty"`
+	Persistent   bool   `json:"persistent,omitempty"`
+	BackupSecret string `json:"backupSecret,omitempty"`
 }
 
 // DeepCopyObject implements runtime.Object.
@@ -44,7 +45,7 @@ func (c *Cache) DeepCopyObject() runtime.Object {
 func (c *Cache) ConvertTo(hub conversion.Hub) error {
 	to := hub.(*v1.Cache)
 	to.ObjectMeta, to.Status = c.ObjectMeta, c.Status
-	to.Spec = v1.CacheSpec{Replicas: c.Spec.Size, Eviction: c.Spec.Eviction, Persistent: c.Spec.Persistent}
+	to.Spec = v1.CacheSpec{Replicas: c.Spec.Size, Eviction: c.Spec.Eviction, Persistent: c.Spec.Persistent, BackupSecret: c.Spec.BackupSecret}
 	return nil
 }
 
@@ -52,6 +53,6 @@ func (c *Cache) ConvertTo(hub conversion.Hub) error {
 func (c *Cache) ConvertFrom(hub conversion.Hub) error {
 	from := hub.(*v1.Cache)
 	c.ObjectMeta, c.Status = from.ObjectMeta, from.Status
-	c.Spec = CacheSpec{Size: from.Spec.Replicas, Eviction: from.Spec.Eviction, Persistent: from.Spec.Persistent}
+	c.Spec = CacheSpec{Size: from.Spec.Replicas, Eviction: from.Spec.Eviction, Persistent: from.Spec.Persistent, BackupSecret: from.Spec.BackupSecret}
 	return nil
 }

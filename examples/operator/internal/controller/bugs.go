@@ -1,12 +1,17 @@
-// Package controller reconciles caches and tenants. It is correct unless one of
-// its bugs is switched on.
+// Package controller reconciles caches and tenants. It is correct unless some of
+// its bugs are switched on.
 package controller
 
-// Bug is a deliberate mistake, named after the pattern that exposes it. None
-// shows in a run without faults.
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Bug is a deliberate mistake, or several with commas between them.
 type Bug string
 
-// The bugs.
+// These bugs are named after the pattern that exposes them.
 const (
 	// Crash creates the Service only in the pass that created the Secret.
 	Crash Bug = "crash"
@@ -28,5 +33,51 @@ const (
 	CrossStore Bug = "cross-store"
 )
 
+// Each of these breaks a check of its own.
+const (
+	// Exit ends the process when a status cannot be written.
+	Exit Bug = "exit"
+	// Panic shares the memory out among the members, of which there may be none.
+	Panic Bug = "panic"
+	// NewPassword keeps the password in memory, and makes the Secret agree with that.
+	NewPassword Bug = "new-password"
+	// Overwrite answers a conflict by sending its old copy with the new version.
+	Overwrite Bug = "overwrite"
+	// HeldLock returns from a failed status write without unlocking.
+	HeldLock Bug = "held-lock"
+	// HotLoop stamps its condition with the time of each pass.
+	HotLoop Bug = "hot-loop"
+	// NoBackOff retries every failure after the same short pause.
+	NoBackOff Bug = "no-back-off"
+	// Leak gives the Service no owner.
+	Leak Bug = "leak"
+	// Stuck will not let a cache go without its backup's Secret.
+	Stuck Bug = "stuck"
+	// Drift does not watch its ConfigMap.
+	Drift Bug = "drift"
+	// LeftOver keeps a setting that the spec no longer has.
+	LeftOver Bug = "left-over"
+	// EarlyReady counts a member as soon as its pod exists.
+	EarlyReady Bug = "early-ready"
+	// Flap writes the default settings before the real ones, after each edit.
+	Flap Bug = "flap"
+)
+
 // Bugs lists them all.
-var Bugs = []Bug{Crash, LostReply, FailedWrite, StaleCache, Coalesce, TimeTravel, Partition, Failover, CrossStore}
+var Bugs = []Bug{
+	Crash, LostReply, FailedWrite, StaleCache, Coalesce, TimeTravel, Partition, Failover, CrossStore,
+	Exit, Panic, NewPassword, Overwrite, HeldLock, HotLoop, NoBackOff, Leak, Stuck, Drift, LeftOver, EarlyReady, Flap,
+}
+
+// Has reports whether one is among b.
+func (b Bug) Has(one Bug) bool { return slices.Contains(strings.Split(string(b), ","), string(one)) }
+
+// Validate refuses a name that is no bug's.
+func (b Bug) Validate() error {
+	for name := range strings.SplitSeq(string(b), ",") {
+		if name != "" && !slices.Contains(Bugs, Bug(name)) {
+			return fmt.Errorf("unknown bug %q: use some of %v", name, Bugs)
+		}
+	}
+	return nil
+}

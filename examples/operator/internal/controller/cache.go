@@ -2,13 +2,12 @@ package controller
 
 import (
 	"context"
-	"fmt"
+	"sync"
+	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -32,12 +31,16 @@ type CacheReconciler struct {
 
 	written     map[types.UID]string // for FailedWrite
 	provisioned map[types.UID]bool   // for Failover
+	passwords   map[types.UID][]byte // for NewPassword
+	configured  map[types.UID]int64  // for Flap
+	reporting   sync.Mutex           // for HeldLock
 }
 
 // SetupWithManager registers the controller.
 func (r *CacheReconciler) SetupWithManager(ctx context.Context, mgr ctrl.Manager) error {
 	r.written, r.provisioned = map[types.UID]string{}, map[types.UID]bool{}
-	if r.Bug == Failover {
+	r.passwords, r.configured = map[types.UID][]byte{}, map[types.UID]int64{}
+	if r.Bug.Has(Failover) {
 		var caches v1.CacheList
 		if err := r.Live.List(ctx, &caches); err != nil {
 			return err
@@ -46,30 +49,41 @@ func (r *CacheReconciler) SetupWithManager(ctx context.Context, mgr ctrl.Manager
 			r.provisioned[cache.UID] = true
 		}
 	}
-	return ctrl.NewControllerManagedBy(mgr).For(&v1.Cache{}).
-		Owns(&corev1.Secret{}).Owns(&corev1.Service{}).Owns(&corev1.ConfigMap{}).Owns(&corev1.Pod{}).Owns(&batchv1.Job{}).
-		Complete(r)
+	builder := ctrl.NewControllerManagedBy(mgr).For(&v1.Cache{}).
+		Owns(&corev1.Secret{}).Owns(&corev1.Service{}).Owns(&corev1.Pod{}).Owns(&batchv1.Job{})
+	if !r.Bug.Has(Drift) {
+		builder = builder.Owns(&corev1.ConfigMap{})
+	}
+	return builder.Complete(r)
 }
 
 // Reconcile moves one cache towards its spec.
 func (r *CacheReconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	err := r.reconcile(ctx, request)
+	if err != nil && r.Bug.Has(NoBackOff) {
+		return ctrl.Result{RequeueAfter: 20 * time.Millisecond}, nil //nolint:nilerr // That is the bug.
+	}
+	return ctrl.Result{}, err
+}
+
+func (r *CacheReconciler) reconcile(ctx context.Context, request ctrl.Request) error {
 	reader := r.Live
-	if r.Bug == TimeTravel {
+	if r.Bug.Has(TimeTravel) {
 		reader = r.Client
 	}
 	cache := &v1.Cache{}
 	if err := reader.Get(ctx, request.NamespacedName, cache); err != nil {
-		return ctrl.Result{}, client.IgnoreNotFound(err)
+		return client.IgnoreNotFound(err)
 	}
 	if !cache.DeletionTimestamp.IsZero() {
-		return ctrl.Result{}, r.finalize(ctx, cache)
+		return r.finalize(ctx, cache)
 	}
 	for _, step := range []func(context.Context, *v1.Cache) error{r.volume, r.access, r.config, r.warmUp, r.members, r.status} {
 		if err := step(ctx, cache); err != nil {
-			return ctrl.Result{}, err
+			return err
 		}
 	}
-	return ctrl.Result{}, nil
+	return nil
 }
 
 // ensure creates a child that the informers do not know. Its name is fixed, so
@@ -83,71 +97,66 @@ func (r *CacheReconciler) ensure(ctx context.Context, child client.Object) (crea
 	return err == nil, client.IgnoreAlreadyExists(err)
 }
 
-func (r *CacheReconciler) volume(ctx context.Context, cache *v1.Cache) error {
-	if !cache.Spec.Persistent {
-		return nil
-	}
-	if controllerutil.AddFinalizer(cache, finalizer) {
-		if err := r.Update(ctx, cache); err != nil {
-			return err
-		}
-	}
-	return client.IgnoreAlreadyExists(r.Create(ctx, claim(cache)))
-}
-
-func (r *CacheReconciler) finalize(ctx context.Context, cache *v1.Cache) error {
-	volume := claim(cache)
-	err := r.Live.Get(ctx, client.ObjectKeyFromObject(volume), volume)
-	if err == nil && (volume.Labels[ownerLabel] == string(cache.UID) || r.Bug == TimeTravel) {
-		err = r.Delete(ctx, volume, client.Preconditions{UID: &volume.UID})
-	}
-	if client.IgnoreNotFound(err) != nil {
-		return err
-	}
-	if controllerutil.RemoveFinalizer(cache, finalizer) {
-		return client.IgnoreNotFound(r.Update(ctx, cache))
-	}
-	return nil
-}
-
 func (r *CacheReconciler) access(ctx context.Context, cache *v1.Cache) error {
 	created, err := r.password(ctx, cache)
-	if err != nil || r.Bug == Crash && !created {
+	if err != nil || r.Bug.Has(Crash) && !created {
 		return err
 	}
-	_, err = r.ensure(ctx, service(cache))
+	members := service(cache)
+	if r.Bug.Has(Leak) {
+		members.OwnerReferences = nil
+	}
+	_, err = r.ensure(ctx, members)
 	return err
 }
 
 func (r *CacheReconciler) password(ctx context.Context, cache *v1.Cache) (created bool, err error) {
 	password := secret(cache)
 	switch {
-	case r.Bug == StaleCache:
+	case r.Bug.Has(StaleCache):
 		var secrets corev1.SecretList
 		if err := r.List(ctx, &secrets, childrenOf(cache)); err != nil || len(secrets.Items) > 0 {
 			return false, err
 		}
 		password.Name, password.GenerateName = "", password.Name+"-"
 		return true, r.Create(ctx, password)
-	case r.Bug == Failover && !r.provisioned[cache.UID]:
+	case r.Bug.Has(Failover) && !r.provisioned[cache.UID]:
 		// A cache that is new must not inherit a password.
 		if err := r.Delete(ctx, password); client.IgnoreNotFound(err) != nil {
 			return false, err
 		}
 		r.provisioned[cache.UID] = true
+	case r.Bug.Has(NewPassword):
+		if r.passwords[cache.UID] == nil {
+			r.passwords[cache.UID] = []byte(password.StringData["password"])
+		}
+		_, err := controllerutil.CreateOrUpdate(ctx, r.Client, password, func() error {
+			password.StringData, password.Data = nil, map[string][]byte{"password": r.passwords[cache.UID]}
+			return nil
+		})
+		return false, client.IgnoreAlreadyExists(err)
 	}
 	return r.ensure(ctx, password)
 }
 
 func (r *CacheReconciler) config(ctx context.Context, cache *v1.Cache) error {
 	setting := "eviction=" + cache.Spec.Eviction
-	if r.Bug == FailedWrite && r.written[cache.UID] == setting {
+	if r.Bug.Has(FailedWrite) && r.written[cache.UID] == setting {
 		return nil
 	}
 	r.written[cache.UID] = setting
+	if r.Bug.Has(Flap) && r.configured[cache.UID] != cache.Generation {
+		r.configured[cache.UID] = cache.Generation
+		defaults := client.RawPatch(types.MergePatchType, []byte(`{"data":{"cache.conf":"eviction=none"}}`))
+		if err := r.Patch(ctx, &corev1.ConfigMap{ObjectMeta: childMeta(cache, "config")}, defaults); client.IgnoreNotFound(err) != nil {
+			return err
+		}
+	}
 	config := &corev1.ConfigMap{ObjectMeta: childMeta(cache, "config")}
 	_, err := controllerutil.CreateOrUpdate(ctx, r.Client, config, func() error {
-		config.Data = map[string]string{"cache.conf": setting}
+		if config.Data == nil || cache.Spec.Eviction != "" || !r.Bug.Has(LeftOver) {
+			config.Data = map[string]string{"cache.conf": setting}
+		}
 		return nil
 	})
 	return client.IgnoreAlreadyExists(err)
@@ -155,7 +164,7 @@ func (r *CacheReconciler) config(ctx context.Context, cache *v1.Cache) error {
 
 func (r *CacheReconciler) warmUp(ctx context.Context, cache *v1.Cache) error {
 	job := warmUpJob(cache)
-	if r.Bug != LostReply {
+	if !r.Bug.Has(LostReply) {
 		_, err := r.ensure(ctx, job)
 		return err
 	}
@@ -171,6 +180,9 @@ func (r *CacheReconciler) warmUp(ctx context.Context, cache *v1.Cache) error {
 }
 
 func (r *CacheReconciler) members(ctx context.Context, cache *v1.Cache) error {
+	if r.Bug.Has(Panic) {
+		ctrl.LoggerFrom(ctx).Info("sharing out the memory", "MiB", 1024/cache.Spec.Replicas)
+	}
 	for i := range cache.Spec.Replicas {
 		if _, err := r.ensure(ctx, member(cache, i)); err != nil {
 			return err
@@ -180,46 +192,18 @@ func (r *CacheReconciler) members(ctx context.Context, cache *v1.Cache) error {
 	if err := r.List(ctx, &pods, childrenOf(cache)); err != nil {
 		return err
 	}
-	// The highest member leaves first, in whatever order the cache lists them.
-	for i := maxMembers - 1; i >= cache.Spec.Replicas; i-- {
-		if r.Bug == Coalesce && i != cache.Spec.Replicas {
-			continue
-		}
+	// The highest member leaves first, in whatever order the cache lists them. One
+	// that has failed makes way for a new one.
+	for i := maxMembers - 1; i >= 0; i-- {
+		isSpare := i == cache.Spec.Replicas || i > cache.Spec.Replicas && !r.Bug.Has(Coalesce)
 		for _, pod := range pods.Items {
-			if pod.Name != member(cache, i).Name || !pod.DeletionTimestamp.IsZero() {
+			if pod.Name != member(cache, i).Name || !pod.DeletionTimestamp.IsZero() || !isSpare && pod.Status.Phase != corev1.PodFailed {
 				continue
 			}
 			if err := r.Delete(ctx, &pod, client.Preconditions{UID: &pod.UID}); client.IgnoreNotFound(err) != nil {
 				return err
 			}
 		}
-	}
-	return nil
-}
-
-func (r *CacheReconciler) status(ctx context.Context, cache *v1.Cache) error {
-	var pods corev1.PodList
-	if err := r.List(ctx, &pods, childrenOf(cache)); err != nil {
-		return err
-	}
-	running := 0
-	for _, pod := range pods.Items {
-		if pod.Status.Phase == corev1.PodRunning {
-			running++
-		}
-	}
-	if running < cache.Spec.Replicas && len(cache.Status.Conditions) == 0 {
-		return nil // There is nothing to tell yet.
-	}
-	ready := metav1.Condition{
-		Type: "Ready", Status: metav1.ConditionTrue, Reason: "Running", ObservedGeneration: cache.Generation,
-		Message: fmt.Sprintf("%d members run", cache.Spec.Replicas),
-	}
-	if running < cache.Spec.Replicas {
-		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, "Starting", "Some members do not run yet"
-	}
-	if meta.SetStatusCondition(&cache.Status.Conditions, ready) {
-		return r.Status().Update(ctx, cache)
 	}
 	return nil
 }

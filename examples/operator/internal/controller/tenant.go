@@ -46,7 +46,7 @@ func (r *TenantReconciler) Reconcile(ctx context.Context, request ctrl.Request) 
 	}
 	account, err := r.store(ctx, tenant)
 	status := v1.TenantStatus{Account: account, Phase: "Active"}
-	if _, answered := errors.AsType[*pgconn.PgError](err); err != nil && !answered && r.Bug == Partition {
+	if _, answered := errors.AsType[*pgconn.PgError](err); err != nil && !answered && r.Bug.Has(Partition) {
 		status.Phase = "Failed"
 	} else if err != nil {
 		return ctrl.Result{}, err
@@ -63,7 +63,7 @@ func (r *TenantReconciler) Reconcile(ctx context.Context, request ctrl.Request) 
 func (r *TenantReconciler) store(ctx context.Context, tenant *v1.Tenant) (account int64, err error) {
 	statement, key := `INSERT INTO accounts (name, tier, tenant_uid) VALUES ($1, $2, $3)
 		ON CONFLICT (tenant_uid) DO UPDATE SET tier = $2 RETURNING id`, any(tenant.UID)
-	if r.Bug == CrossStore {
+	if r.Bug.Has(CrossStore) {
 		statement, key = `UPDATE accounts SET name = $1, tier = $2 WHERE id = $3 RETURNING id`, tenant.Status.Account
 		if tenant.Status.Account == 0 {
 			statement, key = `INSERT INTO accounts (name, tier, tenant_uid) VALUES ($1, $2, $3) RETURNING id`, nil

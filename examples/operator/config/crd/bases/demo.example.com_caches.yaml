@@ -23,6 +23,7 @@ spec:
               replicas: {type: integer, minimum: 0, maximum: 9}
               eviction: {type: string}
               persistent: {type: boolean}
+              backupSecret: {type: string}
           status:
             type: object
             properties:
@@ -45,6 +46,7 @@ spec:
               size: {type: integer, minimum: 0, maximum: 9}
               eviction: {type: string}
               persistent: {type: boolean}
+              backupSecret: {type: string}
           status:
             type: object
             properties:

@@ -1,0 +1,64 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "github.com/racelab/racelab/examples/operator/api/v1"
+)
+
+func (r *CacheReconciler) status(ctx context.Context, cache *v1.Cache) error {
+	var pods corev1.PodList
+	if err := r.List(ctx, &pods, childrenOf(cache)); err != nil {
+		return err
+	}
+	running := 0
+	for _, pod := range pods.Items {
+		if isReady(pod) || r.Bug.Has(EarlyReady) {
+			running++
+		}
+	}
+	if running < cache.Spec.Replicas && len(cache.Status.Conditions) == 0 {
+		return nil // There is nothing to tell yet.
+	}
+	ready := metav1.Condition{
+		Type: "Ready", Status: metav1.ConditionTrue, Reason: "Running", ObservedGeneration: cache.Generation,
+		Message: fmt.Sprintf("%d members run", cache.Spec.Replicas),
+	}
+	if running < cache.Spec.Replicas {
+		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, "Starting", "Some members do not run yet"
+	}
+	if r.Bug.Has(HotLoop) {
+		cache.Status.Conditions = nil
+	}
+	if meta.SetStatusCondition(&cache.Status.Conditions, ready) {
+		return r.report(ctx, cache)
+	}
+	return nil
+}
+
+func isReady(pod corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+	})
+}
+
+func (r *CacheReconciler) report(ctx context.Context, cache *v1.Cache) error {
+	r.reporting.Lock()
+	err := r.Status().Update(ctx, cache)
+	failed := err != nil && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err)
+	if failed && r.Bug.Has(Exit) {
+		log.Fatal(err)
+	}
+	if !failed || !r.Bug.Has(HeldLock) {
+		r.reporting.Unlock()
+	}
+	return err
+}
