@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/explore/check"
 	"github.com/racelab/racelab/internal/explore/state"
 	"github.com/racelab/racelab/invariants"
 )
@@ -19,14 +20,15 @@ func storedKey(key, value string) history.Event {
 
 // judgedFromItsFile declares the invariant, so that it is rebuilt from its
 // parameters as `racelab check` does it.
-func judgedFromItsFile(t *testing.T, invariant state.Check, events ...history.Event) invariants.Judgement {
+func judgedFromItsFile(t *testing.T, invariant interface{ Name() string }, events ...history.Event) invariants.Judgement {
 	end := time.Duration(0)
 	if len(events) > 0 {
 		end = events[len(events)-1].At
 	}
 	h, err := history.New(history.Header{}, append(slices.Clone(events),
 		history.Event{Call: &history.Call{Verb: "get"}}, history.Event{Return: &history.Return{Call: len(events) + 1, Outcome: history.OK}},
-		state.Declare(invariant), history.Event{At: end, End: &history.End{}})...)
+		history.Event{Check: &history.Check{Invariant: invariant.Name(), Parameters: []byte(history.ValueOf(invariant))}},
+		history.Event{At: end, End: &history.End{}})...)
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	return invariants.Judge(t.Context(), h)
 }
@@ -39,21 +41,21 @@ func expectTwins(t *testing.T, holds, breaks invariants.Judgement, summary strin
 }
 
 // comparedAt has a reference in which /a is "1" after step 1, and "2" after step 2.
-func comparedAt(first, second int) state.Comparison {
+func comparedAt(first, second int) check.Comparison {
 	run := state.NewRun(state.Setting{})
 	states := []*state.Run{run.Clone()}
 	for _, value := range []string{"1", "2"} {
 		run.Apply(*storedKey("/a", value).Change)
 		states = append(states, run.Clone())
 	}
-	return state.Comparison{
-		Reference: state.Learn([][]*state.Run{states, states}, nil),
+	return check.Comparison{
+		Reference: state.NewReference([][]*state.Run{states[:1], states[1:2], states[2:]}, state.NewMasks(nil)),
 		Settled:   []state.Settled{{Step: 0, Events: 1}, {Step: 1, Events: first}, {Step: 2, Events: second}},
 	}
 }
 
 func TestMatchesReferenceSeesDamageThatALaterStepHides(t *testing.T) {
-	invariant := state.MatchesReference{Comparison: comparedAt(2, 3)}
+	invariant := check.MatchesReference{Comparison: comparedAt(2, 3)}
 	expectTwins(t,
 		judgedFromItsFile(t, invariant, storedKey("/a", "1"), storedKey("/a", "2")),
 		judgedFromItsFile(t, invariant, storedKey("/a", "0"), storedKey("/a", "2")),
@@ -61,7 +63,7 @@ func TestMatchesReferenceSeesDamageThatALaterStepHides(t *testing.T) {
 }
 
 func TestNoExtraChurnSeesAKeyMadeTwice(t *testing.T) {
-	invariant := state.NoExtraChurn{Comparison: comparedAt(2, 4)}
+	invariant := check.NoExtraChurn{Comparison: comparedAt(2, 4)}
 	expectTwins(t,
 		judgedFromItsFile(t, invariant, storedKey("/a", "1"), storedKey("/a", "9"), storedKey("/a", "2")),
 		judgedFromItsFile(t, invariant, storedKey("/a", "1"), storedKey("/a", ""), storedKey("/a", "2")),
@@ -69,7 +71,7 @@ func TestNoExtraChurnSeesAKeyMadeTwice(t *testing.T) {
 }
 
 func TestAComparisonOutsideItsHistoryIsInconclusive(t *testing.T) {
-	judgement := judgedFromItsFile(t, state.MatchesReference{Comparison: comparedAt(2, 99)}, storedKey("/a", "1"))
+	judgement := judgedFromItsFile(t, check.MatchesReference{Comparison: comparedAt(2, 99)}, storedKey("/a", "1"))
 	NewWithT(t).Expect(judgement.Verdict).To(Equal(invariants.Inconclusive))
 }
 
@@ -92,7 +94,7 @@ func TestStopsWritingNeedsOnePause(t *testing.T) {
 			events = append(events, storedKey("/beat", fmt.Sprint(i)))
 			events[i].At = time.Duration(second) * time.Second
 		}
-		return judgedFromItsFile(t, state.StopsWriting{Pause: 2 * time.Second, Limit: 4 * time.Second}, events...)
+		return judgedFromItsFile(t, check.StopsWriting{Pause: 2 * time.Second, Limit: 4 * time.Second}, events...)
 	}
 	expectTwins(t, writesAt(0, 1, 3, 4, 5), writesAt(0, 1, 2, 3, 4), "never stops writing: value of key /beat")
 }

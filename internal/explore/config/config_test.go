@@ -139,4 +139,3 @@ func FuzzConfig(f *testing.F) {
 		}
 	})
 }
-
