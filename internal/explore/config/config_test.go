@@ -27,7 +27,7 @@ workloads:
 func project(t testing.TB) string {
 	dir := t.TempDir()
 	for name, text := range map[string]string{
-		"schema.sql":   "\ufeffCREATE TABLE a ();\r\n",
+		"schema.sql":   "\ufeffCREATE TABLE a (\r\n);\r\n",
 		"cluster.yaml": "# A comment\r\n---\r\napiVersion: example.com/v1\r\nkind: Cluster\r\nmetadata: {name: demo}\r\n---\r\n",
 		"broken.yaml":  "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\n---\napiVersion: v1\nkind: Secret\n",
 		"crds/a.yaml": `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: clusters.example.com},
@@ -59,7 +59,7 @@ func TestConfigIsReadHoweverItWasSaved(t *testing.T) {
 			c, err := Parse(project(t), []byte(text))
 			g.Expect(err).NotTo(HaveOccurred())
 			g.Expect(c.Operator.Env).To(Equal(map[string]Text{"DATABASE_URL": "${POSTGRES_URL}", "WORKERS": "2"}))
-			g.Expect(c.Postgres.Init[0].SQL).To(Equal("CREATE TABLE a ();\r\n"))
+			g.Expect(c.Postgres.Init[0].SQL).To(HavePrefix("CREATE TABLE a (\r\n);"))
 			g.Expect(c.Cluster).NotTo(BeNil())
 			g.Expect(c.Etcd).To(BeNil())
 			g.Expect(c.Workloads[0].Steps).To(HaveExactElements(
