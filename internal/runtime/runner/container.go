@@ -161,6 +161,7 @@ func (c *containerInstance) end(ctx context.Context, signal syscall.Signal) erro
 
 func (c *containerInstance) Stop(ctx context.Context) error { return c.end(ctx, syscall.SIGTERM) }
 func (c *containerInstance) Kill(ctx context.Context) error { return c.end(ctx, c.killSignal) }
+func (c *containerInstance) Quit(ctx context.Context) error { return c.end(ctx, syscall.SIGQUIT) }
 func (c *containerInstance) Host() string                   { return c.host }
 
 func (c *containerInstance) Pause(ctx context.Context) error {

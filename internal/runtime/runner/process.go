@@ -3,6 +3,7 @@ package runner
 import (
 	"cmp"
 	"context"
+	"debug/buildinfo"
 	"errors"
 	"fmt"
 	"net"
@@ -108,6 +109,17 @@ func (p *process) Stop(ctx context.Context) error { return p.end(ctx, syscall.SI
 func (p *process) Kill(ctx context.Context) error { return p.end(ctx, p.killSignal) }
 func (p *process) Resume(context.Context) error   { return p.signal(syscall.SIGCONT) }
 func (p *process) Host() string                   { return loopback }
+
+// Quit kills a program that is not in Go, since that might leave a core file in the user's folder.
+func (p *process) Quit(ctx context.Context) error {
+	// The first is what a script has become by exec, where the system tells.
+	for _, path := range []string{fmt.Sprintf("/proc/%d/exe", p.cmd.Process.Pid), p.cmd.Path} {
+		if _, err := buildinfo.ReadFile(path); err == nil {
+			return p.end(ctx, syscall.SIGQUIT)
+		}
+	}
+	return p.Kill(ctx)
+}
 
 // Pause waits for the signal to take hold. Until then, other threads still run.
 func (p *process) Pause(ctx context.Context) error {

@@ -93,6 +93,8 @@ type Instance interface {
 	Stop(ctx context.Context) error
 	// Kill ends the program at once, even if paused, and waits until it has.
 	Kill(ctx context.Context) error
+	// Quit ends the program by SIGQUIT, at which one in Go prints its goroutines.
+	Quit(ctx context.Context) error
 	Pause(ctx context.Context) error
 	Resume(ctx context.Context) error
 	// Host is where the program's fixed ports are reached.
