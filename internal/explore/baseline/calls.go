@@ -119,7 +119,7 @@ func (c *Calls) add(call Call, op history.Operation) {
 		if !slices.ContainsFunc(c.Contested, call.Is) {
 			c.Contested = append(c.Contested, call)
 		}
-	case !slices.Contains([]string{"get", "list", "select"}, op.Verb):
+	case !slices.Contains([]string{"get", "head", "list", "select"}, op.Verb):
 	case at < 0:
 		call.Repeats = 1
 		c.Reads = append(c.Reads, call)

@@ -31,6 +31,8 @@ type Input struct {
 	Recoveries []settle.Recovery
 	// Starts are the stretches in which an actor was starting up.
 	Starts []Stretch
+	// Upgrade is nil unless a new release took over.
+	Upgrade *Upgrade
 	// Unready are moments at which the actors were idle while pods were held back.
 	Unready []state.Settled
 	// Probe is nil unless the run made one.

@@ -33,6 +33,8 @@ type Actor struct {
 	ReadyPort Text `yaml:"readyPort"`
 	// FixedPorts tells that two copies cannot share a network.
 	FixedPorts bool `yaml:"fixedPorts"`
+	// Previous is nil unless users upgrade from an earlier release.
+	Previous *Previous `yaml:"previous"`
 }
 
 // DecodeYAML checks the keys against each other.
@@ -57,7 +59,7 @@ func (o *Actor) DecodeYAML(n yamlfile.Node) error {
 	case setsKubeconfig:
 		return o.Place.Errorf("racelab sets KUBECONFIG itself; to use an existing cluster, pass --kubeconfig")
 	}
-	return nil
+	return o.validatePrevious()
 }
 
 var validPort = regexp.MustCompile(`^([1-9]\d{0,4}|\$\{PORT_\d\})$`)
@@ -68,7 +70,8 @@ func (o Actor) InContainer() bool { return o.Image != "" || o.Container }
 // Uses reports whether the operator is given the named variable.
 func (o Actor) Uses(name string) bool {
 	texts := slices.Concat(o.Args, []Text{o.WebhookPort, o.ReadyPort}, slices.Collect(maps.Values(o.Env)), []Text{Text(strings.Join(o.Command.Words, " "))})
-	return slices.ContainsFunc(texts, func(t Text) bool { return strings.Contains(string(t), "${"+name+"}") })
+	return slices.ContainsFunc(texts, func(t Text) bool { return strings.Contains(string(t), "${"+name+"}") }) ||
+		o.Previous != nil && o.AsPrevious().Uses(name)
 }
 
 // Program finds the command's program: on PATH, or relative to the config.

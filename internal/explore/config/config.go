@@ -35,6 +35,7 @@ type Config struct {
 	Cluster   *Cluster     `yaml:"cluster"`
 	Postgres  *Postgres    `yaml:"postgres"`
 	Etcd      *struct{}    `yaml:"etcd"`
+	Services  []Service    `yaml:"services"`
 	Workloads []Workload   `yaml:"workloads"`
 	// Patterns is empty for all of them.
 	Patterns   []Name       `yaml:"patterns"`
@@ -182,7 +183,7 @@ func (c *Config) validate(document yamlfile.Node) error {
 		return c.Place.Errorf("the key \"operator\" is missing; add operator: {command: [./bin/manager]}")
 	case len(c.Workloads) == 0:
 		return at("workloads").Errorf("there are no workloads; add one, with a name and steps")
-	case c.Cluster == nil && c.Postgres == nil && c.Etcd == nil:
+	case c.Cluster == nil && c.Postgres == nil && c.Etcd == nil && len(c.Services) == 0:
 		return c.Place.Errorf("the operator has no store to use; add manifests, postgres: {} or etcd: {}")
 	case c.References < 2 || c.References > 20:
 		return at("references").Errorf("references must be from 2 to 20, since what varies is learnt by comparing them")
@@ -192,7 +193,7 @@ func (c *Config) validate(document yamlfile.Node) error {
 		return at("settle").Errorf("quiet (%s) must not exceed patience (%s) or deadline (%s), and timeout (%s) must exceed both",
 			s.Quiet, s.Patience, s.Deadline, s.Timeout)
 	}
-	if err := cmp.Or(c.validateActors(), c.validateWorkloads()); err != nil {
+	if err := cmp.Or(c.validateActors(), c.validateServices(document), c.validateWorkloads()); err != nil {
 		return err
 	}
 	for i := range c.Invariants {

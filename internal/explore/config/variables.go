@@ -54,18 +54,41 @@ func knownVariables() []string {
 }
 
 // UsesVariables reports whether text refers to any of a run's variables.
-func UsesVariables(text string) bool {
-	return slices.ContainsFunc(knownVariables(), func(name string) bool { return strings.Contains(text, "${"+name+"}") })
+func (c *Config) UsesVariables(text string) bool {
+	return slices.ContainsFunc(c.variables(), func(name string) bool { return strings.Contains(text, "${"+name+"}") })
 }
 
-func checkVariables(place yamlfile.Place, text string) error {
+func (c *Config) variables() []string {
 	known := knownVariables()
+	for _, service := range c.Services {
+		known = append(known, service.Variable())
+	}
+	return known
+}
+
+// variablesIn returns the names of those that text refers to.
+func variablesIn(text string) []string {
+	var names []string
 	for _, use := range variable.FindAllStringSubmatch(text, -1) {
-		if !strings.HasPrefix(use[0], "$$") && !slices.Contains(known, use[1]) {
-			return place.Errorf("unknown variable %s; %s (write $%s to pass it on as it is)", use[0], yamlfile.Suggest(use[1], known), use[0])
+		if !strings.HasPrefix(use[0], "$$") {
+			names = append(names, use[1])
+		}
+	}
+	return names
+}
+
+// checkVariables leaves those that may be a service's until the services are known.
+func checkVariables(place yamlfile.Place, text string) error {
+	for _, name := range variablesIn(text) {
+		if !strings.HasSuffix(name, urlSuffix) && !slices.Contains(knownVariables(), name) {
+			return unknownVariable(place, name, knownVariables())
 		}
 	}
 	return nil
+}
+
+func unknownVariable(place yamlfile.Place, name string, known []string) error {
+	return place.Errorf("unknown variable ${%s}; %s (write $${%[1]s} to pass it on as it is)", name, yamlfile.Suggest(name, known))
 }
 
 // Variables are the values of one run.

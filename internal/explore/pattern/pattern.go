@@ -40,6 +40,7 @@ func All() []Pattern {
 		outage,
 		restart,
 		foregroundDelete,
+		upgrade,
 	}
 }
 
@@ -54,6 +55,8 @@ type Pattern struct {
 	Describe func(plan.Fault) string
 	// Needs, if set, says what a stored fault lacks, or returns "".
 	Needs func(plan.Fault) string
+	// Prepare, if set, is called before the actors start.
+	Prepare func(context.Context, *trial.Stage, plan.Fault) error
 	// Arm is nil if the plan's steps are all there is to the fault.
 	Arm func(context.Context, *trial.Stage, plan.Fault) (trial.Armed, error)
 	// Oracle, if set, says how the run is compared.
@@ -106,6 +109,13 @@ type fault struct {
 
 func (f fault) Spec() plan.Fault { return f.spec }
 func (f fault) String() string   { return f.pattern.Describe(f.spec) }
+
+func (f fault) Prepare(ctx context.Context, s *trial.Stage) error {
+	if f.pattern.Prepare == nil {
+		return nil
+	}
+	return f.pattern.Prepare(ctx, s, f.spec)
+}
 
 func (f fault) Arm(ctx context.Context, s *trial.Stage) (trial.Armed, error) {
 	if f.pattern.Arm == nil {

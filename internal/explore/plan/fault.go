@@ -7,6 +7,7 @@ import (
 
 	"github.com/racelab/racelab/internal/explore/traffic"
 	"github.com/racelab/racelab/internal/input/yamlfile"
+	"github.com/racelab/racelab/internal/store/model"
 )
 
 // Fault is what a plan does to an actor. Its pattern says which fields it reads.
@@ -64,6 +65,8 @@ type Trigger struct {
 func (t Trigger) String() string {
 	words := []string{t.Verb, "of", t.Kind, t.Name}
 	switch {
+	case model.IsService(t.Store):
+		words = []string{strings.ToUpper(t.Verb), t.Name, "at", t.Store}
 	case t.Statement != "":
 		words = []string{strconv.Quote(t.Statement)}
 	case t.Kind+t.Name == "":

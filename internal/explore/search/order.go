@@ -49,7 +49,7 @@ func situation(p plan.Plan, base *baseline.Baseline) string {
 	faults, rounds := slices.Clone(p.Faults), plan.Rounds(p.Steps)
 	first, last := plan.RoundOf(rounds, faults[0].Step), plan.RoundOf(rounds, faults[0].LastStep())
 	// What follows the start, or goes back, or is the point of the plan, is a part of it.
-	if first == 0 || faults[0].Back > 0 || len(p.Steps) != len(base.Steps) {
+	if first == 0 || faults[0].Back > 0 || len(p.Steps) != len(base.Steps) || pattern.IsUpgrade(p) {
 		return plan.Key(faults) + plan.Key(p.Steps)
 	}
 	if len(faults) > 1 {

@@ -12,6 +12,7 @@ import (
 	"cel.dev/cel-go/ext"
 
 	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/store/model"
 )
 
 // costLimit stops a condition that would run for more than about a second.
@@ -23,6 +24,7 @@ var environment = sync.OnceValues(func() (*cel.Env, error) {
 		cel.Variable("object", cel.MapType(cel.StringType, cel.MapType(cel.StringType, cel.DynType))),
 		cel.Variable("rows", cel.MapType(cel.StringType, cel.ListType(cel.DynType))),
 		cel.Variable("keys", cel.MapType(cel.StringType, cel.DynType)),
+		cel.Variable("services", cel.MapType(cel.StringType, cel.MapType(cel.StringType, cel.DynType))),
 		cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true), ext.Strings(), ext.Lists(), ext.Sets(),
 	)
 })
@@ -41,7 +43,7 @@ func Compile(source string) (Condition, error) {
 	}
 	checked, issues := env.Compile(source)
 	if issues.Err() != nil {
-		return Condition{}, fmt.Errorf("invalid CEL (the variables are objects, object, rows and keys): %w", issues.Err())
+		return Condition{}, fmt.Errorf("invalid CEL (the variables are objects, object, rows, keys and services): %w", issues.Err())
 	}
 	if output := checked.OutputType(); output != cel.BoolType && output != cel.DynType {
 		return Condition{}, fmt.Errorf("a condition must be true or false, and this one gives %s", output)
@@ -91,10 +93,12 @@ func (r *Run) variables() map[string]any {
 			table, _ := rows[e.kind].([]any)
 			rows[e.kind] = append(table, value)
 		default:
-			keys[e.key] = value
+			if !model.IsService(e.store) {
+				keys[e.key] = value
+			}
 		}
 	}
-	return map[string]any{"objects": objects, "object": object, "rows": rows, "keys": keys}
+	return map[string]any{"objects": objects, "object": object, "rows": rows, "keys": keys, "services": r.services()}
 }
 
 // withNumbers copies a tree, with whole numbers as CEL's ints.

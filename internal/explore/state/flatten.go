@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/store/model"
 )
 
 var (
@@ -33,6 +34,7 @@ type symbols struct {
 	longestFirst []string
 	uids         map[string]string
 	gone         map[string]bool
+	made         madeIDs
 }
 
 func newSymbols(setting Setting) *symbols {
@@ -58,6 +60,7 @@ func (s *symbols) replace(text string) string {
 	if s == nil {
 		return text
 	}
+	text = s.made.replace(text, s.madeSymbol)
 	for _, own := range s.longestFirst {
 		text = strings.ReplaceAll(text, own, s.texts[own])
 	}
@@ -109,6 +112,8 @@ func flatten(e *entry, s *symbols) []Field {
 		delete(object, "kind")
 		delete(object, "apiVersion")
 		object["metadata"], tree = metadata, object
+	} else if ok && model.IsService(e.store) {
+		tree = e.withoutCounters(object)
 	}
 	f.walk("", tree, 0)
 	slices.SortFunc(f.fields, compareFields)
@@ -116,6 +121,10 @@ func flatten(e *entry, s *symbols) []Field {
 }
 
 func (f *flattener) walk(path string, node any, embedded int) {
+	if symbol := f.symbols.numberedID(path, node); symbol != "" {
+		f.add(path, symbol)
+		return
+	}
 	switch n := node.(type) {
 	case nil:
 	case map[string]any:

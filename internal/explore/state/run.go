@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/store/model"
 )
 
 // Setting is what is arbitrary about one run, and known before it starts.
@@ -30,6 +31,8 @@ type Run struct {
 	born, died []*entry
 	// doomed holds the UIDs of deleted objects, and of orphans.
 	doomed map[string]bool
+	// told holds the ids that services gave out for things that no state shows.
+	told []*entry
 }
 
 // NewRun starts with empty stores.
@@ -74,6 +77,10 @@ func (r *Run) Apply(change history.Change) {
 	if change.Key == HarnessKey {
 		return
 	}
+	if model.IsOnlyAnID(change) {
+		r.told = append(r.told, parse(change.Store, change.Record))
+		return
+	}
 	key := change.Store + ":" + change.Key
 	old := r.live[key]
 	var now *entry
@@ -85,6 +92,7 @@ func (r *Run) Apply(change history.Change) {
 	}
 	if old != nil && now != nil && old.uid == now.uid {
 		r.doomed[now.uid] = r.doomed[now.uid] || now.awaitsDependents()
+		r.followServiceItem(old, now)
 		return
 	}
 	if old != nil {
@@ -106,7 +114,7 @@ func (r *Run) Touches(change history.Change, ignore []Rule) string {
 	if !change.Deleted {
 		now = parse(change.Store, change.Record)
 	}
-	if now == nil || change.Key == HarnessKey {
+	if now == nil || change.Key == HarnessKey || model.IsOnlyAnID(change) {
 		return ""
 	}
 	id := r.identify(now, masks, newSymbols(r.setting))
@@ -125,7 +133,7 @@ func (r *Run) Touches(change history.Change, ignore []Rule) string {
 
 // Clone returns the run as it is now, unaffected by later changes.
 func (r *Run) Clone() *Run {
-	return &Run{setting: r.setting, live: maps.Clone(r.live), born: slices.Clip(r.born), died: slices.Clip(r.died), doomed: maps.Clone(r.doomed)}
+	return &Run{setting: r.setting, live: maps.Clone(r.live), born: slices.Clip(r.born), died: slices.Clip(r.died), doomed: maps.Clone(r.doomed), told: slices.Clip(r.told)}
 }
 
 // View is a run at one moment, in comparable form.
@@ -225,6 +233,7 @@ func (r *Run) symbols(masks Masks) *symbols {
 			}
 		}
 	}
+	r.addMadeIDs(s, masks)
 	return s
 }
 
@@ -239,7 +248,7 @@ func (r *Run) Reader(masks Masks) Reader {
 	return func(change history.Change) (Item, bool) {
 		e := parse(change.Store, change.Record)
 		id := r.identify(e, masks, s)
-		if masks.hides(id) || change.Key == HarnessKey {
+		if masks.hides(id) || change.Key == HarnessKey || model.IsOnlyAnID(change) {
 			return Item{}, false
 		}
 		return Item{id, masks.apply(id, flatten(e, s))}, true
@@ -254,6 +263,9 @@ func (r *Run) Namer(masks Masks) Namer {
 	s := r.symbols(masks)
 	s.gone = nil
 	return func(store, name string) string {
+		if model.IsService(store) {
+			return s.stablePath(name)
+		}
 		name = s.replace(name)
 		for _, mask := range masks.Names {
 			if mask.Store == store && mask.matches(name) {

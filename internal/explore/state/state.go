@@ -28,7 +28,7 @@ type Item struct {
 // Several items of a run may share it.
 type Identity struct {
 	Store string `json:"store"`
-	// Kind is a Kubernetes kind or a table, and empty for etcd.
+	// Kind is a Kubernetes kind, a table or a service's collection, and empty for etcd.
 	Kind string `json:"kind,omitempty"`
 	// Group is that of a Kubernetes kind.
 	Group string `json:"group,omitempty"`
@@ -104,12 +104,18 @@ type entry struct {
 	uid, generateName            string
 	// orphan marks the creation of an object whose owners were all gone.
 	orphan bool
+	// madeID is the id that a service gave the item, if no client chose it.
+	madeID string
+	// countsVersions tells that the item's "version" is a count of its writes.
+	countsVersions bool
 }
 
 func parse(store string, record history.Record) *entry {
 	e := &entry{store: store, key: record.Key, deleted: record.Deleted, tree: decode(record.Value)}
 	if e.kind, e.name = model.Of(store).Item(record.Key); store == history.Kubernetes {
 		e.readObject()
+	} else if model.IsService(store) {
+		e.readServiceItem()
 	}
 	return e
 }

@@ -70,7 +70,7 @@ func (s *Stage) startActors(ctx context.Context) error {
 		}
 	}
 	s.restarted = false
-	if s.attempt.Base == nil {
+	if s.attempt.Base == nil || s.previous {
 		return s.awaitFirstCall(ctx)
 	}
 	return nil
@@ -168,7 +168,7 @@ func (s *Stage) ExpectStart(actor string) {
 	} else {
 		s.input.Starts = append(s.input.Starts, check.Stretch{From: r.Since, To: math.MaxInt})
 	}
-	if base := s.attempt.Base; base != nil {
+	if base := s.attempt.Base; base != nil && !s.previous {
 		isOthers := func(w traffic.Watch) bool { return w.Actor != actor }
 		r.Watches = slices.DeleteFunc(slices.Clone(base.Traces[0].Watching), isOthers)
 		r.Calls = len(slices.DeleteFunc(slices.Clone(base.Traces[0].Links), isOthers)) > 0

@@ -63,6 +63,11 @@ func CheckInput(c *config.Config, options Options) error {
 			}
 		}
 	}
+	for _, command := range c.OtherCommands() {
+		if _, err := c.Program(command); err != nil {
+			return err
+		}
+	}
 	for _, workload := range c.Workloads {
 		for _, step := range workload.Steps {
 			for _, branch := range step.Branches() {
@@ -107,6 +112,9 @@ func NewRunner(ctx context.Context, c *config.Config, options Options) (r *Runne
 	r.clusters = kubernetes.NewPool(r.host, c, options.LogDir, min(cap(r.lanes), 2*cores, 6))
 	r.stores = storesOf(c, r.clusters)
 	r.serial.Store(slices.ContainsFunc(c.Actors(), func(actor config.Actor) bool { return c.HasFixedPorts(actor) && !actor.InContainer() }))
+	if slices.ContainsFunc(c.Services, config.Service.HasFixedPort) {
+		r.serial.Store(true)
+	}
 	if options.Kubeconfig != "" {
 		err = r.clusters.UseExisting(ctx, options.Kubeconfig)
 	}

@@ -48,6 +48,8 @@ type Stage struct {
 	// delayed names an actor that is not restarted for now.
 	delayed string
 	exits   int
+	// previous tells that the actors run as their previous release.
+	previous bool
 	// faulted tells that a fault has been armed, and restarted that an actor has been since the round began.
 	faulted   atomic.Bool
 	restarted bool
@@ -70,9 +72,16 @@ type armedFault struct {
 
 func (s *Stage) run(ctx context.Context) error {
 	s.Step(Story(s.attempt.Faults))
+	for _, fault := range s.attempt.Faults {
+		if early, prepares := fault.(Preparer); prepares {
+			if err := early.Prepare(ctx, s); err != nil {
+				return err
+			}
+		}
+	}
 	for s.Round = range s.Rounds {
 		if err := s.takeRound(ctx); err != nil {
-			return err
+			return s.excusePrevious(err)
 		}
 	}
 	s.input.Finished = true
@@ -184,7 +193,7 @@ func (s *Stage) differs() bool {
 }
 
 func (s *Stage) isCompared() bool {
-	return s.input.Reference != nil && len(s.input.Reference.Steps[s.Round]) > 0
+	return !s.previous && s.input.Reference != nil && len(s.input.Reference.Steps[s.Round]) > 0
 }
 
 // Position is that of the next event.

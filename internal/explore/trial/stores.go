@@ -5,6 +5,7 @@ import (
 	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/store"
 	"github.com/racelab/racelab/internal/store/etcd"
+	"github.com/racelab/racelab/internal/store/http"
 	"github.com/racelab/racelab/internal/store/kubernetes"
 	"github.com/racelab/racelab/internal/store/postgres"
 )
@@ -25,6 +26,9 @@ func storesOf(c *config.Config, clusters *kubernetes.Pool) []namedStore {
 	}
 	if c.Etcd != nil {
 		stores = append(stores, namedStore{history.Etcd, etcd.Store{}})
+	}
+	for _, service := range c.Services {
+		stores = append(stores, namedStore{service.Name, &http.Store{Config: c, Service: service}})
 	}
 	return stores
 }

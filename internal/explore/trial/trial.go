@@ -32,6 +32,11 @@ type Fault interface {
 	Arm(context.Context, *Stage) (Armed, error)
 }
 
+// Preparer is a [Fault] that has a part to play before the actors start.
+type Preparer interface {
+	Prepare(context.Context, *Stage) error
+}
+
 // Armed is how a fault goes on. Each part may be nil.
 type Armed struct {
 	// Edit changes how a step is taken.

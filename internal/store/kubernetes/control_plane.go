@@ -67,7 +67,7 @@ func (p *controlPlane) start(ctx context.Context, c *config.Config) (err error) 
 		if o.HasWebhooks() {
 			o = o.WithWebhooksAt(p.webhooks.Address, p.webhooks.Certificate)
 		}
-		if err := p.install(ctx, o); err != nil {
+		if err := p.install(ctx, c, o); err != nil {
 			return o.Place.Errorf("apply %s: %w", o, err)
 		}
 	}
@@ -95,7 +95,7 @@ func inOrder(objects []manifests.Object) []manifests.Object {
 	return slices.SortedStableFunc(slices.Values(objects), func(a, b manifests.Object) int { return rank(b) - rank(a) })
 }
 
-func (p *controlPlane) install(ctx context.Context, o manifests.Object) error {
+func (p *controlPlane) install(ctx context.Context, c *config.Config, o manifests.Object) error {
 	if o.IsCRD() {
 		return p.kubernetes.Apply(ctx, history.ValueOf(o.Object))
 	}
@@ -103,7 +103,7 @@ func (p *controlPlane) install(ctx context.Context, o manifests.Object) error {
 	switch {
 	case err != nil:
 		return err
-	case isPerRun(o, place):
+	case isPerRun(c, o, place):
 		p.perRun = append(p.perRun, o)
 		return nil
 	}
@@ -117,8 +117,8 @@ func (p *controlPlane) install(ctx context.Context, o manifests.Object) error {
 // ownNamespace stands for that of a session.
 const ownNamespace = "${" + config.Namespace + "}"
 
-func isPerRun(o manifests.Object, place located) bool {
-	return place.namespace == ownNamespace || !o.IsCRD() && config.UsesVariables(history.ValueOf(o.Object).String())
+func isPerRun(c *config.Config, o manifests.Object, place located) bool {
+	return place.namespace == ownNamespace || !o.IsCRD() && c.UsesVariables(history.ValueOf(o.Object).String())
 }
 
 func (c client) ensureNamespace(ctx context.Context, name string) error {

@@ -20,6 +20,7 @@ import (
 
 	"github.com/racelab/racelab/fixtures"
 	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/explore/plan"
 	"github.com/racelab/racelab/internal/input/manifests"
 	"github.com/racelab/racelab/internal/wire/kubewire"
@@ -69,7 +70,7 @@ func (p *Pool) UseExisting(ctx context.Context, kubeconfig string) error {
 	}
 	x.hasNodes = len(nodes.Items) > 0
 	for _, o := range inOrder(p.config.Manifests) {
-		if err := x.install(ctx, o); err != nil {
+		if err := x.install(ctx, p.config, o); err != nil {
 			return o.Place.Errorf("apply %s: %w", o, err)
 		}
 	}
@@ -77,12 +78,12 @@ func (p *Pool) UseExisting(ctx context.Context, kubeconfig string) error {
 	return err
 }
 
-func (x *existing) install(ctx context.Context, o manifests.Object) error {
+func (x *existing) install(ctx context.Context, c *config.Config, o manifests.Object) error {
 	place, err := x.locate(plan.TargetOf(o), ownNamespace)
 	if err != nil {
 		return err
 	}
-	if isPerRun(o, place) {
+	if isPerRun(c, o, place) {
 		x.perRun = append(x.perRun, o)
 		return nil
 	}

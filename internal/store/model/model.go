@@ -1,5 +1,5 @@
 // Package model says what each store's calls and records mean, with no server.
-// A store that is not listed here is read as keys with values, which suits most.
+// A store that is not listed here is an outside service, under the name that the user gave it.
 package model
 
 import (
@@ -27,8 +27,10 @@ func Of(store string) Model {
 		return kubernetes{}
 	case history.Postgres:
 		return postgres{}
+	case "", history.Etcd, history.EtcdMembers, history.EtcdStoredMembers:
+		return keys{}
 	}
-	return keys{}
+	return service{store}
 }
 
 // Access is an item that a call touches or, with Prefix, all whose names start so.
