@@ -59,7 +59,7 @@ func TestConfigIsReadHoweverItWasSaved(t *testing.T) {
 			c, err := Parse(project(t), []byte(text))
 			g.Expect(err).NotTo(HaveOccurred())
 			g.Expect(c.Operator.Env).To(Equal(map[string]Text{"DATABASE_URL": "${POSTGRES_URL}", "WORKERS": "2"}))
-			g.Expect(c.Postgres.Init[0].SQL).To(HavePrefix("CREATE TABLE a (\r\n);"))
+			g.Expect(c.Postgres.Init[0].SQL).To(Equal("CREATE TABLE a (\n);\n"))
 			g.Expect(c.Cluster).NotTo(BeNil())
 			g.Expect(c.Etcd).To(BeNil())
 			g.Expect(c.Workloads[0].Steps).To(HaveExactElements(
