@@ -113,8 +113,9 @@ func (t *Tracker) observeReturn(result history.Return, now time.Time) {
 	}
 	t.active = now
 	delete(t.inFlight, result.Call)
-	// A 4xx, such as "not found", is an answer and no failure.
-	answered := result.Outcome == history.OK || strings.HasPrefix(result.Error, "4") && !strings.HasPrefix(result.Error, "429")
+	// A 4xx, such as "not found", is an answer and no failure. Postgres's 40001 is no such status.
+	status, _, _ := strings.Cut(result.Error, " ")
+	answered := result.Outcome == history.OK || len(status) == 3 && status[0] == '4' && status != "429"
 	if (result.Lost || !answered) && (t.struck[result.Call] || len(t.inForce) > 0) {
 		t.unretried[requestOf(call)] = now
 	}
