@@ -88,7 +88,8 @@ func (c CleansUp) requests(h *history.History) []*request {
 
 // stuck returns nil unless it is for an actor to let the object go.
 func (c CleansUp) stuck(h *history.History, r *request, now object, requests []*request) *Violation {
-	if _, shown := c.reader(h)(*now.event.Change); !shown {
+	read := c.reader(h)
+	if _, shown := read(*now.event.Change); !shown {
 		return nil
 	}
 	by, added, held := authors(h), "", r.Metadata.Finalizers
@@ -112,7 +113,10 @@ func (c CleansUp) stuck(h *history.History, r *request, now object, requests []*
 		Damage:   "stuck " + r.Kind + " " + added,
 	}
 	for _, other := range requests {
-		if record, exists := h.Latest(history.Kubernetes, other.key); exists && other.deleted == nil && mentions(record.Value, r.Metadata.Name) {
+		record, exists := h.Latest(history.Kubernetes, other.key)
+		// An item's fields leave out its own name, which is often like that of its neighbours.
+		item, _ := read(history.Change{Store: history.Kubernetes, Record: record})
+		if exists && other.deleted == nil && slices.ContainsFunc(item.Fields, func(f state.Field) bool { return mentions([]byte(f.Value), r.Metadata.Name) }) {
 			return v.warning(fmt.Sprintf("An owner may have chosen to keep it while %s refers to it.", other))
 		}
 	}
