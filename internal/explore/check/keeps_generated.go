@@ -66,20 +66,27 @@ func (k KeepsGenerated) replacements(h *history.History) []replacement {
 		event       *history.Event
 	}
 	var found []replacement
-	read, values := k.reader(h), map[string]map[string]value{}
+	read, values, mayGo := k.reader(h), map[string]map[string]value{}, map[string]bool{}
 	for _, e := range h.Events {
-		// What others delete is made anew, and so is all that hangs on it.
-		if c := e.Call; c != nil && c.Commits && k.Actors.Of(c.Client) == "" && (c.Verb == "delete" || c.Client == traffic.User && c.Store != history.Kubernetes) {
+		// What others delete is made anew, and so is all that hangs on it, even if it is written once more before it goes.
+		if k.mayDelete(e.Call) {
+			for key := range values {
+				mayGo[key] = true
+			}
 			clear(values)
 		}
-		if e.Change == nil || e.Change.Deleted {
+		if e.Change == nil {
+			continue
+		}
+		key := e.Change.Store + ":" + e.Change.Key
+		if e.Change.Deleted {
+			if mayGo[key] {
+				values[key], mayGo[key] = nil, false
+			}
 			continue
 		}
 		item, shown := read(*e.Change)
-		key, owner := e.Change.Store+":"+e.Change.Key, ""
-		if e.Change.Store == history.Kubernetes {
-			owner = fmt.Sprint(model.ObjectOf(e.Change.Record).Metadata.OwnerReferences)
-		}
+		owner := fmt.Sprint(model.ObjectOf(e.Change.Record).Metadata.OwnerReferences)
 		for i := range k.Generated {
 			field := &k.Generated[i]
 			if !shown || field.Identity != item.Identity || item.Value(field.Path) == "" {
@@ -97,6 +104,11 @@ func (k KeepsGenerated) replacements(h *history.History) []replacement {
 		}
 	}
 	return found
+}
+
+// mayDelete spots a call by which another than an actor may take something away.
+func (k KeepsGenerated) mayDelete(c *history.Call) bool {
+	return c != nil && c.Commits && k.Actors.Of(c.Client) == "" && (c.Verb == "delete" || c.Client == traffic.User && c.Store != history.Kubernetes)
 }
 
 var password = regexp.MustCompile(`(?i)passw|passphrase|\bpass\b|encryption[_.-]?key`)
