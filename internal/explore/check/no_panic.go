@@ -46,6 +46,8 @@ var (
 		regexp.MustCompile(`http2?: panic serving \S+ ([^\n]+)`),
 		regexp.MustCompile(`(?m)^panic: ([^\n]+)\n(?:.*\n){1,6}goroutine \d+`),
 		regexp.MustCompile(`thread '[^\n]*'[^\n]* panicked at ([^\n]+)`),
+		// A program that recovers by itself has its own words, but Go's stack. That names the function.
+		regexp.MustCompile(`(?:\n|\\n)panic\(\{0x[^)]*\)(?:\n\t|\\n\\t)\S+?/panic\.go:\d+ \+0x\w+(?:\n|\\n)([^\s\\]+)\(`),
 	}
 )
 
