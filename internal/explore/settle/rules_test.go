@@ -1,0 +1,72 @@
+package settle_test
+
+import (
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/racelab/racelab/internal/explore/settle"
+)
+
+// These tests count in ticks.
+var times = settle.Times{Quiet: 3, Patience: 15, Deadline: 50, Timeout: 300}
+
+func still(ticks time.Duration) settle.Status { return settle.Status{Silent: ticks, Unchanged: ticks} }
+
+func TestAStepWithAReference(t *testing.T) {
+	for _, c := range []struct {
+		name             string
+		status           settle.Status
+		ifRight, ifWrong settle.Phase
+	}{
+		{"not yet quiet", still(2), settle.Working, settle.Working},
+		{"quiet", still(3), settle.Right, settle.Working},
+		{"a call is under way", settle.Status{Silent: 14, Unchanged: 14, InFlight: 1}, settle.Working, settle.Working},
+		{"it polls", settle.Status{Unchanged: 14}, settle.Working, settle.Working},
+		{"it polls, and the stores decide", settle.Status{Unchanged: 15}, settle.Right, settle.Working},
+		{"just within the deadline", still(49), settle.Right, settle.Working},
+		{"at the deadline", still(50), settle.Right, settle.Wrong},
+		{"it still tries at the deadline", settle.Status{Silent: 14, Unchanged: 99}, settle.Right, settle.Working},
+		{"it has tried for two deadlines", settle.Status{Unchanged: 100}, settle.Right, settle.Wrong},
+		{"a call has hung for two deadlines", settle.Status{Silent: 100, Unchanged: 100, InFlight: 1}, settle.Right, settle.Working},
+		{"a retry is due", settle.Status{Silent: 49, Unchanged: 60, Unretried: true, SinceFailure: 49}, settle.AwaitingRetry, settle.Working},
+		{"the retry never came", settle.Status{Silent: 50, Unchanged: 60, Unretried: true, SinceFailure: 50}, settle.Right, settle.Wrong},
+	} {
+		g := NewWithT(t)
+		g.Expect(times.Compared(c.status, times.Quiet, func() bool { return true })).To(Equal(c.ifRight), c.name)
+		g.Expect(times.Compared(c.status, times.Quiet, func() bool { return false })).To(Equal(c.ifWrong), c.name)
+	}
+}
+
+func TestABusyRunIsNotCompared(t *testing.T) {
+	times.Compared(still(2), times.Quiet, func() bool {
+		t.Error("the state was compared")
+		return true
+	})
+}
+
+func TestAStepWithoutAReference(t *testing.T) {
+	for _, c := range []struct {
+		name              string
+		status            settle.Status
+		finished, settles bool
+	}{
+		{"quiet is not enough", still(14), true, false},
+		{"patience is", still(15), true, true},
+		{"something is still due", still(49), false, false},
+		{"it never came", still(50), false, true},
+		{"a recent read", settle.Status{Silent: 5, Unchanged: 49}, true, false},
+		{"an older read", settle.Status{Silent: 6, Unchanged: 15}, true, true},
+		{"a call is under way", settle.Status{Silent: 49, Unchanged: 49, InFlight: 1}, true, false},
+		{"it has polled for a deadline", settle.Status{Unchanged: 50}, true, true},
+	} {
+		NewWithT(t).Expect(times.Uncompared(c.status, func() bool { return c.finished })).To(Equal(c.settles), c.name)
+	}
+}
+
+func TestPatientTimesWaitAWholeDeadline(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect(times.Patient()).To(Equal(settle.Times{Quiet: 3, Patience: 50, Deadline: 50, Timeout: 300}))
+	g.Expect(settle.Times{Patience: 70, Deadline: 50}.Patient().Patience).To(BeEquivalentTo(70))
+}

@@ -1,0 +1,43 @@
+package state
+
+import (
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/racelab/racelab/history"
+)
+
+func TestBookkeepingGoesByGroupAndStore(t *testing.T) {
+	const k8s = history.Kubernetes
+	for _, c := range []struct {
+		store, key, value string
+		ignored           bool
+	}{
+		{k8s, "events/n/a", `{"kind":"Event"}`, true},
+		{k8s, "events.events.k8s.io/n/a", `{"kind":"Event"}`, true},
+		{k8s, "events.example.com/n/a", `{"kind":"Event"}`, false},
+		{k8s, "leases.coordination.k8s.io/n/a", `{"kind":"Lease"}`, true},
+		{k8s, "leases.example.com/n/a", `{"kind":"Lease"}`, false},
+		{k8s, "serviceaccounts/n/default", `{"kind":"ServiceAccount"}`, true},
+		{k8s, "serviceaccounts/n/manager", `{"kind":"ServiceAccount"}`, false},
+		{k8s, "ipaddresses.ipam.example.com/n/a", `{"kind":"IPAddress"}`, false},
+		{history.Postgres, "event/1", `{"id":1}`, false},
+		{history.Postgres, "billing.Lease/1", `{"id":1}`, false},
+		{history.Etcd, "events/n/a", `{"kind":"Event"}`, false},
+	} {
+		g, run := NewWithT(t), NewRun(Setting{})
+		change := history.Change{Store: c.store, Record: history.Record{Key: c.key, Value: []byte(c.value)}}
+		g.Expect(run.Touches(change, nil) == "").To(Equal(c.ignored), c.key)
+		run.Apply(change)
+		g.Expect(len(run.View(NewMasks(nil)).Items) == 0).To(Equal(c.ignored), c.key)
+	}
+}
+
+func TestOnlyACoreServicesAddressIsIgnored(t *testing.T) {
+	for key, fields := range map[string]int{"services/n/a": 0, "services.example.com/n/a": 1} {
+		run := NewRun(Setting{})
+		run.Apply(history.Change{Store: history.Kubernetes, Record: history.Record{Key: key, Value: []byte(`{"kind":"Service","spec":{"clusterIP":"a"}}`)}})
+		NewWithT(t).Expect(run.View(NewMasks(nil)).Items).To(ConsistOf(HaveField("Fields", HaveLen(fields))), key)
+	}
+}
