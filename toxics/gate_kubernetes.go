@@ -33,6 +33,9 @@ type KubernetesRoute struct {
 	Route
 	// Upstream is the API server, with the credentials that the gate uses there.
 	Upstream *rest.Config
+	// Own, if set, has the credentials for the gate's own calls, such as the write
+	// that makes a conflict. Upstream's may then be those of a restricted account.
+	Own *rest.Config
 	// Certificate is what the gate serves, and Token is what the client must show.
 	Certificate tls.Certificate
 	Token       string
@@ -44,19 +47,20 @@ type KubernetesRoute struct {
 // ServeKubernetes carries the route's requests from the listener, over TLS,
 // until the gate is closed. Bodies pass unchanged, but never compressed.
 func (g *Gate) ServeKubernetes(listener net.Listener, route KubernetesRoute) error {
-	config := rest.CopyConfig(route.Upstream)
-	config.DisableCompression = true
-	config.Dial = new(net.Dialer).DialContext // which gives the route connections of its own
-	transport, err := rest.TransportFor(config)
+	transport, err := transportFor(route.Upstream)
+	own := transport
+	if err == nil && route.Own != nil {
+		own, err = transportFor(route.Own)
+	}
 	if err != nil {
 		return errors.Join(err, listener.Close())
 	}
-	target, _, err := rest.DefaultServerUrlFor(config)
+	target, _, err := rest.DefaultServerUrlFor(route.Upstream)
 	if err != nil {
 		return errors.Join(err, listener.Close())
 	}
 	silent := log.New(io.Discard, "", 0)
-	proxy := &kubeProxy{gate: g, route: route, upstream: transport, server: target, base: strings.TrimSuffix(target.Path, "/")}
+	proxy := &kubeProxy{gate: g, route: route, upstream: transport, own: own, server: target, base: strings.TrimSuffix(target.Path, "/")}
 	plain := &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, Transport: proxy, ErrorLog: silent,
 		ErrorHandler: func(_ http.ResponseWriter, request *http.Request, _ error) { dropConnection(request) },
@@ -80,8 +84,16 @@ func (g *Gate) ServeKubernetes(listener net.Listener, route KubernetesRoute) err
 	context.AfterFunc(g.life, func() {
 		_ = server.Close()
 		utilnet.CloseIdleConnectionsFor(transport)
+		utilnet.CloseIdleConnectionsFor(own)
 	})
 	return nil
+}
+
+func transportFor(config *rest.Config) (http.RoundTripper, error) {
+	config = rest.CopyConfig(config)
+	config.DisableCompression = true
+	config.Dial = new(net.Dialer).DialContext // which gives the route connections of its own
+	return rest.TransportFor(config)
 }
 
 // connKey finds a request's connection in its context.
@@ -97,10 +109,11 @@ func dropConnection(request *http.Request) {
 }
 
 type kubeProxy struct {
-	gate     *Gate
-	route    KubernetesRoute
-	upstream http.RoundTripper
-	server   *url.URL
+	gate  *Gate
+	route KubernetesRoute
+	// upstream carries the client's calls, and own the gate's.
+	upstream, own http.RoundTripper
+	server        *url.URL
 	// base is the path under which the API server is served, if any.
 	base string
 }
@@ -112,8 +125,10 @@ func (x *kubeProxy) RoundTrip(request *http.Request) (*http.Response, error) {
 	request.Header.Del("Authorization")
 	request.Header.Del("Accept-Encoding")
 	target, isResource := kubewire.ParsePath(strings.TrimPrefix(request.URL.Path, x.base))
-	if !isResource || target.Streams() {
+	if !isResource {
 		return x.upstream.RoundTrip(request)
+	} else if target.Streams() {
+		return x.stream(request, target)
 	}
 	body, err := buffer(&request.Body)
 	if err != nil {
@@ -131,10 +146,15 @@ func (x *kubeProxy) RoundTrip(request *http.Request) (*http.Response, error) {
 // narrowed makes a cluster-wide read in the route's namespace alone, unless the
 // resource is cluster-scoped, which shows in that it is not found there.
 func (x *kubeProxy) narrowed(request *http.Request, target kubewire.Target, call history.Call) (*http.Response, error) {
+	if allowed, err := x.mayReadEverywhere(request, target, call.Verb); err != nil {
+		return nil, err
+	} else if !allowed {
+		return x.pass(request, target, call) // The server refuses it in its own words.
+	}
 	collection := "/namespaces/" + x.route.Namespace + "/" + target.Resource
 	probe := request.Clone(request.Context())
 	probe.URL.Path, probe.URL.RawQuery = x.base+target.Root+collection, "limit=1&resourceVersion=0"
-	response, err := x.upstream.RoundTrip(probe)
+	response, err := x.own.RoundTrip(probe)
 	if err != nil {
 		return nil, err
 	}
@@ -208,7 +228,7 @@ func (x *kubeProxy) send(ctx context.Context, method, path string, query url.Val
 	if body != nil {
 		request.Header.Set("Content-Type", string(types.MergePatchType))
 	}
-	response, err := x.upstream.RoundTrip(request)
+	response, err := x.own.RoundTrip(request)
 	if err != nil {
 		return 0, nil, err
 	}

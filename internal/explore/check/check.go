@@ -24,6 +24,7 @@ type Check interface {
 // all returns a zero value of each check. Of several that a run breaks, the first names the finding.
 func all() []Check {
 	return []Check{
+		&Authorized{},
 		&KeepsRunning{},
 		&NoPanic{},
 		&MatchesReference{},

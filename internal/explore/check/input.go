@@ -16,6 +16,8 @@ type Input struct {
 	Run
 	Times  settle.Times
 	Levels Levels
+	// Accounts has the user name of each actor that runs as a service account.
+	Accounts map[string]string
 	// Reference is nil in a run from which one is learnt.
 	Reference *state.Reference
 	Oracle    Oracle

@@ -24,6 +24,8 @@ type Actor struct {
 	Image   string          `yaml:"image"`
 	Args    []Text          `yaml:"args"`
 	Env     map[string]Text `yaml:"env"`
+	// ServiceAccount is empty for an administrator.
+	ServiceAccount Name `yaml:"serviceAccount"`
 	// Container packs Command's program into an image of its own.
 	Container bool `yaml:"container"`
 	Replicas  int  `yaml:"replicas"`

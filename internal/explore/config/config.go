@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/racelab/racelab/internal/explore/access"
 	"github.com/racelab/racelab/internal/explore/plan"
 	"github.com/racelab/racelab/internal/explore/settle"
 	"github.com/racelab/racelab/internal/explore/state"
@@ -50,6 +51,8 @@ type Config struct {
 
 	// LeftOut are the objects among the manifests that a lab does not apply.
 	LeftOut []manifests.Object
+	// Accounts has the service account of each actor that names one.
+	Accounts map[string]access.Account
 }
 
 // Cluster is set if the lab needs Kubernetes.
@@ -147,7 +150,10 @@ func Parse(path string, data []byte) (*Config, error) {
 		return nil, err
 	}
 	c.setDefaults()
-	return c, c.validate(document)
+	if err := c.validate(document); err != nil {
+		return c, err
+	}
+	return c, c.installAccounts()
 }
 
 func (c *Config) setDefaults() {

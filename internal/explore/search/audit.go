@@ -51,11 +51,26 @@ func (s *Search) uncompared(workloads []*workload) (lines []string) {
 	return lines
 }
 
+// permissions tells how much the runs used of what each service account is granted.
+func (s *Search) permissions() (lines []string) {
+	clients := map[string][]string{}
+	for _, actor := range s.config.Actors() {
+		user := s.config.Accounts[actor.Name].User()
+		clients[user] = append(clients[user], actor.Clients()...)
+	}
+	for _, actor := range slices.Sorted(maps.Keys(s.config.Accounts)) {
+		account := s.config.Accounts[actor]
+		lines = append(lines, s.runner.Usage.Coverage(account, clients[account.User()])...)
+	}
+	return slices.Compact(lines)
+}
+
 // audit reports what makes a pass mean less than it seems to, as the runs without a fault show.
 func (s *Search) audit(workloads []*workload, report *Report) {
 	if slices.ContainsFunc(workloads, func(w *workload) bool { return w.base == nil }) {
 		return
 	}
+	report.Coverage = append(report.Coverage, s.permissions()...)
 	const idle = "the operator wrote nothing in any step; check the steps, and the operator's log"
 	for _, w := range workloads {
 		if !slices.ContainsFunc(workloads, func(w *workload) bool { return w.base.Wrote() }) {

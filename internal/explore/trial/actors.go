@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/racelab/racelab/history"
@@ -124,6 +125,9 @@ func (s *Stage) supervise(ctx context.Context) error {
 		if e.Call != nil && s.Cluster != nil && s.attempt.Base == nil && s.input.Probe == nil && s.Cluster.NeedsToBeAlone(*e.Call) {
 			return kubernetes.ErrNotAlone
 		}
+		if e.Return != nil && strings.HasPrefix(e.Return.Error, "403 ") && s.input.Probe == nil && s.isForbidden(ctx) {
+			return errJudge
+		}
 		if e.Process != nil && e.Process.State == history.Exited {
 			if err := s.judgeExit(ctx, *e.Process); err != nil {
 				return err
@@ -142,6 +146,13 @@ func (s *Stage) supervise(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// isForbidden reports whether a missing permission has decided the run. What would
+// follow, such as an exit or a wait in vain, must not hide that cause.
+func (s *Stage) isForbidden(ctx context.Context) bool {
+	found, level := s.violation(ctx, check.Authorized{}, s.input), s.input.Levels[check.Authorized{}.Name()]
+	return found != nil && (level == history.LevelError || level == "" && !found.Warning)
 }
 
 // maxExits bounds the restarts of actors whose exits are no error.

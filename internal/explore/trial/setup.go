@@ -43,7 +43,7 @@ func (s *Stage) setUp(ctx context.Context, stores []namedStore) (err error) {
 		Run: check.Run{
 			Setting: state.Setting{Symbols: map[string]string{}}, Actors: s.config.Traffic(), Masks: state.NewMasks(s.config.IgnoreRules()),
 		},
-		Times: s.Times, Levels: check.Levels(s.config.Checks), Oracle: s.attempt.Oracle,
+		Times: s.Times, Levels: check.Levels(s.config.Checks), Oracle: s.attempt.Oracle, Accounts: s.config.Users(),
 	}
 	for _, named := range stores {
 		session, err := named.Open(ctx, s.Site, s.attempt.Exclusive)
@@ -172,9 +172,13 @@ func (s *Stage) install(ctx context.Context, r *Replica) error {
 		return err
 	}
 	if s.Cluster != nil {
-		kubeconfig := s.Cluster.LocalKubeconfig
+		cluster, err := s.Cluster.ViewOf(ctx, r.actor.Name)
+		if err != nil {
+			return err
+		}
+		kubeconfig := cluster.LocalKubeconfig
 		if r.actor.InContainer() {
-			kubeconfig, program.PodNamespace = s.Cluster.Kubeconfig, s.Cluster.Namespace
+			kubeconfig, program.PodNamespace = cluster.Kubeconfig, s.Cluster.Namespace
 		}
 		if program.Kubeconfig, err = kubeconfig(ctx, name); err != nil {
 			return err

@@ -182,6 +182,9 @@ func (r *Runner) Run(ctx context.Context, a Attempt) Outcome {
 	outcome := s.judge(running, cmp.Or(context.Cause(running), err))
 	stop()
 	s.actions.Wait()
+	if len(r.config.Accounts) > 0 {
+		r.Usage.Add(outcome.Run.History, s.input.Setting.Namespace)
+	}
 	if err := s.tearDown(ctx); err != nil && outcome.Verdict != invariants.Violated {
 		outcome = failed(errors.Join(outcome.Err, err))
 	}

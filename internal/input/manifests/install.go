@@ -1,6 +1,7 @@
 package manifests
 
 import (
+	"cmp"
 	"encoding/base64"
 	"slices"
 	"strings"
@@ -10,6 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
+
+// RunNamespace is the variable that stands for the namespace of each run.
+const RunNamespace = "${NAMESPACE}"
 
 // ForLab splits an operator's installation into what a lab applies and what it
 // leaves out: the manager's Deployment, since the lab runs the operator itself,
@@ -58,11 +62,21 @@ func (o Object) DefinesClusterScoped() bool {
 	return o.IsCRD() && scope == "Cluster"
 }
 
+// Pod returns the pod of a Deployment or a StatefulSet.
+func (o Object) Pod() (pod corev1.PodSpec, ok bool) {
+	if o.GetKind() != "Deployment" && o.GetKind() != "StatefulSet" {
+		return pod, false
+	}
+	spec, _, _ := unstructured.NestedMap(o.Object, "spec", "template", "spec")
+	err := runtime.DefaultUnstructuredConverter.FromUnstructured(spec, &pod)
+	pod.ServiceAccountName = cmp.Or(pod.ServiceAccountName, pod.DeprecatedServiceAccount)
+	return pod, err == nil && len(pod.Containers) > 0
+}
+
 // Manager returns the operator's container, if o is the Deployment that runs it.
 func (o Object) Manager() (corev1.Container, bool) {
-	var pod corev1.PodSpec
-	spec, _, _ := unstructured.NestedMap(o.Object, "spec", "template", "spec")
-	if o.GetKind() != "Deployment" || runtime.DefaultUnstructuredConverter.FromUnstructured(spec, &pod) != nil || len(pod.Containers) == 0 {
+	pod, ok := o.Pod()
+	if !ok || o.GetKind() != "Deployment" {
 		return corev1.Container{}, false
 	}
 	if i := slices.IndexFunc(pod.Containers, func(c corev1.Container) bool { return c.Name == "manager" }); i >= 0 {

@@ -36,7 +36,8 @@ func (c Credentials) Write(dir string) error {
 		os.WriteFile(filepath.Join(dir, "tokens.csv"), []byte(c.Token+",admin,admin,system:masters\n"), 0o600))
 }
 
-// Flags returns the flags of an API server that sees its files in dir.
+// Flags returns the flags of an API server that sees its files in dir. It allows
+// every call, unless a further flag names an authorization mode.
 func Flags(dir, listen, etcd string) []string {
 	host, port, _ := net.SplitHostPort(listen)
 	key := filepath.Join(dir, "tls.key")
@@ -44,7 +45,7 @@ func Flags(dir, listen, etcd string) []string {
 		"--etcd-servers=http://" + etcd, "--bind-address=" + host, "--secure-port=" + port,
 		"--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none",
 		"--cert-dir=" + dir, "--tls-cert-file=" + filepath.Join(dir, "tls.crt"), "--tls-private-key-file=" + key,
-		"--token-auth-file=" + filepath.Join(dir, "tokens.csv"), "--authorization-mode=AlwaysAllow",
+		"--token-auth-file=" + filepath.Join(dir, "tokens.csv"),
 		"--service-account-key-file=" + key, "--service-account-signing-key-file=" + key,
 		"--service-account-issuer=https://racelab.invalid",
 		// Service addresses are made up, so they must lead nowhere.

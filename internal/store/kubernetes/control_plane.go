@@ -52,7 +52,12 @@ func (p *Pool) startPlane(ctx context.Context) (*controlPlane, error) {
 }
 
 func (p *controlPlane) start(ctx context.Context, c *config.Config) (err error) {
-	if p.kubernetes, err = p.site.Kubernetes(ctx, fixtures.KubernetesOptions{Dedicated: true}); err != nil {
+	options := fixtures.KubernetesOptions{Dedicated: true}
+	var controllers []string
+	if len(c.Accounts) > 0 {
+		options.Flags, controllers = []string{"--authorization-mode=RBAC"}, []string{"clusterrole-aggregation"}
+	}
+	if p.kubernetes, err = p.site.Kubernetes(ctx, options); err != nil {
 		return err
 	}
 	if p.client, err = newClient(p.kubernetes.Admin()); err != nil {
@@ -71,11 +76,13 @@ func (p *controlPlane) start(ctx context.Context, c *config.Config) (err error) 
 			return o.Place.Errorf("apply %s: %w", o, err)
 		}
 	}
-	var controllers []string
 	for _, controller := range c.Cluster.Controllers {
 		controllers = append(controllers, string(controller))
 	}
 	if _, err := p.kubernetes.RunControllers(ctx, controllers...); err != nil {
+		return err
+	}
+	if err := awaitAggregation(ctx, p.kubernetes.Admin(), c); err != nil {
 		return err
 	}
 	if err := p.observeNewKinds(ctx, c.Manifests); err != nil {

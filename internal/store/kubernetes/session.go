@@ -159,7 +159,7 @@ func (s *Session) Install(ctx context.Context, variables config.Variables) error
 			return o.Place.Errorf("apply %s: %w", o, err)
 		}
 	}
-	return nil
+	return s.awaitGrants(ctx, variables)
 }
 
 // ObserveNewKinds follows the kinds of any CRDs that the run has installed.
