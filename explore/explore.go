@@ -55,7 +55,7 @@ const defaultConfig = "racelab.yaml"
 // Run explores the operator. A finding is no error: see [Result.Findings] and
 // [Result.Passed]. If ctx ends, the result holds what was done by then.
 func Run(ctx context.Context, options Options) (Result, error) {
-	c, err := config.Load(cmp.Or(options.Config, defaultConfig))
+	c, err := config.LoadContext(ctx, cmp.Or(options.Config, defaultConfig), options.Progress)
 	if err != nil {
 		return Result{}, err
 	}
@@ -121,7 +121,7 @@ func replay(ctx context.Context, path string, data []byte, j job) (Result, error
 	if err != nil {
 		return Result{}, err
 	}
-	if j.config, err = config.Load(j.options.Config); err != nil {
+	if j.config, err = config.LoadContext(ctx, j.options.Config, j.options.Progress); err != nil {
 		return Result{}, err
 	}
 	if err := cmp.Or(pattern.Validate(p, j.config), j.config.CheckSteps(p.Steps)); err != nil {

@@ -13,13 +13,16 @@ func newInitCommand() *cobra.Command {
 	var file string
 	cmd := &cobra.Command{
 		Use:   "init",
-		Short: "Write a racelab.yaml for a kubebuilder project",
-		Long: `Init reads the config/ folder of a kubebuilder project, and writes a racelab.yaml
-with one workload for each sample: apply it, vary its fields, delete it, and apply
-it again. Without samples, it makes one from each CRD. It overwrites nothing.`,
+		Short: "Write a racelab.yaml for a kustomization or a Helm chart",
+		Long: `Init reads config/default, or else the project's Helm chart, and writes a racelab.yaml.
+The manager gets the arguments, environment, files, webhook port and service
+account of its Deployment, and a warning names whatever cannot be carried over.
+
+There is one workload for each sample: apply it, vary its fields, delete it, and
+apply it again. Without samples, init makes one from each CRD. It overwrites nothing.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			warnings, err := scaffold.Write(file)
+			warnings, err := scaffold.Write(cmd.Context(), file, cmd.ErrOrStderr())
 			if err != nil {
 				return err
 			}

@@ -42,7 +42,10 @@ changes whenever the servers' releases or platform do, for a CI cache.`,
 			ctx := cmd.Context()
 			wanted := scenarioNeeds(extended)
 			if file != "" {
-				c, err := config.Load(file)
+				c, err := config.Outline(file)
+				if err == nil && !keyOnly { // This gets helm, if a chart needs it.
+					c, err = config.LoadContext(ctx, file, cmd.ErrOrStderr())
+				}
 				if err != nil {
 					return err
 				}

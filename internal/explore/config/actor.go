@@ -25,11 +25,12 @@ type Actor struct {
 	Args    []Text          `yaml:"args"`
 	Env     map[string]Text `yaml:"env"`
 	// ServiceAccount is empty for an administrator.
-	ServiceAccount Name `yaml:"serviceAccount"`
+	ServiceAccount Name   `yaml:"serviceAccount"`
+	Files          []File `yaml:"files"`
 	// Container packs Command's program into an image of its own.
 	Container bool `yaml:"container"`
 	Replicas  int  `yaml:"replicas"`
-	// WebhookPort is where the operator serves its webhooks.
+	// WebhookPort is where it serves the webhooks. A program that names one does so in the operator's place.
 	WebhookPort Text `yaml:"webhookPort"`
 	// ReadyPort accepts connections once the operator can serve a step.
 	ReadyPort Text `yaml:"readyPort"`
@@ -37,6 +38,8 @@ type Actor struct {
 	FixedPorts bool `yaml:"fixedPorts"`
 	// Previous is nil unless users upgrade from an earlier release.
 	Previous *Previous `yaml:"previous"`
+
+	namesWebhookPort bool
 }
 
 // DecodeYAML checks the keys against each other.
@@ -50,6 +53,7 @@ func (o *Actor) DecodeYAML(n yamlfile.Node) error {
 			return err
 		}
 	}
+	_, o.namesWebhookPort = n.Field("webhookPort")
 	_, setsKubeconfig := o.Env["KUBECONFIG"]
 	switch {
 	case (len(o.Command.Words) == 0) == (o.Image == ""):
@@ -72,6 +76,11 @@ func (o Actor) InContainer() bool { return o.Image != "" || o.Container }
 // Uses reports whether the operator is given the named variable.
 func (o Actor) Uses(name string) bool {
 	texts := slices.Concat(o.Args, []Text{o.WebhookPort, o.ReadyPort}, slices.Collect(maps.Values(o.Env)), []Text{Text(strings.Join(o.Command.Words, " "))})
+	for _, f := range o.Files {
+		for _, text := range f.Content {
+			texts = append(texts, Text(text))
+		}
+	}
 	return slices.ContainsFunc(texts, func(t Text) bool { return strings.Contains(string(t), "${"+name+"}") }) ||
 		o.Previous != nil && o.AsPrevious().Uses(name)
 }
@@ -130,7 +139,15 @@ func (c *Config) Traffic() traffic.Actors {
 
 // ServesWebhooks reports whether the API server calls the actor.
 func (c *Config) ServesWebhooks(actor Actor) bool {
-	return actor.Name == traffic.Operator && c.HasWebhooks()
+	return actor.Name == c.WebhookServer() && c.HasWebhooks()
+}
+
+// WebhookServer names the actor that serves the webhooks, if there are any.
+func (c *Config) WebhookServer() string {
+	if at := slices.IndexFunc(c.Programs, func(program Actor) bool { return program.namesWebhookPort }); at >= 0 {
+		return c.Programs[at].Name
+	}
+	return traffic.Operator
 }
 
 // HasFixedPorts reports whether two copies of the actor cannot share a network.
@@ -164,6 +181,8 @@ func (c *Config) validateActors() error {
 			return program.Place.Errorf("a program needs a name of at most 40 small letters, digits and dashes; found %q", program.Name)
 		case reservedActor.MatchString(program.Name), slices.ContainsFunc(names, func(name string) bool { return slices.Contains(taken, name) }):
 			return program.Place.Errorf("the name %q is taken; choose another", program.Name)
+		case program.namesWebhookPort && (c.Operator.namesWebhookPort || c.WebhookServer() != program.Name):
+			return program.Place.Errorf("only one program can have a webhookPort, since all webhooks are sent there")
 		}
 		taken = append(taken, names...)
 	}

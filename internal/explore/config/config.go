@@ -4,7 +4,9 @@ package config
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -31,13 +33,13 @@ type Config struct {
 
 	Operator Actor `yaml:"operator"`
 	// Programs are further programs under test.
-	Programs  []Actor      `yaml:"programs"`
-	Manifests plan.Objects `yaml:"manifests"`
-	Cluster   *Cluster     `yaml:"cluster"`
-	Postgres  *Postgres    `yaml:"postgres"`
-	Etcd      *struct{}    `yaml:"etcd"`
-	Services  []Service    `yaml:"services"`
-	Workloads []Workload   `yaml:"workloads"`
+	Programs  []Actor    `yaml:"programs"`
+	Sources   Sources    `yaml:"manifests"`
+	Cluster   *Cluster   `yaml:"cluster"`
+	Postgres  *Postgres  `yaml:"postgres"`
+	Etcd      *struct{}  `yaml:"etcd"`
+	Services  []Service  `yaml:"services"`
+	Workloads []Workload `yaml:"workloads"`
 	// Patterns is empty for all of them.
 	Patterns   []Name       `yaml:"patterns"`
 	Checks     Checks       `yaml:"checks"`
@@ -49,6 +51,8 @@ type Config struct {
 	// MaxSkipped is the share of plans whose fault may fail to fire.
 	MaxSkipped float64 `yaml:"maxSkipped"`
 
+	// Manifests are the objects of the sources that a lab applies.
+	Manifests plan.Objects
 	// LeftOut are the objects among the manifests that a lab does not apply.
 	LeftOut []manifests.Object
 	// Accounts has the service account of each actor that names one.
@@ -125,28 +129,58 @@ type Invariant struct {
 	Eventually plan.Condition `yaml:"eventually"`
 }
 
-// Load reads the config at path.
-func Load(path string) (*Config, error) {
-	data, err := yamlfile.ReadFile(path, maxBytes)
-	if os.IsNotExist(err) {
-		return nil, fmt.Errorf("%w; `racelab init` writes one for a kubebuilder project", err)
-	} else if err != nil {
-		return nil, err
-	}
-	return Parse(path, data)
-}
+// Load is [LoadContext] with no end to it, and in silence.
+func Load(path string) (*Config, error) { return LoadContext(context.Background(), path, nil) }
 
-// Parse reads data as the config at path.
-func Parse(path string, data []byte) (*Config, error) {
-	document, err := plan.OneDocument(path, data)
+// LoadContext reads the config at path. For a chart it may first have to get helm,
+// and tells progress of that, unless it is nil.
+func LoadContext(ctx context.Context, path string, progress io.Writer) (*Config, error) {
+	data, err := read(path)
 	if err != nil {
 		return nil, err
 	}
-	c := &Config{References: 3, MaxSkipped: 0.1}
-	if err := document.Decode(c); err != nil {
+	return ParseContext(ctx, path, data, &manifests.Helm{Progress: progress})
+}
+
+// Outline reads only what tells which servers the config needs, and so runs no helm.
+func Outline(path string) (*Config, error) {
+	data, err := read(path)
+	if err != nil {
 		return nil, err
 	}
-	if c.Path, err = filepath.Abs(path); err != nil {
+	c, document, err := decode(path, data)
+	if err != nil {
+		return nil, err
+	}
+	c.setDefaults()
+	return c, c.validate(document)
+}
+
+func read(path string) ([]byte, error) {
+	data, err := yamlfile.ReadFile(path, maxBytes)
+	if os.IsNotExist(err) {
+		return nil, fmt.Errorf("%w; `racelab init` writes one from a kustomization or a chart", err)
+	}
+	return data, err
+}
+
+// Parse is [ParseContext] with no end to it, and in silence.
+func Parse(path string, data []byte) (*Config, error) {
+	return ParseContext(context.Background(), path, data, &manifests.Helm{})
+}
+
+// ParseContext reads data as the config at path.
+func ParseContext(ctx context.Context, path string, data []byte, helm *manifests.Helm) (*Config, error) {
+	c, document, err := decode(path, data)
+	if err != nil {
+		return nil, err
+	}
+	objects, err := c.Sources.render(ctx, helm)
+	if err != nil {
+		return nil, err
+	}
+	c.Manifests, c.LeftOut = manifests.ForLab(objects)
+	if err := c.readFiles(); err != nil {
 		return nil, err
 	}
 	c.setDefaults()
@@ -156,12 +190,23 @@ func Parse(path string, data []byte) (*Config, error) {
 	return c, c.installAccounts()
 }
 
+func decode(path string, data []byte) (c *Config, document yamlfile.Node, err error) {
+	if document, err = plan.OneDocument(path, data); err != nil {
+		return nil, document, err
+	}
+	c = &Config{References: 3, MaxSkipped: 0.1}
+	if err := document.Decode(c); err != nil {
+		return nil, document, err
+	}
+	c.Path, err = filepath.Abs(path)
+	return c, document, err
+}
+
 func (c *Config) setDefaults() {
-	c.Manifests, c.LeftOut = manifests.ForLab(c.Manifests)
 	usesKubernetes := slices.ContainsFunc(c.Workloads, func(w Workload) bool {
 		return slices.ContainsFunc(w.Steps, plan.Step.UsesKubernetes)
 	})
-	if c.Cluster == nil && (usesKubernetes || len(c.Manifests) > 0) {
+	if c.Cluster == nil && (usesKubernetes || len(c.Sources) > 0) {
 		c.Cluster = &Cluster{}
 	}
 	if c.Etcd == nil && c.uses(EtcdEndpoints) {

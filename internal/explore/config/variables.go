@@ -14,6 +14,7 @@ const (
 	Namespace        = "NAMESPACE"
 	Kubeconfig       = "KUBECONFIG"
 	CertDir          = "CERT_DIR"
+	Files            = "POD_FILES"
 	Replica          = "REPLICA"
 	EtcdEndpoints    = "ETCD_ENDPOINTS"
 	PostgresURL      = "POSTGRES_URL"
@@ -50,7 +51,7 @@ func (t *Text) DecodeYAML(n yamlfile.Node) error {
 }
 
 func knownVariables() []string {
-	return slices.Concat([]string{Namespace, Kubeconfig, CertDir, Replica, EtcdEndpoints}, postgresVariables, PortVariables())
+	return slices.Concat([]string{Namespace, Kubeconfig, CertDir, Files, Replica, EtcdEndpoints}, postgresVariables, PortVariables())
 }
 
 // UsesVariables reports whether text refers to any of a run's variables.

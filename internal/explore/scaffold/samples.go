@@ -15,7 +15,14 @@ import (
 	"github.com/racelab/racelab/internal/input/manifests"
 )
 
-const samplesDir = "config/samples"
+// samplesDir returns the first of the usual folders that has a manifest.
+func (p *project) samplesDir() string {
+	usual := []string{"config/samples", "samples", "examples", "example", "deploy/samples", "deploy/examples"}
+	return usual[max(0, slices.IndexFunc(usual, func(dir string) bool {
+		files, _ := manifests.Files(filepath.Join(p.dir, dir))
+		return len(files) > 0
+	}))]
+}
 
 // sample is a file of objects, or one made-up object.
 type sample struct {
@@ -27,6 +34,7 @@ type sample struct {
 }
 
 func (p *project) readSamples() ([]*sample, error) {
+	samplesDir := p.samplesDir()
 	dir := filepath.Join(p.dir, samplesDir)
 	files, err := manifests.Files(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -50,11 +58,28 @@ func (p *project) readSamples() ([]*sample, error) {
 			samples = append(samples, p.newSample(name, objects))
 		}
 	}
+	if !slices.ContainsFunc(p.objects, manifests.Object.IsCRD) {
+		return p.withoutCRDs(samples), nil
+	}
 	if !slices.ContainsFunc(samples, func(s *sample) bool { return len(s.custom) > 0 }) {
 		p.warn("found no sample of the project's kinds in %s, so one was made up from each schema; give its fields real values", samplesDir)
 		samples = append(samples, p.makeSamples()...)
 	}
 	return samples, nil
+}
+
+// withoutCRDs is for a controller of built-in kinds, for which every sample is one of its own.
+func (p *project) withoutCRDs(samples []*sample) []*sample {
+	for _, s := range samples {
+		s.custom = slices.DeleteFunc(slices.Clone(s.objects), func(o manifests.Object) bool { return o.GetName() == "" })
+	}
+	if slices.ContainsFunc(samples, func(s *sample) bool { return len(s.custom) > 0 }) {
+		return samples
+	}
+	p.warn("found no CRD and no sample, so the workload only applies a ConfigMap; make it apply what the operator acts on")
+	const text = `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "sample"}}`
+	objects, _ := manifests.Parse("", []byte(text)) // It is valid.
+	return append(samples, &sample{text, objects, objects})
 }
 
 func (p *project) newSample(name string, objects []manifests.Object) *sample {

@@ -47,7 +47,7 @@ func projectOf(t *testing.T, files map[string]string) string {
 
 func TestAProjectGivesAConfigAndWarnings(t *testing.T) {
 	g, path := NewWithT(t), kubebuilderProject(t)
-	g.Expect(Write(path)).To(ConsistOf(
+	g.Expect(Write(t.Context(), path, nil)).To(ConsistOf(
 		ContainSubstring("port 9443"), ContainSubstring("run `make build`"), ContainSubstring("config/samples/a.yaml has an empty spec")))
 
 	c, err := config.Load(path)
@@ -66,11 +66,11 @@ func TestAProjectGivesAConfigAndWarnings(t *testing.T) {
 func TestNothingIsOverwrittenOrHalfWritten(t *testing.T) {
 	g, path := NewWithT(t), kubebuilderProject(t)
 	g.Expect(os.WriteFile(path, []byte("mine"), 0o644)).To(Succeed())
-	g.Expect(Write(path)).Error().To(MatchError(ContainSubstring("already exists")))
+	g.Expect(Write(t.Context(), path, nil)).Error().To(MatchError(ContainSubstring("already exists")))
 	g.Expect(os.ReadFile(path)).To(BeEquivalentTo("mine"))
 
 	elsewhere := filepath.Join(t.TempDir(), "racelab.yaml")
-	g.Expect(Write(elsewhere)).Error().To(MatchError(ContainSubstring("found no CRD")))
+	g.Expect(Write(t.Context(), elsewhere, nil)).Error().To(MatchError(ContainSubstring("found no CRD")))
 	g.Expect(elsewhere).NotTo(BeAnExistingFile())
 }
 
@@ -87,7 +87,7 @@ const queueCRDs = `
 // written returns the warnings for a project, its config, and the steps of each workload.
 func written(t *testing.T, files map[string]string) ([]string, *config.Config, map[string][]string) {
 	g, path := NewWithT(t), projectOf(t, files)
-	warnings, err := Write(path)
+	warnings, err := Write(t.Context(), path, nil)
 	g.Expect(err).NotTo(HaveOccurred())
 	c, err := config.Load(path)
 	g.Expect(err).NotTo(HaveOccurred())

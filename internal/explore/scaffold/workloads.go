@@ -101,7 +101,9 @@ func (p *project) writeWorkload(name string, w *workload) {
 		p.line("      - apply: %s", s.source)
 	}
 	for _, o := range w.main.custom {
-		p.line("      - vary: {%s}", target(o))
+		if p.defines(o) {
+			p.line("      - vary: {%s}", target(o))
+		}
 	}
 	for _, o := range w.main.custom {
 		spec, _ := o.Object["spec"].(map[string]any)

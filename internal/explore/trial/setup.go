@@ -166,6 +166,7 @@ func (s *Stage) install(ctx context.Context, r *Replica) error {
 	name := r.variables[config.Replica]
 	// This is where controller-runtime looks, since TMPDIR is the program's home.
 	r.variables[config.CertDir] = filepath.Join(s.Home(name), "k8s-webhook-server", "serving-certs")
+	r.variables[config.Files] = filepath.Join(s.Home(name), "files")
 	r.variables[config.Kubeconfig] = filepath.Join(s.Home(name), "kubeconfig")
 	program, err := s.describe(name, r)
 	if err != nil {
@@ -185,6 +186,9 @@ func (s *Stage) install(ctx context.Context, r *Replica) error {
 		}
 	}
 	if r.Server, err = s.Install(ctx, program); err != nil {
+		return err
+	}
+	if err := s.writeFiles(r); err != nil {
 		return err
 	}
 	if r.actor.Replicas > 1 {
@@ -219,6 +223,8 @@ func (s *Stage) describe(name string, r *Replica) (fixtures.Operator, error) {
 	if !spec.InContainer() {
 		// A script finds its interpreter, and its own files, as it does by hand.
 		program.OnHost, program.WorkDir, program.Env = true, filepath.Dir(s.config.Path), []string{"PATH=" + os.Getenv("PATH")}
+	} else {
+		program.Mounts = s.mounts(r)
 	}
 	for _, variable := range slices.Sorted(maps.Keys(spec.Env)) {
 		program.Env = append(program.Env, variable+"="+r.variables.Expand(string(spec.Env[variable])))
@@ -240,7 +246,7 @@ func (r *Replica) listens(ctx context.Context) error {
 
 func (s *Stage) dialWebhooks(ctx context.Context) (conn net.Conn, err error) {
 	err = errors.New("no replica of the operator is running")
-	for _, r := range s.Replicas(traffic.Operator) {
+	for _, r := range s.Replicas(s.config.WebhookServer()) {
 		if r.KeptDown.Load() {
 			continue
 		}

@@ -17,7 +17,8 @@ const RunNamespace = "${NAMESPACE}"
 
 // ForLab splits an operator's installation into what a lab applies and what it
 // leaves out: the manager's Deployment, since the lab runs the operator itself,
-// and the objects of add-ons that the lab does not have.
+// the objects of add-ons that the lab does not have, Helm's chores, and an
+// APIService that leads to a pod, which would fail every client's discovery.
 func ForLab(objects []Object) (kept, left []Object) {
 	defined := map[string]bool{}
 	for _, o := range objects {
@@ -30,7 +31,8 @@ func ForLab(objects []Object) (kept, left []Object) {
 		group := o.GroupVersionKind().Group
 		_, isManager := o.Manager()
 		isAddOn := strings.HasSuffix(group, "cert-manager.io") || group == "monitoring.coreos.com"
-		if isManager || isAddOn && !defined[group] {
+		_, leadsToPod, _ := unstructured.NestedString(o.Object, "spec", "service", "name")
+		if isManager || isAddOn && !defined[group] || o.isChore() || leadsToPod && o.GetKind() == "APIService" {
 			left = append(left, o)
 		} else {
 			kept = append(kept, o)
@@ -105,6 +107,24 @@ func (o Object) webhookClients() []map[string]any {
 		}
 	}
 	return clients
+}
+
+// Service is a port of a Service. Port is 443 unless a webhook names another.
+type Service struct {
+	Name string
+	Port int32
+}
+
+// WebhookServices returns those that o's webhooks call.
+func (o Object) WebhookServices() []Service {
+	var services []Service
+	for _, client := range o.webhookClients() {
+		if name, ok, _ := unstructured.NestedString(client, "service", "name"); ok {
+			port, _, _ := unstructured.NestedInt64(client, "service", "port")
+			services = append(services, Service{name, int32(cmp.Or(port, 443))})
+		}
+	}
+	return services
 }
 
 // HasWebhooks reports whether o declares an admission or conversion webhook.

@@ -1,5 +1,5 @@
-// Package manifests reads Kubernetes objects from files, folders and
-// kustomizations.
+// Package manifests reads Kubernetes objects from files, folders,
+// kustomizations and Helm charts.
 package manifests
 
 import (

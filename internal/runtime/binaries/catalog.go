@@ -59,6 +59,7 @@ func Catalog() []Pin {
 			Name: "kube-controller-manager", Release: KubernetesRelease, module: kubernetesModule,
 			pkg: "k8s.io/kubernetes/cmd/kube-controller-manager", ldflags: kubernetesLDFlags,
 		},
+		{Name: "helm", Release: "4.3.3", module: "helm-4.3.3", pkg: "helm.sh/helm/v4/cmd/helm", Extended: true},
 		{
 			Name: "workflow-controller", Release: "4.0.5", module: "argo-4.0.5",
 			pkg: "github.com/argoproj/argo-workflows/v4/cmd/workflow-controller", Extended: true,

@@ -28,6 +28,7 @@ var (
 // are static, so they also run in an image with no base.
 var publishers = map[string]publisher{
 	"etcd":                    {slices.Concat(linuxPlatforms, macPlatforms), etcdAsset},
+	"helm":                    {slices.Concat(linuxPlatforms, macPlatforms), helmAsset},
 	"kube-apiserver":          {linuxPlatforms, kubernetesAsset},
 	"kube-controller-manager": {linuxPlatforms, kubernetesAsset},
 	"toxiproxy":               {append([]Platform{{"linux", "amd64"}, {"linux", "arm64"}}, macPlatforms...), toxiproxyAsset},
@@ -42,6 +43,11 @@ func etcdAsset(pin Pin, platform Platform) asset {
 		folder: "github.com/etcd-io/etcd/releases/download/v" + pin.Release,
 		file:   name + extension, sums: "SHA256SUMS", member: name + "/etcd",
 	}
+}
+
+func helmAsset(pin Pin, platform Platform) asset {
+	file := fmt.Sprintf("helm-v%s-%s.tar.gz", pin.Release, platform)
+	return asset{folder: "get.helm.sh", file: file, sums: file + ".sha256sum", member: platform.String() + "/helm"}
 }
 
 func kubernetesAsset(pin Pin, platform Platform) asset {

@@ -62,7 +62,7 @@ func (r *dockerRuntime) request(ctx context.Context, spec Spec) (client.Containe
 		Mounts: []mount.Mount{{Type: mount.TypeBind, Source: spec.Dir, Target: spec.Dir}},
 	}
 	for _, m := range spec.Mounts {
-		host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeBind, Source: m.From, Target: m.To, ReadOnly: true})
+		host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeBind, Source: m.From, Target: m.To, ReadOnly: !m.Writable})
 	}
 	if spec.OwnNetwork {
 		r.onOwnNetwork(host)

@@ -59,7 +59,7 @@ type Spec struct {
 	Dir string
 	// WorkDir, if set, is a child process's working folder instead.
 	WorkDir string
-	// Mounts are folders that a container sees at another path, read-only.
+	// Mounts are folders that a container sees at another path.
 	Mounts []Mount
 	// Log receives the program's output.
 	Log *os.File
@@ -82,7 +82,10 @@ func (s Spec) environment() []string {
 }
 
 // Mount shows a host folder at a path in a container.
-type Mount struct{ From, To string }
+type Mount struct {
+	From, To string
+	Writable bool
+}
 
 // Nobody is the user and group id of unprivileged programs.
 const Nobody = 65534

@@ -1,0 +1,56 @@
+package config
+
+import (
+	"context"
+
+	"github.com/racelab/racelab/internal/explore/plan"
+	"github.com/racelab/racelab/internal/input/manifests"
+	"github.com/racelab/racelab/internal/input/yamlfile"
+)
+
+// Sources are the entries under "manifests".
+type Sources []source
+
+// source has either objects, or a chart that is yet to be rendered.
+type source struct {
+	objects plan.Objects
+	Chart   *manifests.Chart `yaml:"helm"`
+}
+
+// DecodeYAML reads one source, or a list of them.
+func (s *Sources) DecodeYAML(n yamlfile.Node) (err error) {
+	if n.IsList() {
+		for _, item := range n.Items() {
+			if err := s.DecodeYAML(item); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	var next source
+	_, isChart := n.Field("helm")
+	if _, isObject := n.Field("kind"); isChart && !isObject {
+		err = n.DecodeFields(&next)
+	} else {
+		err = n.Decode(&next.objects)
+	}
+	if next.Chart != nil || len(next.objects) > 0 {
+		*s = append(*s, next)
+	}
+	return err
+}
+
+func (s Sources) render(ctx context.Context, helm *manifests.Helm) (all []manifests.Object, err error) {
+	for _, source := range s {
+		objects := source.objects
+		if chart := source.Chart; chart != nil {
+			if objects, err = helm.Render(ctx, *chart); err != nil {
+				return nil, chart.Place.Errorf("%w", err)
+			} else if len(objects) == 0 {
+				return nil, chart.Place.Errorf("with these values, the chart has no Kubernetes objects")
+			}
+		}
+		all = append(all, objects...)
+	}
+	return all, nil
+}

@@ -1,0 +1,206 @@
+package manifests
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+
+	"github.com/racelab/racelab/internal/input/yamlfile"
+	"github.com/racelab/racelab/internal/runtime/binaries"
+	"github.com/racelab/racelab/internal/runtime/child"
+)
+
+// Chart is a Helm chart on this machine, and how to install it.
+type Chart struct {
+	Place yamlfile.Place
+	// Path is a folder or an archive. It is absolute, so helm cannot take it for a repository's chart.
+	Path   LocalPath         `yaml:"chart"`
+	Values []LocalPath       `yaml:"values"`
+	Set    map[string]string `yaml:"set"`
+	// Release is the chart's name by default, and Namespace that of each run.
+	Release   string `yaml:"release"`
+	Namespace string `yaml:"namespace"`
+}
+
+// LocalPath is the absolute path of something that exists.
+type LocalPath string
+
+// DecodeYAML reads a path that is relative to its file.
+func (p *LocalPath) DecodeYAML(n yamlfile.Node) error {
+	var written string
+	if err := n.Decode(&written); err != nil {
+		return err
+	}
+	if strings.Contains(written, "://") {
+		return n.Place().Errorf("racelab fetches no chart and no values; get them with `helm pull`, and name the file")
+	}
+	path, err := n.Place().Resolve(written)
+	*p = LocalPath(path)
+	return err
+}
+
+// DecodeYAML also accepts the path alone, and finds what is wrong without helm.
+func (c *Chart) DecodeYAML(n yamlfile.Node) (err error) {
+	if c.Place = n.Place(); n.IsText() {
+		err = n.Decode(&c.Path)
+	} else {
+		err = n.DecodeFields(c)
+	}
+	if err != nil {
+		return err
+	} else if c.Path == "" {
+		return c.Place.Errorf("helm needs a chart, as in helm: {chart: charts/manager}")
+	}
+	if _, err := c.name(); err != nil {
+		return c.Place.Errorf("%w", err)
+	}
+	return nil
+}
+
+var archiveEnding = regexp.MustCompile(`(-v?\d+\.\d+\.\d+.*)?\.(tgz|tar\.gz)$`)
+
+func (c Chart) name() (string, error) {
+	path := string(c.Path)
+	if archiveEnding.MatchString(path) {
+		return archiveEnding.ReplaceAllString(filepath.Base(path), ""), nil
+	}
+	var about struct{ Name string }
+	data, err := yamlfile.ReadFile(filepath.Join(path, "Chart.yaml"), yamlfile.MaxBytes)
+	if err == nil {
+		err = yaml.Unmarshal(data, &about)
+	}
+	if err != nil {
+		return "", fmt.Errorf("%s is no chart: %w", filepath.Base(path), err)
+	}
+	return strings.ReplaceAll(strings.ToLower(about.Name), "_", "-"), nil
+}
+
+// Helm renders charts with the helm command, since its library would raise the
+// k8s.io release of everybody who imports racelab.
+type Helm struct {
+	// Progress, if set, hears of a download or a build of helm.
+	Progress io.Writer
+
+	once sync.Once
+	path string
+	err  error
+}
+
+func (h *Helm) find(ctx context.Context) (string, error) {
+	if named := os.Getenv("RACELAB_HELM_BINARY"); named != "" {
+		path, err := exec.LookPath(named)
+		if err != nil {
+			return "", fmt.Errorf("correct or unset RACELAB_HELM_BINARY: %w", err)
+		}
+		return path, nil
+	}
+	path, err := exec.LookPath("helm")
+	if err == nil {
+		return path, nil
+	}
+	cache, err := binaries.OpenCache(h.Progress)
+	if err == nil {
+		pin, _ := binaries.Find("helm", "") // It is in the catalog.
+		path, err = cache.Build(ctx, pin, binaries.Native())
+	}
+	if err != nil {
+		return "", fmt.Errorf("a chart needs helm, which is not on PATH; install it, since racelab could not get its own: %w", err)
+	}
+	return path, nil
+}
+
+// standIn is the release's namespace while a chart is rendered for every run at once.
+const standIn = "racelab-home"
+
+// Render returns what `helm install` would apply. It asks no cluster and no repository.
+func (h *Helm) Render(ctx context.Context, c Chart) ([]Object, error) {
+	if h.once.Do(func() { h.path, h.err = h.find(ctx) }); h.err != nil {
+		return nil, h.err
+	}
+	name, err := c.name()
+	if err != nil {
+		return nil, err
+	}
+	if c.Namespace == RunNamespace {
+		c.Namespace = ""
+	}
+	args := []string{"template", "--include-crds", "--kube-version=" + binaries.KubernetesRelease, "--namespace=" + cmp.Or(c.Namespace, standIn)}
+	for _, values := range c.Values {
+		args = append(args, `--values="`+strings.ReplaceAll(string(values), `"`, `""`)+`"`) // The flag is read as CSV.
+	}
+	for _, key := range slices.Sorted(maps.Keys(c.Set)) {
+		args = append(args, "--set="+key+"="+literal.Replace(c.Set[key]))
+	}
+	var stdout, stderr bytes.Buffer
+	cmd := exec.Command(h.path, append(args, "--", cmp.Or(c.Release, name), string(c.Path))...)
+	cmd.Stdout, cmd.Stderr, cmd.Env = &stdout, &stderr, append(os.Environ(), "KUBECONFIG="+os.DevNull)
+	if err := child.Run(ctx, cmd); err != nil {
+		return nil, fmt.Errorf("helm cannot render the chart %s: %w\n%s", name, err, strings.TrimSpace(stderr.String()))
+	}
+	objects, err := Parse("the output of `helm template` for "+name, stdout.Bytes())
+	for i := range objects {
+		objects[i].Place = c.Place
+		objects[i].installIn(c.Namespace)
+	}
+	return objects, err
+}
+
+// literal keeps helm from reading a value as several, or as a list.
+var literal = strings.NewReplacer(`\`, `\\`, ",", `\,`, "{", `\{`)
+
+// installIn places a rendered object in a namespace, or for "" in that of each run.
+func (o Object) installIn(namespace string) {
+	isElsewhere := o.GetNamespace() != "" && o.GetNamespace() != standIn || strings.HasPrefix(o.GetKind(), "Cluster")
+	switch {
+	case o.IsCRD():
+	case namespace != "":
+		o.SetNamespace(cmp.Or(o.GetNamespace(), namespace)) // A lab drops it if the kind has none.
+	case isElsewhere && o.GroupVersionKind().Group == "rbac.authorization.k8s.io":
+		// With a variable in it, each run would need a control plane to itself.
+	default:
+		role, _, _ := unstructured.NestedStringMap(o.Object, "roleRef")
+		replaceStandIn(o.Object)
+		if role["kind"] == "ClusterRole" {
+			_ = unstructured.SetNestedStringMap(o.Object, role, "roleRef") // It was just read from there.
+		}
+	}
+}
+
+// replaceStandIn spares a selector that excludes the operator's own namespace, since
+// the run's also holds the objects that the operator is to serve.
+func replaceStandIn(value any) any {
+	switch v := value.(type) {
+	case string:
+		return strings.ReplaceAll(v, standIn, RunNamespace)
+	case []any:
+		for i := range v {
+			v[i] = replaceStandIn(v[i])
+		}
+	case map[string]any:
+		for key := range v {
+			if v["operator"] != "NotIn" {
+				v[key] = replaceStandIn(v[key])
+			}
+		}
+	}
+	return value
+}
+
+// isChore reports whether o is a hook of Helm's that is no lasting part of an installation.
+func (o Object) isChore() bool {
+	hooks, isHook := o.GetAnnotations()["helm.sh/hook"]
+	return isHook && (!strings.Contains(hooks, "-install") || o.GetKind() == "Job" || o.GetKind() == "Pod")
+}
