@@ -4,12 +4,15 @@ DIST_PLATFORMS ?= linux/amd64 linux/arm64 darwin/arm64 darwin/amd64
 DIST_VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unversioned)
 EXAMPLES_TEST   = $(STATIC) go -C examples test -vet=off -count 1
 
-.PHONY: test-examples explore-long explore-stock bench-explore dist
+.PHONY: test-examples test-helm explore-long explore-stock bench-explore dist
 
 test: test-examples
 
 test-examples: ## Test the examples, which use racelab as its users do
 	RACELAB_RUNTIME=process $(EXAMPLES_TEST) -timeout 40m ./...
+
+test-helm: ## Test init and explore on a chart, with the helm on PATH or else a pinned one
+	go test -vet=off -count 1 -tags long -timeout 30m -run TestChart ./explore
 
 explore-long: ## Explore the correct example 10 times, in every form, and test installing
 	$(EXAMPLES_TEST) -tags long -timeout 3h -parallel 1 -v -run '^TestLong' ./operator/test

@@ -86,6 +86,7 @@ jobs:
         with:
           persist-credentials: false
       - uses: ./.github/actions/setup
+      - run: sudo apt-get update -qq && sudo apt-get install -qq -y python3-kubernetes
       - run: env -u GITHUB_STEP_SUMMARY make test-examples
 
   chaos:

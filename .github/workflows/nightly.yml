@@ -46,6 +46,17 @@ jobs:
       - uses: ./.github/actions/setup
       - run: env -u GITHUB_STEP_SUMMARY make test-race RUNTIME=process
 
+  helm:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/setup
+      - run: sudo apt-get update -qq && sudo apt-get install -qq -y python3-kubernetes
+      - run: env -u GITHUB_STEP_SUMMARY make test-helm
+
   fuzz:
     runs-on: ubuntu-24.04
     timeout-minutes: 60

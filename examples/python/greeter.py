@@ -1,11 +1,14 @@
 """An operator that keeps a ConfigMap for each Greeting. It knows nothing of racelab.
 
+Its argument is a file with the text, in which {} stands for the name.
 With BUG=crash it records the work in the status first, and then trusts that record.
 """
 
 import logging
 import os
+import pathlib
 import queue
+import sys
 import threading
 import time
 
@@ -14,6 +17,7 @@ from kubernetes.client.rest import ApiException
 
 GROUP, VERSION, PLURAL = "demo.racelab.example", "v1", "greetings"
 TRUSTS_STATUS = os.environ.get("BUG") == "crash"
+TEMPLATE = pathlib.Path(sys.argv[1]).read_text()
 
 
 def or_none(read, *args):
@@ -56,7 +60,7 @@ def reconcile(core, custom, namespace, name):
 def write_config_map(core, greeting):
     namespace, name, uid = (greeting["metadata"][key] for key in ("namespace", "name", "uid"))
     owner = client.V1OwnerReference(api_version=f"{GROUP}/{VERSION}", kind="Greeting", name=name, uid=uid, controller=True)
-    data = {"text": f"Hello, {greeting['spec']['to']}!"}
+    data = {"text": TEMPLATE.format(greeting["spec"]["to"])}
     found = or_none(core.read_namespaced_config_map, name, namespace)
     if found is None:
         metadata = client.V1ObjectMeta(name=name, owner_references=[owner])

@@ -1,7 +1,8 @@
 # An operator in Python. Debian's python3-kubernetes is for /usr/bin/python3.
 operator:
-  command: [/usr/bin/python3, greeter.py]
+  command: [/usr/bin/python3, greeter.py, "${POD_FILES}/etc/greeter/template"]
   serviceAccount: greeter
+  files: [{path: /etc/greeter, configMap: settings}]
   env: {BUG: none}
 manifests: [manifests]
 workloads:

@@ -48,7 +48,7 @@ func projectOf(t *testing.T, files map[string]string) string {
 func TestAProjectGivesAConfigAndWarnings(t *testing.T) {
 	g, path := NewWithT(t), kubebuilderProject(t)
 	g.Expect(Write(t.Context(), path, nil)).To(ConsistOf(
-		ContainSubstring("port 9443"), ContainSubstring("run `make build`"), ContainSubstring("config/samples/a.yaml has an empty spec")))
+		ContainSubstring("Deployment helper"), ContainSubstring("port 9443"), ContainSubstring("run `make build`"), ContainSubstring("config/samples/a.yaml has an empty spec")))
 
 	c, err := config.Load(path)
 	g.Expect(err).NotTo(HaveOccurred())
@@ -144,7 +144,7 @@ func TestOnlyFlagsThatTheManagerHasAreWritten(t *testing.T) {
 		{"README.md", "", "", nil, "found no flag"},
 		{"cmd/main.go", `log.Print("leader-elect") /* flag.Bool("leader-elect") */`, "", nil, "found no flag"},
 		{"cmd/pools/flags.go", `set.BoolVarP(&a.b, "enable-leader-election", "e", false, "")`, deployment,
-			[]string{"--enable-leader-election=false", "--metrics-addr=0"}, "also passes --config=/etc/pools.yaml;"},
+			[]string{"--config=/etc/pools.yaml", "--enable-leader-election=false", "--metrics-addr=0"}, "does not exist yet"},
 	} {
 		g := NewWithT(t)
 		warnings, loaded, _ := written(t, map[string]string{

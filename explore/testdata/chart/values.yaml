@@ -1,0 +1,3 @@
+crds: {install: false}
+template: "Hello, {}!"
+verbs: [get, list, watch, create, update]
