@@ -52,12 +52,11 @@ func (a Authorized) Check(_ context.Context, h *history.History) (*Violation, er
 				traffic.Title(actor), action, detail, user[strings.LastIndex(user, ":")+1:]),
 			Evidence: withFaults(h.Events[:call.Seq], cite(call, "%s asks to %s %s", call.Call.Client, call.Call.Verb, call.Call.Key), cite(e, "%s", e.Return.Error)),
 			Damage:   actor + " " + action,
-			Warning:  call.Call.Kind == "events" || call.Call.Kind == "events.events.k8s.io",
 		}
-		if !violation.Warning {
+		if call.Call.Kind != "events" && call.Call.Kind != "events.events.k8s.io" {
 			return violation, nil
 		}
-		warning = cmp.Or(warning, violation)
+		warning = cmp.Or(warning, violation.warning("An owner may have chosen to do without Events."))
 	}
 	return warning, nil
 }

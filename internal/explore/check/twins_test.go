@@ -18,6 +18,7 @@ import (
 
 // twinsOf has the twins of every check.
 var twinsOf = map[string][]twins{
+	"authorized":           authorizedTwins,
 	"keeps-running":        keepsRunningTwins,
 	"no-panic":             noPanicTwins,
 	"matches-reference":    matchesReferenceTwins,
