@@ -48,7 +48,7 @@ func (a Authorized) Check(_ context.Context, h *history.History) (*Violation, er
 			continue
 		}
 		violation := &Violation{
-			Summary: fmt.Sprintf("Forbidden: %s may not %s%s; no role of the ServiceAccount %s grants that",
+			Summary: fmt.Sprintf("Forbidden: %s may not %s%s; no role of the ServiceAccount %s grants that.",
 				traffic.Title(actor), action, detail, user[strings.LastIndex(user, ":")+1:]),
 			Evidence: withFaults(h.Events[:call.Seq], cite(call, "%s asks to %s %s", call.Call.Client, call.Call.Verb, call.Call.Key), cite(e, "%s", e.Return.Error)),
 			Damage:   actor + " " + action,
