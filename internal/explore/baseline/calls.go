@@ -32,6 +32,18 @@ type Call struct {
 // Is reports whether both stand for the same call.
 func (c Call) Is(other Call) bool { return c.Actor == other.Actor && c.Trigger == other.Trigger }
 
+// Request is equal for calls that differ only in their occurrence.
+type Request struct {
+	actor   string
+	trigger plan.Trigger
+}
+
+// Request returns the call's.
+func (c Call) Request() Request {
+	c.Occurrence = 0
+	return Request{c.Actor, c.Trigger}
+}
+
 // Touches reports whether the call is about any of the items.
 func (c Call) Touches(accesses []model.Access) bool {
 	return slices.ContainsFunc(c.Accesses, func(a model.Access) bool { return slices.ContainsFunc(accesses, a.Overlaps) })

@@ -7,6 +7,7 @@ import (
 
 	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/explore/baseline"
+	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/explore/plan"
 	"github.com/racelab/racelab/internal/explore/settle"
 	"github.com/racelab/racelab/internal/explore/traffic"
@@ -58,12 +59,14 @@ var overtake = Pattern{
 
 func (p *Proposals) overtakeByNextStep(r round) {
 	next, exists, mayOverlap := p.next(r)
+	// An invariant of the user's may tie together items that no call does.
+	anyOrderShows := slices.ContainsFunc(p.Config.Invariants, func(i config.Invariant) bool { return i.Always != "" })
 	for _, call := range r.All() {
 		switch {
 		case !exists:
 		case !mayOverlap || call.BlocksStep:
 			p.prune(1, waitsForActors)
-		case call.Touches(next.Changed) || slices.ContainsFunc(next.Reads, call.Conflicts) || call.IsWrite && next.step().Delete != nil:
+		case call.Touches(next.Changed) || slices.ContainsFunc(next.Reads, call.Conflicts) || call.IsWrite && (next.step().Delete != nil || anyOrderShows):
 			p.addOverlapping(r, next, onCall(r, call))
 		default:
 			p.prune(1, noSharedItem)

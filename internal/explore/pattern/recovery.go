@@ -24,6 +24,12 @@ func ProposeInRecovery(patterns []Pattern, base *baseline.Baseline, first Candid
 	stable := state.Replay(run.Setting, run.History.Events).Namer(base.Reference.Masks)
 	writes := baseline.CallsIn(run.History, check.Stretch{From: run.Settled[round].Began, To: run.Settled[round].Events}, run.Actors, stable).Writes
 	writes = slices.DeleteFunc(writes, func(write baseline.Call) bool { return slices.ContainsFunc(base.Traces[round].Seen, write.Is) })
+	// How often a recovery repeats a write is chance, so the first stands for all.
+	repeated := map[baseline.Request]bool{}
+	writes = slices.DeleteFunc(writes, func(write baseline.Call) bool {
+		defer func() { repeated[write.Request()] = true }()
+		return repeated[write.Request()]
+	})
 	number, _ := strconv.Atoi(path.Base(first.ID))
 	var pairs []Candidate
 	for _, second := range patterns {
