@@ -38,6 +38,8 @@ var overtake = Pattern{
 			return unless(f.Branch > 0 && needsCall(f) == "", "a branch, and a call")
 		case byProgram:
 			return unless(f.Other != "" && needsCall(f) == "", "another program, and a call")
+		case "", byDelete:
+			return unless(f.Through > 0 && needsCall(f) == "", "a later step to last through, and a call")
 		}
 		return needsCall(f)
 	},
@@ -160,6 +162,8 @@ func describeOvertake(f plan.Fault) string {
 		held = "the reply to " + held
 	}
 	switch f.Variant {
+	case byDelete:
+		return during(f) + held + " while the user deletes the step's object"
 	case byWriter:
 		return during(f) + held + " while another client annotates that object"
 	case byProgram:

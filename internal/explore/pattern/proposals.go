@@ -48,7 +48,7 @@ func Propose(patterns []Pattern, c *config.Config, whole plan.Plan, base *baseli
 		// Numbers must not depend on timing, or shards would disagree.
 		slices.SortStableFunc(own, func(a, b Candidate) int {
 			x, y := a.Faults[0], b.Faults[0]
-			if x.Call == nil && y.Call == nil && x.Edit != "" { // These come in an order of their own.
+			if pattern.Expect != nil { // These come from the steps alone, in an order of their own.
 				return 0
 			}
 			return cmp.Or(cmp.Compare(x.Step, y.Step), cmp.Compare(x.Variant, y.Variant), cmp.Compare(pattern.Describe(x), pattern.Describe(y)))
