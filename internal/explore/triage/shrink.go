@@ -35,6 +35,9 @@ func (c Confirmer) shrink(ctx context.Context, p plan.Plan) (_ plan.Plan, isSmal
 		}
 	}
 	smaller, _ := c.without(p, all)
+	if len(all.faults) > 0 { // A step could not go while that fault needed it.
+		smaller, _ = c.shrink(ctx, smaller)
+	}
 	return smaller, len(spare) > 0
 }
 
