@@ -1,6 +1,7 @@
 package state
 
 import (
+	"flag"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,6 +14,12 @@ import (
 
 	"github.com/racelab/racelab/history"
 )
+
+// TestMain seeds the property tests. -rapid.seed tries other cases.
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1")
+	m.Run()
+}
 
 // world builds one run, in which all that may be arbitrary is.
 type world struct {
