@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"path"
 	"strings"
 	"time"
 
@@ -29,7 +30,7 @@ func TargetOf(o manifests.Object) Target {
 
 // Same reports whether both name one object, in whatever version.
 func (t Target) Same(other Target) bool {
-	return t.Kind == other.Kind && t.Namespace == other.Namespace && t.Name == other.Name
+	return path.Dir(t.APIVersion) == path.Dir(other.APIVersion) && t.Kind == other.Kind && t.Namespace == other.Namespace && t.Name == other.Name
 }
 
 func (t Target) isSecret() bool { return t.APIVersion == "v1" && t.Kind == "Secret" }

@@ -48,6 +48,13 @@ func TestDroppingStepsRenumbersTheFaults(t *testing.T) {
 	g.Expect(ok).To(BeFalse())
 }
 
+func TestKindsOfOneNameInTwoGroupsAreTwoObjects(t *testing.T) {
+	service := func(apiVersion string) Target { return Target{APIVersion: apiVersion, Kind: "Service", Name: "demo"} }
+	for apiVersion, same := range map[string]bool{"example.com/v2": true, "other.example.com/v1": false, "v1": false} {
+		NewWithT(t).Expect(service("example.com/v1").Same(service(apiVersion))).To(Equal(same), apiVersion)
+	}
+}
+
 func FuzzPlan(f *testing.F) {
 	path := filepath.Join(f.TempDir(), "plan.yaml")
 	f.Add(storedPlan(f))
