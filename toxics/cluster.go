@@ -29,3 +29,10 @@ func DelayPods(recorder *history.Recorder, hold func() (release func())) *Fault 
 		return nil
 	}}
 }
+
+// DisruptPod runs do, which evicts a pod, fails it or makes it unready, and records
+// it as a fault that text describes. Healing only records its end.
+func DisruptPod(recorder *history.Recorder, text string, do func() error) (*Fault, error) {
+	what := history.Fault{Kind: "pod-disruption", Text: text, Permit: permitDisruption}
+	return inject(recorder, what, do, func(context.Context) error { return nil })
+}

@@ -36,6 +36,8 @@ type Trace struct {
 	Finalized bool
 	// StartsPods tells that a pod was created.
 	StartsPods bool
+	// Pods are those that began to serve, one for each role.
+	Pods []plan.Target
 	// Children are the objects that an actor made in this round, and that outlast it.
 	Children []Child
 	// Leases has how long each actor's Lease lasts, if it writes one.
@@ -93,6 +95,7 @@ func (t *Trace) commonWith(other Trace) Trace {
 	both := *t
 	both.Calls = t.Calls.commonWith(other.Calls)
 	both.Watching, both.Heard, both.Links = intersect(t.Watching, other.Watching), intersect(t.Heard, other.Heard), intersect(t.Links, other.Links)
+	both.Pods = intersect(t.Pods, other.Pods)
 	both.Children = commonChildren(t.Children, other.Children)
 	return both
 }
@@ -124,6 +127,9 @@ func traceOf(run Run, i int, round plan.Round, stable state.Namer) Trace {
 				delete(live, e.Change.Key)
 			}
 		}
+	}
+	if t.StartsPods {
+		t.Pods = podsOf(run, within, stable)
 	}
 	counts := map[string]int{}
 	for _, kind := range live {

@@ -40,6 +40,7 @@ func all() []Check {
 		&CleansUp{},
 		&UpgradesInPlace{},
 		&RepairsDrift{},
+		&SurvivesPods{},
 		&PathIndependent{},
 		&HonestStatus{},
 		&HotLoop{},
@@ -90,6 +91,9 @@ func DeclareOne(kind Check, in Input) []history.Event {
 		declared := &history.Check{Invariant: c.Name(), Parameters: json.RawMessage(history.ValueOf(c)), Level: level}
 		if _, judgesProbe := c.(*Recovers); !judgesProbe && in.Probe != nil {
 			declared.Until = in.Probe.Began
+		}
+		if in.Disrupted > 0 && !slices.Contains([]string{KeepsRunning{}.Name(), NoPanic{}.Name(), SurvivesPods{}.Name()}, c.Name()) {
+			declared.Until = in.Disrupted
 		}
 		events = append(events, history.Event{Check: declared})
 	}

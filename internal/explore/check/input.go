@@ -37,6 +37,9 @@ type Input struct {
 	Upgrade *Upgrade
 	// Unready are moments at which the actors were idle while pods were held back.
 	Unready []state.Settled
+	// Disrupted is the position at which a pod was struck after the last step, or 0.
+	// Most checks, and the user's conditions, are meant for pods that stay, and end there.
+	Disrupted int
 	// Probe is nil unless the run made one.
 	Probe *Probe
 	// Always and Eventually are the user's conditions that apply.

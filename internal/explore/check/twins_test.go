@@ -32,6 +32,7 @@ var twinsOf = map[string][]twins{
 	"stops-writing":        stopsWritingTwins,
 	"cleans-up":            cleansUpTwins,
 	"repairs-drift":        repairsDriftTwins,
+	"survives-pods":        survivesPodsTwins,
 	"path-independent":     pathIndependentTwins,
 	"honest-status":        honestStatusTwins,
 	"hot-loop":             hotLoopTwins,

@@ -159,6 +159,18 @@ func (c *Config) HasFixedPorts(actor Actor) bool {
 // InContainer reports whether any actor needs the docker runtime.
 func (c *Config) InContainer() bool { return slices.ContainsFunc(c.Actors(), Actor.InContainer) }
 
+// RunsOnHost reports whether any program of the user's runs outside a container.
+func (c *Config) RunsOnHost() bool {
+	for _, workload := range c.Workloads {
+		for _, step := range workload.Steps {
+			if slices.ContainsFunc(step.Branches(), func(branch plan.Step) bool { return branch.Exec != nil }) {
+				return true
+			}
+		}
+	}
+	return len(c.Services) > 0 || slices.ContainsFunc(c.Actors(), func(actor Actor) bool { return !actor.InContainer() })
+}
+
 func (c *Config) uses(variable string) bool {
 	return slices.ContainsFunc(c.Actors(), func(actor Actor) bool { return actor.Uses(variable) })
 }

@@ -62,6 +62,18 @@ type Config struct {
 // Cluster is set if the lab needs Kubernetes.
 type Cluster struct {
 	Controllers []Controller `yaml:"controllers"`
+	Network     Network      `yaml:"network"`
+}
+
+// Network is where the programs that are not in containers run.
+type Network string
+
+// HostNetwork is the machine's own. Any other value asks for one with no route out.
+const HostNetwork Network = "host"
+
+// DecodeYAML accepts the known networks.
+func (w *Network) DecodeYAML(n yamlfile.Node) error {
+	return plan.Choose(n, "network", w, []Network{"isolated", HostNetwork})
 }
 
 // Controller is a controller of kube-controller-manager that runs on request.

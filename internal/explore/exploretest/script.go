@@ -108,7 +108,7 @@ func (s *Script) namespace() string { return fmt.Sprintf("lab-n%04d", s.Number) 
 // Input is what the checks are told of the run if it ends now.
 func (s *Script) Input() check.Input {
 	return check.Input{Finished: true, Began: s.began, Run: check.Run{
-		Setting: state.Setting{Namespace: s.namespace()},
+		Setting: state.Setting{Namespace: s.namespace(), PodAddresses: true},
 		Actors:  traffic.Actors{{Name: Operator, Clients: []string{Operator, Operator + "-2"}}, {Name: Collector, Clients: []string{Collector}}},
 		Masks:   state.NewMasks(nil),
 		Settled: append(slices.Clone(s.settled), s.Moment()),

@@ -34,6 +34,7 @@ func All() []Pattern {
 		pathIndependence,
 		varyFields,
 		slowPods,
+		podDisruption,
 		slowPasses,
 		overtake,
 		failedRead,

@@ -18,7 +18,8 @@ import (
 func ProposeInRecovery(patterns []Pattern, base *baseline.Baseline, first Candidate, run baseline.Run) []Candidate {
 	f, bound := first.Faults[0], Bind(first.Plan)
 	round := plan.RoundOf(base.Rounds, f.Step)
-	if len(first.Faults) > 1 || len(first.Steps) != len(base.Steps) || f.Through+f.Branch > 0 || round < 1 || bound.Expect != nil || bound.Oracle.Check != "" {
+	if len(first.Faults) > 1 || len(first.Steps) != len(base.Steps) || f.Through+f.Branch > 0 || round < 1 || bound.Expect != nil || bound.Oracle.Check != "" ||
+		f.Pattern == podDisruption.Name {
 		return nil
 	}
 	stable := state.Replay(run.Setting, run.History.Events).Namer(base.Reference.Masks)

@@ -66,6 +66,10 @@ func New(c *config.Config, runner *trial.Runner, options Options) *Search {
 	if runner.IsSerial() {
 		s.saySerial("the operator has fixed ports")
 	}
+	if reason := runner.WhyLoopback(); reason != nil {
+		s.progress.say("pods and Services have loopback addresses, which may reach this machine's listeners and cannot be endpoints (%v); "+
+			"container: true avoids that, and cluster.network: host accepts it", reason)
+	}
 	if len(c.LeftOut) > 0 {
 		s.progress.say("left out of the manifests: %s", trimBrackets(fmt.Sprintf("%q", c.LeftOut)))
 	}

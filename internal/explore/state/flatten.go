@@ -19,6 +19,8 @@ var (
 	timestamp = regexp.MustCompile(`\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z| ?[+-]\d\d(?::?\d\d)?(?: [A-Z]{3,4})?)?`)
 	unixTime  = regexp.MustCompile(`\b\d{10}(?:\d{3}){0,3}(?:\.\d+)?\b`)
 	uuid      = regexp.MustCompile(`[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+	// podAddress has dots, or dashes as in a pod's DNS name.
+	podAddress = regexp.MustCompile(`\b\d{1,3}(?:(?:\.\d{1,3}){3}|(?:-\d{1,3}){3})\b`)
 	// The API server names each pod's token volume at random.
 	tokenVolume = regexp.MustCompile(`kube-api-access-\w{5}`)
 )
@@ -34,6 +36,8 @@ type symbols struct {
 	longestFirst []string
 	uids         map[string]string
 	gone         map[string]bool
+	// hasAddresses tells that those two also have the addresses of pods.
+	hasAddresses bool
 	made         madeIDs
 }
 
@@ -67,14 +71,14 @@ func (s *symbols) replace(text string) string {
 	if len(text) < 10 {
 		return text
 	}
+	if s.hasAddresses && (strings.Count(text, ".") >= 3 || strings.Count(text, "-") >= 3) {
+		text = podAddress.ReplaceAllStringFunc(text, func(address string) string {
+			return cmp.Or(s.objectOf(strings.ReplaceAll(address, "-", ".")), address)
+		})
+	}
 	if strings.Count(text, "-") >= 2 {
 		text = tokenVolume.ReplaceAllString(text, "kube-api-access-*")
-		text = uuid.ReplaceAllStringFunc(text, func(uid string) string {
-			if s.gone[uid] {
-				return strings.Replace(s.uids[uid], "of ", "of a deleted ", 1)
-			}
-			return cmp.Or(s.uids[uid], uid)
-		})
+		text = uuid.ReplaceAllStringFunc(text, func(uid string) string { return cmp.Or(s.objectOf(uid), uid) })
 		text = timestamp.ReplaceAllStringFunc(text, func(t string) string {
 			if slices.Contains(s.setting.Literals, t) {
 				return t
@@ -89,6 +93,14 @@ func (s *symbols) replace(text string) string {
 		}
 		return number
 	})
+}
+
+// objectOf returns the symbol of a UID or an address, or "".
+func (s *symbols) objectOf(id string) string {
+	if s.gone[id] {
+		return strings.Replace(s.uids[id], "of ", "of a deleted ", 1)
+	}
+	return s.uids[id]
 }
 
 // flattener lists the leaves of one entry. Order within a list is not compared,

@@ -28,6 +28,7 @@ var bookkeeping = []builtInRule{
 	{"", Rule{Kind: "Service", Path: "spec.clusterIPs"}},
 	{"networking.k8s.io", Rule{Kind: "IPAddress"}},
 	{"", Rule{Kind: "Pod", Path: "status.podIP*"}},
+	{"policy", Rule{Kind: "PodDisruptionBudget", Path: "status"}},
 	{"apps", Rule{Kind: "Deployment", Path: "status.conditions[*].message"}},
 	{"apps", Rule{Kind: "Deployment", Path: "status.conditions[*].reason"}},
 	{"", Rule{Kind: history.Kubernetes, Path: "metadata.annotations[deployment.kubernetes.io/*]"}},

@@ -21,6 +21,8 @@ type Setting struct {
 	Started time.Time `json:"started"`
 	// Literals are the times that the workload itself spells out.
 	Literals []string `json:"literals,omitempty"`
+	// PodAddresses tells that each pod has an address of its own, which then stands for the pod.
+	PodAddresses bool `json:"podAddresses,omitempty"`
 }
 
 // Run follows the changes of one run. The zero value is not usable.
@@ -234,7 +236,20 @@ func (r *Run) symbols(masks Masks) *symbols {
 		}
 	}
 	r.addMadeIDs(s, masks)
+	if r.setting.PodAddresses {
+		r.addAddresses(s, masks)
+	}
 	return s
+}
+
+// addAddresses treats a pod's address like its UID.
+func (r *Run) addAddresses(s *symbols, masks Masks) {
+	for i, e := range slices.Concat(r.died, slices.Collect(maps.Values(r.live))) {
+		if address := text(e.tree, "status", "podIP"); e.kind == "Pod" && e.group == "" && address != "" {
+			s.uids[address], s.gone[address] = "<address of "+r.identify(e, masks, s).String()+">", i < len(r.died)
+			s.hasAddresses = true
+		}
+	}
 }
 
 // Reader gives a change of this run as an item, or false if a rule hides it. Values

@@ -1,6 +1,7 @@
 package trial
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -121,7 +122,8 @@ func (s *Stage) supervise(ctx context.Context) error {
 	down := slices.DeleteFunc(slices.Clone(s.replicas), func(r *Replica) bool { return r.KeptDown.Load() || r.actor.Name == s.delayed || r.Running() })
 	var events []*history.Event
 	s.Recorder.View(func(h *history.History) { events = slices.Clip(h.Events) }) // Events never change.
-	for _, e := range s.Tracker.Observe(events, time.Now()) {
+	fresh := s.Tracker.Observe(events, time.Now())
+	for _, e := range fresh {
 		if e.Call != nil && s.Cluster != nil && s.attempt.Base == nil && s.input.Probe == nil && s.Cluster.NeedsToBeAlone(*e.Call) {
 			return kubernetes.ErrNotAlone
 		}
@@ -134,8 +136,8 @@ func (s *Stage) supervise(ctx context.Context) error {
 			}
 		}
 	}
-	if s.Cluster != nil && s.Cluster.Err() != nil {
-		return s.Cluster.Err()
+	if err := s.attendCluster(ctx, fresh); err != nil {
+		return err
 	}
 	for _, r := range down {
 		if s.Leader(r.actor.Name) == r {
@@ -153,6 +155,17 @@ func (s *Stage) supervise(ctx context.Context) error {
 func (s *Stage) isForbidden(ctx context.Context) bool {
 	found, level := s.violation(ctx, check.Authorized{}, s.input), s.input.Levels[check.Authorized{}.Name()]
 	return found != nil && (level == history.LevelError || level == "" && !found.Warning)
+}
+
+func (s *Stage) attendCluster(ctx context.Context, fresh []*history.Event) error {
+	if s.Cluster == nil {
+		return nil
+	}
+	acted, err := s.Cluster.Attend(ctx, fresh)
+	if acted {
+		s.RestartClocks()
+	}
+	return cmp.Or(s.Cluster.Err(), err)
 }
 
 // maxExits bounds the restarts of actors whose exits are no error.

@@ -1,7 +1,6 @@
 package trial
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -82,19 +81,11 @@ func (s *Stage) AwaitSettled(ctx context.Context) error {
 
 func (s *Stage) settleRound(ctx context.Context) error {
 	if !s.isCompared() || s.attempt.Control {
-		if err := s.settleUncompared(ctx); err != nil || s.Cluster == nil {
-			return err
-		}
-		return s.Cluster.ObserveNewKinds(ctx)
+		return s.settleUncompared(ctx)
 	}
 	quiet := s.Times.Quiet
 	if s.Round > 0 && !s.faulted.Load() {
 		quiet /= 4 // Until the fault, the run only repeats the reference.
-	}
-	if s.Cluster != nil && s.Round == 0 {
-		if err := cmp.Or(s.AwaitRecovery(ctx), s.Cluster.ObserveNewKinds(ctx)); err != nil {
-			return err
-		}
 	}
 	return s.Settle(ctx, quiet)
 }

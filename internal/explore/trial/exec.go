@@ -1,7 +1,6 @@
 package trial
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -10,13 +9,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/explore/plan"
 	"github.com/racelab/racelab/internal/explore/traffic"
-	"github.com/racelab/racelab/internal/runtime/child"
 )
 
 // exec runs a step's command with the run's variables as its environment, and a
@@ -42,10 +39,15 @@ func (s *Stage) exec(ctx context.Context, command plan.Command) error {
 	for name, value := range variables {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
-	var output bytes.Buffer
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &output, &output, time.Second
-	if err := child.Run(ctx, cmd); err != nil {
-		return fmt.Errorf("%w: %s", err, history.RedactText(strings.TrimSpace(string(output.Bytes()[max(0, output.Len()-2000):]))))
+	log, err := os.CreateTemp(home, ".output-")
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	cmd.Stdout, cmd.Stderr = log, log
+	if err := s.Exec(ctx, cmd); err != nil {
+		output, _ := os.ReadFile(log.Name())
+		return fmt.Errorf("%w: %s", err, history.RedactText(strings.TrimSpace(string(output[max(0, len(output)-2000):]))))
 	}
 	return nil
 }

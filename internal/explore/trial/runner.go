@@ -17,6 +17,7 @@ import (
 	"github.com/racelab/racelab/internal/explore/access"
 	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/runtime/binaries"
+	"github.com/racelab/racelab/internal/runtime/netns"
 	"github.com/racelab/racelab/internal/runtime/runner"
 	"github.com/racelab/racelab/internal/store/kubernetes"
 )
@@ -41,6 +42,10 @@ type Runner struct {
 	clusters *kubernetes.Pool
 	stores   []namedStore
 	cache    *binaries.Cache
+	// isolates tells that each run has a network of its own. If pods are on loopback
+	// although the user did not ask for it, whyLoopback has the reason.
+	isolates    bool
+	whyLoopback error
 
 	// lanes bounds the runs that are at work, and waiting those that only await a retry.
 	lanes, waiting chan struct{}
@@ -115,7 +120,10 @@ func NewRunner(ctx context.Context, c *config.Config, options Options) (r *Runne
 	}
 	r.clusters = kubernetes.NewPool(r.host, c, options.LogDir, min(cap(r.lanes), 2*cores, 6))
 	r.stores = storesOf(c, r.clusters)
-	r.serial.Store(slices.ContainsFunc(c.Actors(), func(actor config.Actor) bool { return c.HasFixedPorts(actor) && !actor.InContainer() }))
+	if options.Kubeconfig == "" {
+		r.chooseAddresses()
+	}
+	r.serial.Store(!r.isolates && slices.ContainsFunc(c.Actors(), func(actor config.Actor) bool { return c.HasFixedPorts(actor) && !actor.InContainer() }))
 	if slices.ContainsFunc(c.Services, config.Service.HasFixedPort) {
 		r.serial.Store(true)
 	}
@@ -124,6 +132,24 @@ func NewRunner(ctx context.Context, c *config.Config, options Options) (r *Runne
 	}
 	return r, err
 }
+
+// chooseAddresses takes pods and Services off loopback if none of the user's
+// programs needs to have a route out.
+func (r *Runner) chooseAddresses() {
+	if r.config.Cluster == nil || r.config.Cluster.Network == config.HostNetwork {
+		return
+	}
+	if r.config.RunsOnHost() {
+		r.whyLoopback = netns.Available()
+		r.isolates = r.whyLoopback == nil
+	}
+	if r.whyLoopback == nil {
+		r.clusters.UseUnroutedAddresses()
+	}
+}
+
+// WhyLoopback returns what keeps pods and Services on loopback against the config's wish, or nil.
+func (r *Runner) WhyLoopback() error { return r.whyLoopback }
 
 // Close ends the servers.
 func (r *Runner) Close(ctx context.Context) (err error) {

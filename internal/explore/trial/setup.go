@@ -41,7 +41,7 @@ func (s *Stage) setUp(ctx context.Context, stores []namedStore) (err error) {
 	s.sessions, s.recovering, s.leads = map[string]store.Session{}, map[string]*recovery{}, map[int]check.Stretch{}
 	s.input = check.Input{
 		Run: check.Run{
-			Setting: state.Setting{Symbols: map[string]string{}}, Actors: s.config.Traffic(), Masks: state.NewMasks(s.config.IgnoreRules()),
+			Setting: state.Setting{Symbols: map[string]string{}, PodAddresses: true}, Actors: s.config.Traffic(), Masks: state.NewMasks(s.config.IgnoreRules()),
 		},
 		Times: s.Times, Levels: check.Levels(s.config.Checks), Oracle: s.attempt.Oracle, Accounts: s.config.Users(),
 	}

@@ -45,6 +45,8 @@ type Stage struct {
 	differsAt  int
 	armed      []armedFault
 	recovering map[string]*recovery
+	// disrupt, if set, follows the last step.
+	disrupt func(context.Context) error
 	// delayed names an actor that is not restarted for now.
 	delayed string
 	exits   int
@@ -87,6 +89,9 @@ func (s *Stage) run(ctx context.Context) error {
 	s.input.Finished = true
 	if err := s.awaitDeletions(ctx); err != nil {
 		return err
+	}
+	if s.disrupt != nil {
+		return s.takeDisruption(ctx)
 	}
 	return s.probe(ctx)
 }

@@ -133,6 +133,8 @@ func (e StartError) Error() string {
 			"or set operator.container: true, where racelab supplies it as a pod would."
 	case strings.Contains(e.Log, "serving-certs"):
 		text += "\nThe operator serves webhooks that the manifests do not declare. List config/default under manifests, or turn them off (ENABLE_WEBHOOKS: \"false\")."
+	case strings.Contains(strings.ToLower(e.Log), "network is unreachable"):
+		text += "\nIt has no route out, so that the addresses of pods lead nowhere. If it needs one, set cluster.network: host."
 	case e.PortIsTaken():
 		text += "\nGive the operator ${PORT_1}, ${PORT_2} and so on to listen on, or turn its listeners off."
 	}
@@ -176,7 +178,13 @@ func (r *Runner) Run(ctx context.Context, a Attempt) Outcome {
 	}
 	s := &Stage{Lab: lab, Times: a.Times, Rounds: plan.Rounds(a.Plan.Steps), attempt: a, config: r.config, lane: lane, differsAt: -1}
 	running, stop := lab.Context(ctx)
-	if err = s.setUp(running, r.stores); err == nil {
+	if r.isolates {
+		err = s.Isolate()
+	}
+	if err == nil {
+		err = s.setUp(running, r.stores)
+	}
+	if err == nil {
 		err = s.run(running)
 	}
 	outcome := s.judge(running, cmp.Or(context.Cause(running), err))

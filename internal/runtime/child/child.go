@@ -49,6 +49,11 @@ func Run(ctx context.Context, cmd *exec.Cmd) error {
 	if err := Start(cmd, syscall.SIGKILL); err != nil {
 		return err
 	}
+	return Wait(ctx, cmd)
+}
+
+// Wait is Run for a cmd that has been started.
+func Wait(ctx context.Context, cmd *exec.Cmd) error {
 	defer context.AfterFunc(ctx, func() { _ = Signal(cmd, syscall.SIGKILL) })()
 	err := cmd.Wait()
 	if err != nil && ctx.Err() != nil {

@@ -55,7 +55,11 @@ func (r *processRuntime) Start(_ context.Context, spec Spec) (Instance, error) {
 	if r.closed {
 		return nil, errors.New("the runtime is closed")
 	}
-	if err := child.Start(cmd, p.killSignal); err != nil {
+	start := func(cmd *exec.Cmd) error { return child.Start(cmd, p.killSignal) }
+	if spec.Network != nil {
+		start = spec.Network.Start
+	}
+	if err := start(cmd); err != nil {
 		return nil, fmt.Errorf("start %s: %w", spec.Name, err)
 	}
 	go p.reap()

@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"github.com/racelab/racelab/internal/runtime/binaries"
+	"github.com/racelab/racelab/internal/runtime/netns"
 )
 
 // The names that select a runtime.
@@ -68,6 +69,8 @@ type Spec struct {
 	// OwnNetwork gives a container a network namespace of its own, for a program
 	// with fixed ports. It cannot listen on a reserved address.
 	OwnNetwork bool
+	// Network, if set, is the namespace of a child process, which cannot then be Unprivileged.
+	Network *netns.Network
 	// KillSignal ends the program at once. Zero means SIGKILL.
 	KillSignal syscall.Signal
 }

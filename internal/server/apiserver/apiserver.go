@@ -4,7 +4,9 @@ package apiserver
 import (
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"net"
+	"net/netip"
 	"os"
 	"path/filepath"
 
@@ -54,6 +56,20 @@ func Flags(dir, listen, etcd string) []string {
 		"--disable-admission-plugins=ServiceAccount",
 		"--enable-priority-and-fairness=false", "--allow-privileged=true",
 	}
+}
+
+// Confine returns the further flags for Service addresses that are not on loopback.
+// The server would dial those, and the pods' and the nodes', for a proxy, a log or a
+// webhook. So all such traffic is sent to a socket that does not exist.
+func Confine(dir string, services netip.Prefix) ([]string, error) {
+	path := filepath.Join(dir, "egress.yaml")
+	egress := fmt.Sprintf(`apiVersion: apiserver.k8s.io/v1beta1
+kind: EgressSelectorConfiguration
+egressSelections:
+  - name: cluster
+    connection: {proxyProtocol: HTTPConnect, transport: {uds: {udsName: %q}}}
+`, os.DevNull+"/racelab-runs-no-pods")
+	return []string{"--service-cluster-ip-range=" + services.String(), "--egress-selector-config-file=" + path}, os.WriteFile(path, []byte(egress), 0o600)
 }
 
 // Config returns an unthrottled client configuration for the server at address.

@@ -8,23 +8,23 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/workqueue"
 
 	"github.com/racelab/racelab/fixtures"
 	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/explore/plan"
 	"github.com/racelab/racelab/internal/input/manifests"
+	"github.com/racelab/racelab/internal/server/kubelet"
 )
 
 const crdResource = "customresourcedefinitions.apiextensions.k8s.io"
 
 // controlPlane is a control plane with the manifests applied. It has one observer of
-// all kinds, from whose history each session copies its own changes.
+// all kinds, which hands each change to the session that it belongs to.
 type controlPlane struct {
 	client
 	site       *fixtures.Site
@@ -32,11 +32,23 @@ type controlPlane struct {
 	webhooks   *fixtures.Webhooks
 	// perRun are the manifests that each session applies for itself.
 	perRun []manifests.Object
-	// installed has the keys of what was there before any session.
-	installed map[string]bool
-	// finished has the namespaces of past exclusive sessions.
+	// installed has what was there before any session.
+	installed map[string]*history.Record
+	// life ends when the control plane is closed, or fails.
+	life     context.Context
+	contents contents
+	// sessions has each by its namespace, or an exclusive one by "".
+	sessions sync.Map
+	// finished has the namespaces of past sessions, and sweeps those that have changed.
 	finished sync.Map
-	observed []schema.GroupKind
+	sweeps   workqueue.TypedInterface[string]
+
+	controllers *fixtures.Server
+	observed    []schema.GroupKind
+	// uncollected has the resources that came after the collector's start.
+	uncollected  []string
+	endpoints    sync.Once
+	endpointsErr error
 }
 
 func (p *Pool) startPlane(ctx context.Context) (*controlPlane, error) {
@@ -44,24 +56,29 @@ func (p *Pool) startPlane(ctx context.Context) (*controlPlane, error) {
 	if err != nil {
 		return nil, err
 	}
-	started := &controlPlane{site: site, installed: map[string]bool{}}
-	if err := started.start(ctx, p.config); err != nil {
+	started := &controlPlane{site: site, installed: map[string]*history.Record{}, contents: contents{objects: map[string]map[string]history.Record{}}}
+	started.life, _ = site.Context(context.Background()) // Closing the site ends it.
+	started.sweeps = started.startSweepers(started.life)
+	if err := started.start(ctx, p.config, p.addresses); err != nil {
 		return nil, errors.Join(err, site.Close(ctx))
 	}
 	return started, nil
 }
 
-func (p *controlPlane) start(ctx context.Context, c *config.Config) (err error) {
-	options := fixtures.KubernetesOptions{Dedicated: true}
-	var controllers []string
+func (p *controlPlane) start(ctx context.Context, c *config.Config, ranges addresses) (err error) {
+	options := fixtures.KubernetesOptions{Dedicated: true, Services: ranges.services}
+	controllers := []string{"disruption"} // It shares the collector's informers, and so costs next to nothing.
 	if len(c.Accounts) > 0 {
-		options.Flags, controllers = []string{"--authorization-mode=RBAC"}, []string{"clusterrole-aggregation"}
+		options.Flags, controllers = []string{"--authorization-mode=RBAC"}, append(controllers, "clusterrole-aggregation")
 	}
 	if p.kubernetes, err = p.site.Kubernetes(ctx, options); err != nil {
 		return err
 	}
 	if p.client, err = newClient(p.kubernetes.Admin()); err != nil {
 		return err
+	}
+	if err := kubelet.Register(ctx, p.kubernetes.Admin(), ranges.pods); err != nil {
+		return fmt.Errorf("create the node: %w", err)
 	}
 	if c.HasWebhooks() {
 		if p.webhooks, err = p.kubernetes.Webhooks(ctx); err != nil {
@@ -79,7 +96,7 @@ func (p *controlPlane) start(ctx context.Context, c *config.Config) (err error) 
 	for _, controller := range c.Cluster.Controllers {
 		controllers = append(controllers, string(controller))
 	}
-	if _, err := p.kubernetes.RunControllers(ctx, controllers...); err != nil {
+	if p.controllers, err = p.kubernetes.RunControllers(ctx, controllers...); err != nil {
 		return err
 	}
 	if err := awaitAggregation(ctx, p.kubernetes.Admin(), c); err != nil {
@@ -88,8 +105,8 @@ func (p *controlPlane) start(ctx context.Context, c *config.Config) (err error) 
 	if err := p.observeNewKinds(ctx, c.Manifests); err != nil {
 		return err
 	}
-	for _, record := range p.contents() {
-		p.installed[record.Key] = true
+	for _, record := range p.contents.all() {
+		p.installed[record.Key] = &record
 	}
 	return nil
 }
@@ -161,7 +178,7 @@ func (p *controlPlane) observeNewKinds(ctx context.Context, objects []manifests.
 				kind = stored
 			}
 		}
-		if err := p.kubernetes.Observe(ctx, kind); err != nil {
+		if err := p.kubernetes.Follow(ctx, p.take, kind); err != nil {
 			return err
 		}
 		p.observed = append(p.observed, kind.GroupKind())
@@ -169,9 +186,22 @@ func (p *controlPlane) observeNewKinds(ctx context.Context, objects []manifests.
 	return nil
 }
 
-func (p *controlPlane) contents() (records []history.Record) {
-	p.site.Recorder.View(func(h *history.History) { records = h.Contents(history.Kubernetes, "") })
-	return records
+// take is told of every change.
+func (p *controlPlane) take(change history.Change) {
+	p.contents.apply(change.Record)
+	home := homeOf(change.Key)
+	if home != "" {
+		p.sweeps.Add(home)
+	}
+	if _, finished := p.finished.Load(home); finished || home == p.kubernetes.Namespace || isSystem(change.Key) || isDerived(change.Record) {
+		return
+	}
+	for _, scope := range slices.Compact([]string{home, ""}) {
+		found, _ := p.sessions.Load(scope)
+		if session, exists := found.(*Session); exists {
+			session.take(change)
+		}
+	}
 }
 
 // isSystem spots what the control plane keeps for itself, some of it late.
@@ -181,29 +211,4 @@ func isSystem(key string) bool {
 		key == "services/default/kubernetes" || resource == "namespaces" && (name == "default" || strings.HasPrefix(name, "kube-")) ||
 		resource == "priorityclasses.scheduling.k8s.io" && strings.HasPrefix(name, "system-") ||
 		resource == "clustertrustbundles.certificates.k8s.io" && strings.HasPrefix(name, "kubernetes.io:")
-}
-
-// reset removes all that an exclusive session left, namespaces last.
-func (p *controlPlane) reset(ctx context.Context) error {
-	return wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, 10*time.Second, true, func(ctx context.Context) (bool, error) {
-		var keys, namespaces []string
-		for _, record := range p.contents() {
-			switch {
-			case p.installed[record.Key] || isSystem(record.Key):
-			case strings.HasPrefix(record.Key, "namespaces/"):
-				namespaces = append(namespaces, record.Key)
-			default:
-				keys = append(keys, record.Key)
-			}
-		}
-		if len(keys) == 0 {
-			keys = namespaces
-		}
-		for _, key := range keys {
-			if err := p.remove(ctx, key, ""); err != nil {
-				return false, fmt.Errorf("remove %s: %w", key, err)
-			}
-		}
-		return len(keys) == 0, nil
-	})
 }

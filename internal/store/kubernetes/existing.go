@@ -18,11 +18,11 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/racelab/racelab/fixtures"
 	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/explore/plan"
 	"github.com/racelab/racelab/internal/input/manifests"
+	"github.com/racelab/racelab/internal/server/kubelet"
 	"github.com/racelab/racelab/internal/wire/kubewire"
 )
 
@@ -194,7 +194,9 @@ func (s *Session) enterExisting(ctx context.Context) error {
 		err = s.Observe(ctx, x.ownKinds...)
 	}
 	if err == nil && !x.hasNodes {
-		s.pods, err = fixtures.SimulatePods(x.admin, s.Namespace)
+		if s.pods, err = kubelet.Start(x.admin, s.Namespace, onLoopback.pods); err == nil {
+			s.pods.Watch()
+		}
 	}
 	return err
 }
@@ -219,7 +221,11 @@ func (s *Session) claim(ctx context.Context, place located, target plan.Target) 
 // clearExisting removes the run's namespace, and what its clients created elsewhere.
 // What another client has put into the namespace is deleted with it, but keeps its finalizers.
 func (s *Session) clearExisting(ctx context.Context) error {
-	x, objects := s.pool.existing, slices.Concat(s.created, s.createdElsewhere())
+	elsewhere := slices.DeleteFunc(s.createdByClients(), func(o created) bool {
+		_, namespace, _ := splitKey(o.key)
+		return namespace == s.Namespace
+	})
+	x, objects := s.pool.existing, slices.Concat(s.created, elsewhere)
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
 	// Nothing can be created in a namespace that is being deleted.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/explore/traffic"
+	"github.com/racelab/racelab/internal/server/kubelet"
 	"github.com/racelab/racelab/internal/store/model"
 )
 
@@ -61,10 +62,5 @@ func (w OtherWriter) mayWrite(key string) error {
 	return nil
 }
 
-// HoldPods returns the function that keeps new pods Pending, or nil if the pods are real.
-func (s *Session) HoldPods() func() (release func()) {
-	if s.pods == nil {
-		return nil
-	}
-	return s.pods.Hold
-}
+// Pods returns what plays the kubelet, or nil if the pods are real.
+func (s *Session) Pods() *kubelet.Kubelet { return s.pods }

@@ -17,9 +17,10 @@ import (
 
 // Pool holds the control planes of one exploration. It is safe for concurrent use.
 type Pool struct {
-	host   *fixtures.Host
-	config *config.Config
-	logDir string
+	host      *fixtures.Host
+	config    *config.Config
+	logDir    string
+	addresses addresses
 	// existing is set if the user's cluster serves instead.
 	existing *existing
 
@@ -37,7 +38,7 @@ type Pool struct {
 // NewPool starts control planes as they are needed: one to share, and up to
 // exclusive others.
 func NewPool(host *fixtures.Host, c *config.Config, logDir string, exclusive int) *Pool {
-	return &Pool{host: host, config: c, logDir: logDir, slots: make(chan struct{}, exclusive)}
+	return &Pool{host: host, config: c, logDir: logDir, addresses: onLoopback, slots: make(chan struct{}, exclusive)}
 }
 
 // Exclusive is how many exclusive sessions can go on at once.

@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/tools/cache"
 
 	"github.com/racelab/racelab/fixtures"
 	"github.com/racelab/racelab/history"
@@ -18,6 +19,7 @@ import (
 	"github.com/racelab/racelab/internal/explore/plan"
 	"github.com/racelab/racelab/internal/explore/traffic"
 	"github.com/racelab/racelab/internal/input/manifests"
+	"github.com/racelab/racelab/internal/server/kubelet"
 	"github.com/racelab/racelab/internal/store"
 	"github.com/racelab/racelab/internal/store/model"
 )
@@ -39,10 +41,14 @@ type Session struct {
 	exclusive bool
 	hasSlot   bool
 	// admin is for setting up. user passes the gate.
-	admin, user  client
-	pods         *fixtures.Pods
-	perRun       []manifests.Object
-	subscription *subscription
+	admin, user client
+	// pods is nil if they are real.
+	pods   *kubelet.Kubelet
+	perRun []manifests.Object
+	// hasEndpoints tells that the run has asked for the endpoint controllers, and
+	// definedKinds that it has changed a CRD since the observer last looked.
+	hasEndpoints bool
+	definedKinds atomic.Bool
 	// dirty tells that the run changed what no reset restores.
 	dirty atomic.Bool
 	// created has the cluster-scoped objects that steps made in an existing cluster.
@@ -107,40 +113,49 @@ func (s *Session) enterPlane(ctx context.Context) (err error) {
 		return errors.Join(s.Err(), err)
 	}
 	s.admin, s.Webhooks, s.perRun = s.plane.client, s.plane.webhooks, s.plane.perRun
-	s.subscription = subscribe(s.plane.site.Recorder, s.take)
-	scope := s.Namespace
-	if s.exclusive {
-		scope = ""
+	if s.pods, err = kubelet.Start(s.Admin(), s.scope(), s.pool.addresses.pods); err != nil {
+		return err
 	}
-	s.pods, err = fixtures.SimulatePods(s.Admin(), scope)
-	return err
+	s.plane.sessions.Store(s.scope(), s)
+	if s.exclusive { // The manifests may have pods and claims.
+		for key := range s.plane.installed {
+			resource, namespace, name := splitKey(key)
+			s.pods.Notice(resource, cache.NewObjectName(namespace, name))
+		}
+	}
+	return nil
 }
 
-// take records a change of the control plane, if it is this run's.
+// scope is the namespace whose changes are the run's, or "" for all.
+func (s *Session) scope() string {
+	if s.exclusive {
+		return ""
+	}
+	return s.Namespace
+}
+
+// take records a change that is this run's.
 func (s *Session) take(change history.Change) {
 	resource, namespace, name := splitKey(change.Key)
-	if resource == "namespaces" {
-		namespace = name
-	}
-	_, finished := s.plane.finished.Load(namespace)
-	if finished || !s.exclusive && namespace != s.Namespace {
-		return
-	}
-	if s.plane.installed[change.Key] || resource == crdResource {
+	if _, isInstalled := s.plane.installed[change.Key]; isInstalled && change.Deleted || !isInstalled && resource == crdResource {
 		s.dirty.Store(true)
 	}
-	if resource != crdResource && (resource != "namespaces" || name != s.Namespace) {
+	if resource == crdResource {
+		s.definedKinds.Store(true)
+	} else if resource != namespaceResource || name != s.Namespace {
 		s.site.Recorder.Add(history.Event{Change: &change})
+	}
+	if !change.Deleted {
+		s.pods.Notice(resource, cache.NewObjectName(namespace, name))
 	}
 }
 
 // Sync returns once all that the control plane has committed is in the history.
 // In an existing cluster, the site's own Sync does that.
 func (s *Session) Sync(ctx context.Context) error {
-	if s.subscription == nil {
+	if s.plane == nil {
 		return nil
 	}
-	defer s.subscription.flush()
 	return s.plane.site.Sync(ctx)
 }
 
@@ -160,14 +175,6 @@ func (s *Session) Install(ctx context.Context, variables config.Variables) error
 		}
 	}
 	return s.awaitGrants(ctx, variables)
-}
-
-// ObserveNewKinds follows the kinds of any CRDs that the run has installed.
-func (s *Session) ObserveNewKinds(ctx context.Context) error {
-	if !s.dirty.Load() {
-		return nil
-	}
-	return s.plane.observeNewKinds(ctx, nil)
 }
 
 // NeedsToBeAlone reports whether a client's call shows that the run cannot share a
@@ -198,26 +205,25 @@ func (s *Session) Close(ctx context.Context) error {
 	if s.hasSlot {
 		defer func() { <-s.pool.slots }()
 	}
-	if s.subscription != nil {
-		s.subscription.stop()
-	}
 	if s.pods != nil {
 		s.pods.Stop()
 	}
 	if s.Webhooks != nil {
 		s.Webhooks.Route(nil)
 	}
+	if s.plane != nil && s.Kubernetes != nil {
+		s.plane.sessions.Delete(s.scope())
+		// No observer follows Leases, and one that stayed would be the next operator's rival.
+		for _, o := range s.createdByClients() {
+			if resourceOf(o.key) == model.Leases && s.admin.remove(ctx, o.key, o.uid) != nil {
+				s.dirty.Store(true)
+			}
+		}
+		s.plane.discard(s.Namespace)
+	}
 	switch {
 	case s.plane != nil && s.exclusive:
-		if s.Kubernetes != nil {
-			s.plane.finished.Store(s.Namespace, true)
-		}
-		dirty := s.dirty.Load()
-		// No observer follows Leases, so the reset would leave the next operator a rival.
-		for _, o := range s.createdElsewhere() {
-			dirty = dirty || strings.HasPrefix(o.key, model.Leases+"/") && s.admin.remove(ctx, o.key, o.uid) != nil
-		}
-		return s.pool.release(ctx, s.plane, dirty)
+		return s.pool.release(ctx, s.plane, s.dirty.Load())
 	case s.plane == nil && s.Kubernetes != nil:
 		if err := s.clearExisting(ctx); err != nil {
 			return fmt.Errorf("clear the namespace %s of the existing cluster: %w", s.Namespace, err)
@@ -226,12 +232,12 @@ func (s *Session) Close(ctx context.Context) error {
 	return nil
 }
 
-// createdElsewhere returns what the run's clients created outside its namespace.
-func (s *Session) createdElsewhere() (objects []created) {
+// createdByClients returns what the run's clients created.
+func (s *Session) createdByClients() (objects []created) {
 	s.site.Recorder.View(func(h *history.History) {
 		for op := range h.Operations() {
 			isCreate := op.Store == history.Kubernetes && op.Verb == "create" && op.Subresource == ""
-			if isCreate && op.Namespace != s.Namespace && op.Result.Committed && len(op.Result.Records) == 1 {
+			if isCreate && op.Result.Committed && len(op.Result.Records) == 1 {
 				objects = append(objects, created{op.Result.Records[0].Key, types.UID(model.ObjectOf(op.Result.Records[0]).Metadata.UID)})
 			}
 		}

@@ -1,0 +1,243 @@
+// Package netns gives child processes a Linux network namespace with no route
+// out, so that a made-up address leads nowhere. Its loopback is joined to the
+// machine's, port by port:
+//
+//	a program -> 127.0.0.1:P inside  -> the machine's listener on P  (mirrored)
+//	a client  -> 127.0.0.1:P outside -> a program's listener on P    (published)
+//
+// It needs no privilege where users may make user namespaces.
+package netns
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/netip"
+	"os"
+	"os/exec"
+	"sync"
+	"time"
+)
+
+// rescan is how soon a listener that opens after a program's start can be reached.
+const rescan = 250 * time.Millisecond
+
+// This executable plays the keeper, or a program that does nothing, if it is started under these names.
+const self, keeperName, idlerName = "/proc/self/exe", "racelab-network", "racelab-idler"
+
+// Network is one namespace. It is safe for concurrent use.
+type Network struct {
+	keeper *keeper
+	hides  func(port uint16) bool
+	// life ends with Close, and the listeners and connections with it.
+	life context.Context
+	end  context.CancelFunc
+
+	mu        sync.Mutex
+	mirrors   map[netip.AddrPort]net.Listener
+	published map[uint16]net.Listener
+}
+
+// Available returns why this machine allows no such namespace, or nil.
+var Available = sync.OnceValue(func() error {
+	n, err := New(func(uint16) bool { return true })
+	if err != nil {
+		return err
+	}
+	// Some sandboxes allow the namespace, but not how programs are started in it.
+	return errors.Join(n.startAnything(), n.Close())
+})
+
+func (n *Network) startAnything() error {
+	nowhere, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	defer nowhere.Close()
+	cmd := &exec.Cmd{Path: self, Args: []string{idlerName}, Stdout: nowhere}
+	if err := n.Start(cmd); err != nil {
+		return err
+	}
+	return cmd.Wait()
+}
+
+// New makes a namespace from which each TCP listener on the machine's loopback
+// can be reached, but for the ports that hides reports.
+func New(hides func(port uint16) bool) (*Network, error) {
+	keeper, err := startKeeper()
+	if err != nil {
+		return nil, fmt.Errorf("make a network namespace: %w", err)
+	}
+	n := &Network{keeper: keeper, hides: hides, mirrors: map[netip.AddrPort]net.Listener{}, published: map[uint16]net.Listener{}}
+	n.life, n.end = context.WithCancel(context.Background())
+	go func() {
+		for ticks := time.Tick(rescan); ; {
+			select {
+			case <-n.life.Done():
+				return
+			case <-ticks:
+				_ = n.mirror() // The next Start reports it.
+			}
+		}
+	}()
+	return n, nil
+}
+
+// Start is like cmd.Start, with the process in the namespace and in a group of
+// its own. It is killed if this one dies. Of cmd, it reads the path, arguments,
+// environment and folder, and Stdout, which must be a file and takes both outputs.
+func (n *Network) Start(cmd *exec.Cmd) error {
+	output, isFile := cmd.Stdout.(*os.File)
+	if !isFile {
+		return errors.New("the output of a program in a network namespace must be a file")
+	}
+	if err := errors.Join(cmd.Err, n.mirror()); err != nil {
+		return err
+	}
+	started, _, err := n.keeper.ask(request{Start: &program{cmd.Path, cmd.Dir, cmd.Args, cmd.Env}}, output)
+	if err == nil {
+		cmd.Process, err = os.FindProcess(started.PID)
+	}
+	return err
+}
+
+// Dial connects to an address in the namespace.
+func (n *Network) Dial(_ context.Context, address string) (net.Conn, error) {
+	_, socket, err := n.keeper.ask(request{Dial: address}, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer socket.Close()
+	return net.FileConn(socket)
+}
+
+// Publish makes a loopback address of the machine lead to the same one in the
+// namespace. While nothing listens there, a connection is accepted and then reset.
+func (n *Network) Publish(address string) error {
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return err
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.published[netip.MustParseAddrPort(listener.Addr().String()).Port()] = listener
+	go n.forward(listener, n.Dial)
+	return nil
+}
+
+// mirror brings the listeners inside in line with the machine's.
+func (n *Network) mirror() error {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	outside, err := loopbackListeners()
+	if err = errors.Join(err, n.life.Err()); err != nil {
+		return fmt.Errorf("list this machine's listeners: %w", err)
+	}
+	wanted := map[netip.AddrPort]bool{}
+	for _, address := range outside {
+		wanted[address] = n.published[address.Port()] == nil && !n.hides(address.Port())
+	}
+	for address, listener := range n.mirrors {
+		if !wanted[address] {
+			_ = listener.Close()
+			delete(n.mirrors, address)
+		}
+	}
+	for address, isWanted := range wanted {
+		if !isWanted || n.mirrors[address] != nil {
+			continue
+		}
+		// It fails if a program inside has the port, and that one then keeps it.
+		if listener, err := n.listen(address); err == nil {
+			n.mirrors[address] = listener
+			go n.forward(listener, func(ctx context.Context, address string) (net.Conn, error) {
+				return new(net.Dialer).DialContext(ctx, "tcp", address)
+			})
+		}
+	}
+	return nil
+}
+
+func (n *Network) listen(address netip.AddrPort) (net.Listener, error) {
+	_, socket, err := n.keeper.ask(request{Listen: address.String()}, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer socket.Close()
+	return net.FileListener(socket)
+}
+
+// forward joins each of the listener's connections to the same address on the other side.
+func (n *Network) forward(listener net.Listener, dial func(context.Context, string) (net.Conn, error)) {
+	for {
+		client, err := listener.Accept()
+		if err != nil {
+			return
+		}
+		go func() {
+			defer client.Close()
+			server, err := dial(n.life, listener.Addr().String())
+			if err != nil {
+				reset(client)
+				return
+			}
+			defer server.Close()
+			defer context.AfterFunc(n.life, func() { reset(client, server) })()
+			var copying sync.WaitGroup
+			copying.Go(func() { pipe(server, client) })
+			pipe(client, server)
+			copying.Wait()
+		}()
+	}
+}
+
+// pipe passes on the bytes of one direction, and how they ended.
+func pipe(to, from net.Conn) {
+	// For small messages, read and write cost less than the splice that io.Copy would choose.
+	_, err := io.Copy(struct{ io.Writer }{to}, struct{ io.Reader }{from})
+	if tcp, ok := to.(*net.TCPConn); !ok || err != nil || tcp.CloseWrite() != nil {
+		reset(to, from)
+	}
+}
+
+func reset(conns ...net.Conn) {
+	for _, conn := range conns {
+		if tcp, ok := conn.(*net.TCPConn); ok {
+			_ = tcp.SetLinger(0)
+		}
+		_ = conn.Close()
+	}
+}
+
+// Close kills the programs that still run, and frees the published addresses.
+func (n *Network) Close() error {
+	n.end()
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for _, listener := range n.mirrors {
+		_ = listener.Close()
+	}
+	for _, listener := range n.published {
+		_ = listener.Close()
+	}
+	return n.keeper.stop()
+}
+
+// request is one of three things that the keeper does in the namespace.
+type request struct {
+	Listen, Dial string
+	Start        *program
+}
+
+type program struct {
+	Path, Dir string
+	Args, Env []string
+}
+
+// reply comes with a socket, if the request was for one.
+type reply struct {
+	Error string
+	PID   int
+}

@@ -1,0 +1,111 @@
+package netns_test
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/racelab/racelab/internal/runtime/netns"
+)
+
+// TestMain also plays the program in the namespace.
+func TestMain(m *testing.M) {
+	switch address := os.Getenv("ADDRESS"); os.Getenv("ROLE") {
+	case "":
+		m.Run()
+	case "client":
+		fmt.Print(get(address))
+		os.Exit(3)
+	case "server":
+		fmt.Print(http.ListenAndServe(address, saying("inside")))
+	case "interfaces":
+		all, _ := net.InterfaceAddrs()
+		for _, own := range all {
+			fmt.Println(netip.MustParsePrefix(own.String()).Addr().IsLoopback())
+		}
+	}
+}
+
+func saying(text string) http.Handler {
+	return http.HandlerFunc(func(out http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(out, text) })
+}
+
+func get(address string) string {
+	response, err := (&http.Client{Transport: &http.Transport{DisableKeepAlives: true}}).Get("http://" + address)
+	if err != nil {
+		return err.Error()
+	}
+	defer response.Body.Close()
+	body, _ := io.ReadAll(response.Body)
+	return string(body)
+}
+
+// start returns the program, and a function that waits for it and gives its output.
+func start(t *testing.T, n *netns.Network, role, address string) (*exec.Cmd, func() string) {
+	g := NewWithT(t)
+	output, err := os.Create(filepath.Join(t.TempDir(), "output"))
+	g.Expect(err).NotTo(HaveOccurred())
+	defer output.Close()
+	cmd := exec.Command(os.Args[0])
+	cmd.Env, cmd.Stdout = []string{"ROLE=" + role, "ADDRESS=" + address}, output
+	g.Expect(n.Start(cmd)).To(Succeed())
+	return cmd, func() string {
+		_ = cmd.Wait()
+		text, _ := os.ReadFile(output.Name())
+		return string(text)
+	}
+}
+
+func open(t *testing.T, hidden string) *netns.Network {
+	if err := netns.Available(); err != nil && os.Getenv("CI") == "" {
+		t.Skip(err)
+	}
+	n, err := netns.New(func(port uint16) bool { return fmt.Sprint("127.0.0.1:", port) == hidden })
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	return n
+}
+
+func TestAProgramReachesLoopbackAndHasNoOtherInterface(t *testing.T) {
+	g := NewWithT(t)
+	service, hidden := httptest.NewServer(saying("outside")), httptest.NewServer(saying("hidden"))
+	defer service.Close()
+	defer hidden.Close()
+	n := open(t, hidden.Listener.Addr().String())
+
+	client, output := start(t, n, "client", service.Listener.Addr().String())
+	g.Expect(output()).To(Equal("outside"))
+	g.Expect(client.ProcessState.ExitCode()).To(Equal(3))
+	_, output = start(t, n, "client", hidden.Listener.Addr().String())
+	g.Expect(output()).To(ContainSubstring("connection refused"))
+	_, output = start(t, n, "interfaces", "")
+	g.Expect(output()).To(MatchRegexp(`^(true\n)+$`))
+	g.Expect(n.Close()).To(Succeed())
+}
+
+func TestAProgramIsReachedWhereItIsPublishedAndEndsWithItsNetwork(t *testing.T) {
+	g, n := NewWithT(t), open(t, "")
+	free := httptest.NewServer(nil)
+	address := free.Listener.Addr().String()
+	free.Close()
+	g.Expect(n.Publish(address)).To(Succeed())
+	g.Expect(n.Dial(t.Context(), address)).Error().To(MatchError(ContainSubstring("refused")))
+
+	server, wait := start(t, n, "server", address)
+	g.Eventually(get).WithArguments(address).WithTimeout(time.Minute).Should(Equal("inside"))
+	_, output := start(t, n, "client", address)
+	g.Expect(output()).To(Equal("inside"))
+
+	g.Expect(n.Close()).To(Succeed())
+	wait()
+	g.Expect(server.ProcessState.String()).To(Equal("signal: killed"))
+}

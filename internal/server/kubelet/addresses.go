@@ -1,0 +1,59 @@
+package kubelet
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+	"net/netip"
+	"sync"
+
+	"k8s.io/client-go/tools/cache"
+)
+
+// addresses gives each pod one that follows from its name, so that runs agree on
+// it, and on whatever an operator sorts or hashes by it, in any order of creation.
+type addresses struct {
+	within netip.Prefix
+
+	mu    sync.Mutex
+	given map[cache.ObjectName]netip.Addr
+	used  map[netip.Addr]bool
+}
+
+func newAddresses(within netip.Prefix) *addresses {
+	return &addresses{within: within, given: map[cache.ObjectName]netip.Addr{}, used: map[netip.Addr]bool{}}
+}
+
+func nodeAddress(within netip.Prefix) netip.Addr {
+	if within.IsSingleIP() {
+		return within.Addr()
+	}
+	return within.Addr().Next()
+}
+
+func (a *addresses) of(pod cache.ObjectName) netip.Addr {
+	if a.within.IsSingleIP() {
+		return a.within.Addr()
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if address, known := a.given[pod]; known {
+		return address
+	}
+	// The first two are the network's and the node's, and the last is for broadcast.
+	first, count := binary.BigEndian.Uint32(a.within.Addr().AsSlice())+2, uint32(1)<<(32-a.within.Bits())-3
+	var address netip.Addr
+	for i, hash := uint32(0), crc32.ChecksumIEEE([]byte(pod.Name))%count; i < count; i++ {
+		if address, _ = netip.AddrFromSlice(binary.BigEndian.AppendUint32(nil, first+(hash+i)%count)); !a.used[address] {
+			break
+		}
+	}
+	a.given[pod], a.used[address] = address, true
+	return address
+}
+
+// retire gives the pod's address to no further pod.
+func (a *addresses) retire(pod cache.ObjectName) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	delete(a.given, pod)
+}

@@ -1,0 +1,49 @@
+package kubelet
+
+import (
+	"context"
+	"net/netip"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+)
+
+const nodeName = "racelab-node"
+
+// Register creates the Ready node on which pods are put, with room for any of them.
+func Register(ctx context.Context, config *rest.Config, addressRange netip.Prefix) error {
+	core, err := typedcorev1.NewForConfig(config)
+	if err != nil {
+		return err
+	}
+	room := corev1.ResourceList{
+		corev1.ResourceCPU: resource.MustParse("1k"), corev1.ResourceMemory: resource.MustParse("4Ti"),
+		corev1.ResourceEphemeralStorage: resource.MustParse("100Ti"), corev1.ResourcePods: resource.MustParse("10k"),
+	}
+	node, err := core.Nodes().Create(ctx, &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: nodeName, Labels: map[string]string{
+			corev1.LabelHostname: nodeName, corev1.LabelOSStable: "linux", corev1.LabelArchStable: "amd64",
+			corev1.LabelTopologyRegion: "racelab", corev1.LabelTopologyZone: "racelab-a",
+		}},
+		Spec: corev1.NodeSpec{PodCIDR: addressRange.String()},
+		Status: corev1.NodeStatus{
+			Capacity: room, Allocatable: room, NodeInfo: corev1.NodeSystemInfo{OperatingSystem: "linux", Architecture: "amd64"},
+			Addresses: []corev1.NodeAddress{
+				{Type: corev1.NodeInternalIP, Address: nodeAddress(addressRange).String()}, {Type: corev1.NodeHostName, Address: nodeName},
+			},
+			Conditions: []corev1.NodeCondition{{
+				Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady", LastHeartbeatTime: metav1.Now(), LastTransitionTime: metav1.Now(),
+			}},
+		},
+	}, metav1.CreateOptions{})
+	if err != nil {
+		return err
+	}
+	// The API server taints a new node as not ready, and no controller here takes that off.
+	node.Spec.Taints = nil
+	_, err = core.Nodes().Update(ctx, node, metav1.UpdateOptions{})
+	return err
+}
