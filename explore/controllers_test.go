@@ -22,7 +22,7 @@ func TestOnlyTheControllersThatTheConfigListsRun(t *testing.T) {
 		g.Expect(os.WriteFile(config, []byte(`
 operator: {command: [./deployer, "${NAMESPACE}"]}
 cluster: {controllers: [`+controller+`]}
-patterns: [crash]
+patterns: [crash, pod-disruption]
 references: 2
 settle: {patience: 1s, deadline: 3s}
 workloads: [{name: deploy, steps: [{apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: web}}}]}]
@@ -33,9 +33,12 @@ invariants: [{name: two pods are ready, eventually: object.Deployment.web.status
 		return result
 	}
 
+	held := func(id string) OmegaMatcher { return And(HaveField("ID", id), HaveField("Verdict", invariants.Held)) }
 	listed := exploreWith("deployment")
 	g.Expect(listed).To(explore.FindNothing())
-	g.Expect(listed.Scenarios).To(ContainElement(And(HaveField("ID", "deploy/crash/1"), HaveField("Verdict", invariants.Held))))
+	g.Expect(listed.Scenarios).To(ContainElement(held("deploy/crash/1")))
+	g.Expect(listed.Scenarios).To(ContainElements(held("deploy/pod-disruption/1"), held("deploy/pod-disruption/2"), held("deploy/pod-disruption/3")))
+	g.Expect(listed.Findings).To(BeEmpty(), "not even a warning")
 	unlisted := exploreWith("job")
 	g.Expect(unlisted.Findings).To(ContainElement(HaveField("String()", ContainSubstring("two pods are ready"))), unlisted.String())
 }

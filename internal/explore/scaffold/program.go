@@ -177,7 +177,7 @@ func (g *program) readWebhookPort() {
 	case g.defined.flags["webhook-port"] && g.freePort(port) != "":
 		g.command = append(g.command, "--webhook-port="+g.free[port])
 	default:
-		g.warn("the webhooks use port %d, so plans run one at a time; give the %s a flag for the port, and set its webhookPort", port, g.name)
+		g.warn("the webhooks use port %d, so plans run one at a time where they get no network namespace; give the %s a flag for the port, and set its webhookPort", port, g.name)
 	}
 }
 
