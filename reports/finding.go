@@ -8,10 +8,11 @@ import (
 	"strings"
 
 	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/findingid"
 	"github.com/racelab/racelab/invariants"
 )
 
-// Finding is one kind of damage, with the plans that show it.
+// Finding is one kind of damage from one place in the program, with the plans that show it.
 type Finding struct {
 	// ID is the same from run to run, and from shard to shard.
 	ID    string        `json:"id"`
@@ -24,6 +25,20 @@ type Finding struct {
 	Scenarios []string `json:"scenarios"`
 	// Plan is the path of the first one's plan, under the output folder.
 	Plan string `json:"plan,omitempty"`
+	// Source is the line of the first of Sites that has one.
+	Source *Source `json:"source,omitempty"`
+	Sites  []Site  `json:"sites,omitempty"`
+	Story  Story   `json:"story,omitzero"`
+	// Differences are those from the reference, with the one that caused the others first.
+	Differences []string `json:"differences,omitempty"`
+	// Evidence, if set, stands for that of the first scenario's violation.
+	Evidence []invariants.Evidence `json:"evidence,omitempty"`
+	// Parting has the run's writes beside its reference's, from where they part.
+	Parting []Beside `json:"parting,omitempty"`
+	// Known is set if the config lists it.
+	Known *Known `json:"known,omitempty"`
+	// Config is the path of racelab.yaml in its repository.
+	Config string `json:"config,omitempty"`
 }
 
 func (f Finding) validate() error {
@@ -49,7 +64,7 @@ func errorsFirst(findings []Finding) []Finding {
 }
 
 // unite merges the findings of one id, in an order that depends on the scenarios
-// alone. The gravest, and then the earliest, speaks for the others.
+// alone. The gravest, and then the earliest that was located, speaks for the others.
 func unite(findings []Finding, scenarios []Scenario) []Finding {
 	places := map[string]int{}
 	for i, s := range slices.Backward(scenarios) {
@@ -57,8 +72,15 @@ func unite(findings []Finding, scenarios []Scenario) []Finding {
 	}
 	inOrder := func(a, b string) int { return cmp.Or(places[a]-places[b], compareIDs(a, b)) }
 	findings = slices.Clone(findings)
+	var ids []string
+	for _, f := range findings {
+		ids = append(ids, f.ID)
+	}
+	for i := range findings {
+		findings[i].ID = findingid.Place(findings[i].ID, ids)
+	}
 	slices.SortStableFunc(findings, func(a, b Finding) int {
-		return cmp.Or(compareLevels(a, b), inOrder(a.first(), b.first()), strings.Compare(a.ID, b.ID),
+		return cmp.Or(compareLevels(a, b), min(len(b.Sites), 1)-min(len(a.Sites), 1), inOrder(a.first(), b.first()), strings.Compare(a.ID, b.ID),
 			cmp.Compare(len(a.Plan), len(b.Plan)), strings.Compare(a.Plan, b.Plan), strings.Compare(a.Summary, b.Summary))
 	})
 	var united []Finding
@@ -127,7 +149,7 @@ func (r Results) unexplained() func(Scenario) bool {
 		if s.Surprise() {
 			return s.Verdict != invariants.Violated || !listed[listing{s.ID, history.LevelError}]
 		}
-		return len(s.Warnings) > 0 && !listed[listing{s.ID, history.LevelWarning}]
+		return len(s.Warnings) > 0 && !listed[listing{s.ID, history.LevelWarning}] && !listed[listing{s.ID, history.LevelError}]
 	}
 }
 
@@ -136,21 +158,55 @@ func (r Results) findingTotals() string {
 	if len(r.Findings) == 0 {
 		return ""
 	}
-	counts := map[history.Level]int{}
+	counts, known := map[history.Level]int{}, 0
 	for _, f := range r.Findings {
-		counts[f.Level]++
+		if counts[f.Level]++; f.Known != nil {
+			known++
+		}
 	}
-	return fmt.Sprintf("; findings: %s, %s", count(counts[history.LevelError], "error"), count(counts[history.LevelWarning], "warning"))
+	totals := fmt.Sprintf("; findings: %s, %s", count(counts[history.LevelError], "error"), count(counts[history.LevelWarning], "warning"))
+	if known > 0 {
+		totals += fmt.Sprintf(", of which %d known", known)
+	}
+	return totals
 }
 
-func (f Finding) heading() string { return fmt.Sprintf("%s %s: %s", f.Level, f.ID, f.Summary) }
+func (f Finding) heading() string {
+	heading := fmt.Sprintf("%s %s: %s", f.Level, f.ID, f.Summary)
+	if f.Known != nil {
+		return "known " + heading
+	}
+	return heading
+}
+
+// spokenBy returns the first finding for which the scenario speaks, or nil.
+func (r Results) spokenBy(s Scenario) *Finding {
+	for i, f := range r.Findings {
+		if f.first() == s.ID && f.Plan == s.Plan && len(f.shownBy(s)) > 0 {
+			return &r.Findings[i]
+		}
+	}
+	return nil
+}
 
 // details gives the evidence of the first plan, and names the others.
 func (f Finding) details(scenarios []Scenario) string {
 	lines := []string{"check: " + f.Check, "plans: " + few(f.Scenarios)}
+	if f.Known != nil {
+		lines = append(lines, "known: "+f.Known.Reason)
+	}
+	if story := f.Story.String(); story != "" {
+		lines = append(lines, story)
+	}
+	for _, site := range f.Sites {
+		lines = append(lines, site.String())
+	}
 	if runs := f.runs(scenarios); len(runs) > 0 {
 		s := scenarios[runs[0]]
 		for _, v := range f.shownBy(s) {
+			if f.Evidence != nil {
+				v.Summary, v.Evidence = f.Summary, f.Evidence
+			}
 			lines = append(lines, v.String())
 		}
 		if replays := s.replays(); replays != "" {

@@ -50,6 +50,7 @@ var (
 		"tone":          tone,
 		"replays":       Scenario.replays,
 		"warned":        Scenario.warned,
+		"storyLines":    Story.lines,
 		"warningAnchor": warningAnchor,
 	}).ParseFS(assets, "assets/*.html"))
 )
@@ -143,7 +144,7 @@ func writeHTML(dir string, results Results) error {
 		if s.History == "" {
 			continue
 		}
-		if err := writePage(dir, s); err != nil {
+		if err := writePage(dir, s, results.spokenBy(s)); err != nil {
 			return fmt.Errorf("the page of %s: %w", s.ID, err)
 		}
 	}

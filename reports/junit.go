@@ -47,7 +47,7 @@ func writeJUnit(path string, results Results) error {
 		if i < 0 {
 			i, all.Suites = len(all.Suites), append(all.Suites, &junitSuite{Name: race})
 		}
-		all.Suites[i].add(s)
+		all.Suites[i].add(s, results.spokenBy(s))
 	}
 	data, err := xml.MarshalIndent(all, "", " ")
 	if err != nil {
@@ -56,15 +56,21 @@ func writeJUnit(path string, results Results) error {
 	return writeFile(path, slices.Concat([]byte(xml.Header), data, []byte("\n")))
 }
 
-func (suite *junitSuite) add(s Scenario) {
+func (suite *junitSuite) add(s Scenario, f *Finding) {
 	c := junitCase{Name: s.ID, Class: suite.Name, Time: s.Seconds}
 	if s.Run > 1 {
 		c.Name += fmt.Sprintf(" (run %d)", s.Run)
 	}
 	problem := &junitProblem{Message: s.expectation(), Text: s.details()}
+	if f != nil && s.Verdict == invariants.Violated {
+		problem = &junitProblem{Message: f.Summary, Text: f.details([]Scenario{s})}
+	}
 	switch {
 	case s.Verdict == invariants.Skipped:
 		c.Skipped = &junitProblem{Message: s.Reason}
+		suite.Skipped++
+	case s.Known != "":
+		c.Skipped = &junitProblem{Message: "the known finding " + s.Known, Text: problem.Text}
 		suite.Skipped++
 	case s.Verdict == invariants.Error:
 		c.Error = problem

@@ -145,6 +145,8 @@ func label(runs []Scenario) string {
 		return fmt.Sprintf("SURPRISE %d/%d", len(surprises), len(ran))
 	case len(surprises) > 0:
 		return "SURPRISE"
+	case ran[0].Known != "":
+		text = "known"
 	case ran[0].Verdict == invariants.Violated:
 		text = "caught"
 	case slices.ContainsFunc(ran, Scenario.warned):

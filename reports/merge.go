@@ -85,8 +85,10 @@ func (c *copies) arrange(folders []Folder) (Results, error) {
 			f.Plan = c.addPlan(folder.Dir, f.Plan)
 			merged.Findings = append(merged.Findings, f)
 		}
+		merged.Unseen = append(merged.Unseen, folder.Results.Unseen...)
 	}
 	merged.Findings = unite(merged.Findings, merged.Scenarios)
+	merged.Unseen = stillUnseen(merged.Unseen, merged.Findings)
 	return merged, nil
 }
 

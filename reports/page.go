@@ -29,6 +29,8 @@ const (
 // sent on alone.
 type page struct {
 	Scenario
+	// Finding is the one for which the scenario speaks, or nil.
+	Finding *Finding
 	// Root leads from the page to the output folder.
 	Root string
 	// Unreadable is why the page has nothing from the history.
@@ -139,14 +141,14 @@ func (p page) Others() []invariants.Violation {
 
 // writePage writes a page even for a history that is missing or damaged, since
 // the verdict and the logs are then all that a reader has.
-func writePage(dir string, s Scenario) error {
+func writePage(dir string, s Scenario, f *Finding) error {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
 	target := filepath.Join(dir, s.pagePath())
-	p := page{Scenario: s, Root: strings.Repeat("../", strings.Count(s.pagePath(), "/"))}
+	p := page{Scenario: s, Finding: f, Root: strings.Repeat("../", strings.Count(s.pagePath(), "/"))}
 	if p.Logs, err = readLogs(root, s.History); err != nil {
 		return err
 	}
@@ -184,7 +186,11 @@ func (p *page) read(file io.Reader, target string) error {
 		p.Logs[i].Text = redact(p.Logs[i].Text)
 	}
 	p.Subject = cmp.Or(p.Subject, h.Header().Subject)
-	p.Events, p.Diagram, p.Chart = len(h.Events), drawDiagram(h, p.leading()), drawChart(h)
+	drawn := p.leading()
+	if f := p.Finding; f != nil && f.Evidence != nil && drawn != nil && drawn.Invariant == f.Check {
+		drawn = &invariants.Violation{Invariant: f.Check, Summary: f.Summary, Evidence: f.Evidence}
+	}
+	p.Events, p.Diagram, p.Chart = len(h.Events), drawDiagram(h, drawn), drawChart(h)
 	p.Diagram.Warning = p.warned()
 	for i := range p.Warnings {
 		if w := &p.Warnings[i]; w != p.leading() {

@@ -33,6 +33,8 @@ type Results struct {
 	Seeds []int64 `json:"seeds,omitempty"`
 	// Findings groups the plans of an exploration by the damage that they show.
 	Findings []Finding `json:"findings,omitzero"`
+	// Unseen are the config's known findings that did not show.
+	Unseen []Known `json:"unseen,omitempty"`
 }
 
 // Scenario is one run of one scenario or plan.
@@ -63,6 +65,8 @@ type Scenario struct {
 	Reproduced *Reproduced `json:"reproduced,omitempty"`
 	// Rerun is the command that runs it again.
 	Rerun string `json:"rerun,omitempty"`
+	// Known is the id of the known finding that its violation belongs to.
+	Known string `json:"known,omitempty"`
 }
 
 // Reproduced counts the replays of a finding.
@@ -92,8 +96,8 @@ func (s Scenario) Surprise() bool {
 	case invariants.Held:
 		return s.Expect != invariants.Held
 	case invariants.Violated:
-		return s.Expect != invariants.Violated || s.Faults.Fired < s.Faults.Planned ||
-			s.ExpectViolated != "" && !slices.Contains(s.Violated, s.ExpectViolated)
+		return s.Known == "" && (s.Expect != invariants.Violated || s.Faults.Fired < s.Faults.Planned ||
+			s.ExpectViolated != "" && !slices.Contains(s.Violated, s.ExpectViolated))
 	default:
 		return true
 	}
@@ -106,6 +110,8 @@ func (s Scenario) Outcome() string {
 		return strings.ToUpper(string(s.Verdict))
 	case s.Surprise():
 		return "SURPRISE: " + string(s.Verdict)
+	case s.Known != "":
+		return "known"
 	case s.Verdict == invariants.Violated:
 		return "caught, as expected"
 	case s.warned():

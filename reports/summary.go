@@ -54,6 +54,9 @@ func markdown(results Results) string {
 	if more := len(results.Findings) + len(others) - maxSummarized; more > 0 {
 		fmt.Fprintf(&out, "\nThe report has %d more.\n", more)
 	}
+	for _, known := range results.Unseen {
+		fmt.Fprintf(&out, "\nNote: %s\n", escapeMarkdown(known.Unseen()))
+	}
 	for _, m := range matrices(results.Scenarios) {
 		for _, grid := range m.grids() {
 			out.WriteString("\n")

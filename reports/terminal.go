@@ -54,6 +54,9 @@ func Print(w io.Writer, results Results) {
 	for _, f := range errorsFirst(results.Findings) {
 		block(f.heading(), f.details(scenarios))
 	}
+	for _, known := range results.Unseen {
+		fmt.Fprintf(&out, "\nnote: %s\n", known.Unseen())
+	}
 	fmt.Fprintf(&out, "\n%s (%s)\n", results.totals(), results.runtimeAndSeed())
 	fmt.Fprint(w, terminal.Printable(out.String()))
 }

@@ -13,8 +13,8 @@ import (
 )
 
 // Write writes the reports into dir, where the scenarios' folders already are:
-// results.json, junit.xml, index.html, and a page beside each history. If
-// GITHUB_STEP_SUMMARY names a file, it appends a summary to that.
+// results.json, junit.xml, index.html, and a page beside each history; and for an
+// exploration, results.sarif. If GITHUB_STEP_SUMMARY names a file, it appends a summary to that.
 func Write(dir string, results Results) error {
 	results.Format, results.Scenarios, results.Findings = Format, arranged(results.Scenarios), errorsFirst(results.Findings)
 	if err := results.checkPaths(); err != nil {
@@ -27,7 +27,10 @@ func Write(dir string, results Results) error {
 	if err := writeFile(filepath.Join(dir, "results.json"), append(data, '\n')); err != nil {
 		return err
 	}
-	return errors.Join(writeJUnit(filepath.Join(dir, "junit.xml"), results), appendSummary(results), writeHTML(dir, results))
+	if results.explored() || len(results.Scenarios) == 0 { // A shard may have had no plan.
+		err = writeSARIF(filepath.Join(dir, "results.sarif"), results)
+	}
+	return errors.Join(err, writeJUnit(filepath.Join(dir, "junit.xml"), results), appendSummary(results), writeHTML(dir, results))
 }
 
 func writeFile(path string, data []byte) error {

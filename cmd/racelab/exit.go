@@ -23,15 +23,15 @@ const (
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
 // exitFor returns what a command that produced these results should return.
-// A violation outranks an error, and a run in which nothing held does not pass.
+// A violation that is not known outranks an error, and a run that judged nothing does not pass.
 func exitFor(results reports.Results) error {
 	has := func(verdicts ...invariants.Verdict) bool {
 		return slices.ContainsFunc(results.Scenarios, func(s reports.Scenario) bool { return slices.Contains(verdicts, s.Verdict) })
 	}
 	switch {
-	case has(invariants.Violated):
+	case slices.ContainsFunc(results.Scenarios, func(s reports.Scenario) bool { return s.Verdict == invariants.Violated && s.Known == "" }):
 		return exitViolated
-	case has(invariants.Error, invariants.Inconclusive), !has(invariants.Held):
+	case has(invariants.Error, invariants.Inconclusive), !has(invariants.Held, invariants.Violated):
 		return exitUndecided
 	}
 	return nil
@@ -39,9 +39,7 @@ func exitFor(results reports.Results) error {
 
 // exitForWarnings is what --strict adds: a warning counts as a violation.
 func exitForWarnings(results reports.Results, strict bool, otherwise error) error {
-	warned := slices.ContainsFunc(results.Scenarios, func(s reports.Scenario) bool { return len(s.Warnings) > 0 }) ||
-		slices.ContainsFunc(results.Findings, func(f reports.Finding) bool { return f.Level == history.LevelWarning })
-	if strict && warned {
+	if strict && results.HasNew(history.LevelWarning) {
 		return exitViolated
 	}
 	return otherwise

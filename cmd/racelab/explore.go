@@ -10,6 +10,7 @@ import (
 
 	"github.com/racelab/racelab/explore"
 	"github.com/racelab/racelab/internal/terminal"
+	"github.com/racelab/racelab/reports"
 )
 
 func newExploreCommand() *cobra.Command {
@@ -69,6 +70,7 @@ func conclude(cmd *cobra.Command, out string, result explore.Result, err error) 
 	}
 	stdout := cmd.OutOrStdout()
 	fmt.Fprint(stdout, result)
+	reports.Annotate(stdout, result.Results)
 	if out != "" {
 		fmt.Fprintln(stdout, "report:", filepath.Join(out, "index.html"))
 	}

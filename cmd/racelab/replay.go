@@ -11,12 +11,15 @@ import (
 func newReplayCommand() *cobra.Command {
 	var options explore.Options
 	cmd := &cobra.Command{
-		Use:   "replay PLAN",
-		Short: "Run one plan again",
+		Use:   "replay PLAN|FOLDER",
+		Short: "Run a plan again, or a folder of plans",
 		Long: `Replay runs a plan.yaml against the operator as it is now. If a fix has removed the
 write that the plan waits for, it tries every plan of that pattern on the plan's
-steps instead.`,
-		Example: "  racelab replay racelab-out/scale-down/crash/3/plan.yaml",
+steps instead.
+
+Given a folder, it runs every plan in and below it, and junit.xml has a test case
+for each. That pins bugs with no change to go.mod.`,
+		Example: "  racelab replay racelab-out/scale-down/crash/3/plan.yaml\n  racelab replay test/races",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			options.Progress = cmd.ErrOrStderr()

@@ -18,7 +18,8 @@ func newReportCommand() *cobra.Command {
 		Use:   "report DIR... --out DIR",
 		Short: "Merge output folders into one report",
 		Long: `Report copies the scenarios of several output folders into one, and writes its
-results.json, junit.xml and index.html. The order of the folders does not matter.`,
+results.json, results.sarif, junit.xml and index.html. Findings with one id become
+one. The order of the folders does not matter.`,
 		Example: "  racelab report shard-1 shard-2 --out merged",
 		Args:    cobra.MinimumNArgs(1),
 		PreRun:  favourMemory,
@@ -39,6 +40,7 @@ results.json, junit.xml and index.html. The order of the folders does not matter
 				return err
 			}
 			reports.Print(cmd.OutOrStdout(), merged)
+			reports.Annotate(cmd.OutOrStdout(), merged)
 			fmt.Fprintln(cmd.OutOrStdout(), "report:", filepath.Join(out, "index.html"))
 			if asExpected {
 				return exitForWarnings(merged, strict, exitForSurprises(merged))

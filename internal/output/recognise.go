@@ -132,7 +132,7 @@ func (f *Folder) withCompanions(histories []string) []string {
 			found = append(found, stem+".porcupine.html")
 		}
 		// A plan is written before its page, so a younger one has been edited.
-		for _, editable := range []string{"plan.yaml", "testdata/race_test.go"} {
+		for _, editable := range []string{"plan.yaml", "testdata/race_test.go", "testdata/plain_test.go"} {
 			editable = path.Join(path.Dir(name), editable)
 			if info := f.regular(editable); info != nil && info.ModTime().Sub(written) <= copySlack {
 				found = append(found, editable)

@@ -37,6 +37,8 @@ type Baseline struct {
 	Unsteady int
 	// Probe is nil if no further step shows that the actors still serve.
 	Probe *Probe
+	// Example is one of the runs. It may go on after the last of Rounds.
+	Example Run
 
 	// states has each run's state after each round.
 	states [][]*state.Run
@@ -46,7 +48,7 @@ type Baseline struct {
 
 // Learn adds to the masks what varies among the runs, and studies them.
 func Learn(steps []plan.Step, runs []Run, masks state.Masks) *Baseline {
-	b := &Baseline{Steps: steps, Rounds: plan.Rounds(steps)}
+	b := &Baseline{Steps: steps, Rounds: plan.Rounds(steps), Example: runs[0]}
 	b.states = make([][]*state.Run, len(b.Rounds))
 	byOrder := make([][][]*state.Run, plan.Orders(steps))
 	var readings []check.Run

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/explore/state"
 )
 
 // Check is a property of a history.
@@ -108,6 +109,9 @@ type Violation struct {
 	Damage string
 	// Warning marks what an owner may have chosen.
 	Warning bool
+	// Differences are all that a comparison found, at the moment At.
+	Differences []state.Difference
+	At          state.Settled
 }
 
 // Evidence is an event, by position, and its part in a violation.

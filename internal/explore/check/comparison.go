@@ -85,7 +85,7 @@ func (m *mismatch) violation(comparedWith string) *Violation {
 		}
 		evidence = append(evidence, cite(about, "%s", d))
 	}
-	return &Violation{Summary: summary + ".", Evidence: evidence, Damage: state.Signature(m.differences)}
+	return &Violation{Summary: summary + ".", Evidence: evidence, Damage: state.Signature(m.differences), Differences: m.differences, At: m.Settled}
 }
 
 // warning makes a violation, if there is one, a warning that says why.

@@ -43,6 +43,7 @@ type Config struct {
 	// Patterns is empty for all of them.
 	Patterns   []Name       `yaml:"patterns"`
 	Checks     Checks       `yaml:"checks"`
+	Known      []Known      `yaml:"known"`
 	Ignore     []Ignore     `yaml:"ignore"`
 	Invariants []Invariant  `yaml:"invariants"`
 	Settle     settle.Times `yaml:"settle"`

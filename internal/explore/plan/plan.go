@@ -129,19 +129,22 @@ func (p Plan) validate() error {
 }
 
 // FindConfig returns the first of the plan's configs that exists. A relative path
-// is tried from the plan's folder, and then from each folder above it.
+// is tried from the plan's folder and each folder above it, and then likewise from
+// the working folder.
 func (p Plan) FindConfig() (string, error) {
-	start, err := filepath.Abs(p.Place.File)
-	if err != nil {
-		return "", err
-	}
-	for _, path := range p.Config {
-		for below := start; below != filepath.Dir(below); below = filepath.Dir(below) {
-			if found, err := (yamlfile.Place{File: below}).Resolve(path); err == nil {
-				return found, nil
-			}
-			if !filepath.IsLocal(path) {
-				break
+	for _, file := range []string{p.Place.File, "plan"} {
+		start, err := filepath.Abs(file)
+		if err != nil {
+			return "", err
+		}
+		for _, path := range p.Config {
+			for below := start; below != filepath.Dir(below); below = filepath.Dir(below) {
+				if found, err := (yamlfile.Place{File: below}).Resolve(path); err == nil {
+					return found, nil
+				}
+				if !filepath.IsLocal(path) {
+					break
+				}
 			}
 		}
 	}
