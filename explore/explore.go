@@ -21,9 +21,10 @@ import (
 
 	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/explore/pattern"
-	"github.com/racelab/racelab/internal/explore/plan"
 	"github.com/racelab/racelab/internal/explore/search"
+	"github.com/racelab/racelab/internal/explore/trial"
 	"github.com/racelab/racelab/internal/input/yamlfile"
+	"github.com/racelab/racelab/reports"
 )
 
 // Options configure an exploration. The zero value explores ./racelab.yaml.
@@ -63,7 +64,16 @@ func Run(ctx context.Context, options Options) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	return job{config: c, options: options, patterns: patterns, work: (*search.Search).Explore}.run(ctx)
+	work := func(ctx context.Context, runner *trial.Runner, options search.Options) search.Report {
+		options.Patterns = patterns
+		return search.New(c, runner, options).Explore(ctx)
+	}
+	finish := func(r *Result) {
+		r.Unseen = unseen(c, r.Results.Findings)
+		r.isPart = options.Shards > 1 || len(options.Workloads)+len(options.Patterns) > 0 || len(r.Problems) > 0 ||
+			slices.ContainsFunc(r.Scenarios, func(s reports.Scenario) bool { return s.Reason == trial.ErrBudget.Error() })
+	}
+	return job{options: options, tasks: []task{{c, work}}, finish: finish}.run(ctx)
 }
 
 // narrow leaves the config the workloads that the options name, and returns the patterns to try.
@@ -94,41 +104,4 @@ func workloadNames(c *config.Config) []string {
 		names = append(names, w.Name)
 	}
 	return names
-}
-
-// Replay runs the plan in a file against the operator as it is now, with a fresh
-// reference. If the plan's fault no longer fires, as when a fix removed that
-// write, it explores the plan's pattern on the plan's steps instead.
-func Replay(ctx context.Context, path string, options Options) (Result, error) {
-	data, err := yamlfile.ReadFile(path, yamlfile.MaxBytes)
-	if err != nil {
-		return Result{}, err
-	}
-	return replay(ctx, path, data, job{options: options, inputs: []string{path}})
-}
-
-// ReplayText is [Replay] for a plan that a test holds as text. Its config is
-// looked for from the working folder upwards.
-func ReplayText(ctx context.Context, plan string, options Options) (Result, error) {
-	return replay(ctx, "plan", []byte(plan), job{options: options})
-}
-
-func replay(ctx context.Context, path string, data []byte, j job) (Result, error) {
-	p, err := plan.Parse(path, data)
-	if err == nil && j.options.Config == "" {
-		j.options.Config, err = p.FindConfig()
-	}
-	if err != nil {
-		return Result{}, err
-	}
-	if j.config, err = config.LoadContext(ctx, j.options.Config, j.options.Progress); err != nil {
-		return Result{}, err
-	}
-	if err := cmp.Or(pattern.Validate(p, j.config), j.config.CheckSteps(p.Steps)); err != nil {
-		return Result{}, err
-	}
-	j.config.Workloads = []config.Workload{{Name: p.Workload, Steps: p.Steps}}
-	j.patterns = pattern.All()
-	j.work = func(s *search.Search, ctx context.Context) search.Report { return s.Replay(ctx, p) }
-	return j.run(ctx)
 }

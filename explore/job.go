@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/racelab/racelab/internal/explore/config"
-	"github.com/racelab/racelab/internal/explore/pattern"
 	"github.com/racelab/racelab/internal/explore/search"
 	"github.com/racelab/racelab/internal/explore/trial"
 	"github.com/racelab/racelab/internal/output"
@@ -19,20 +18,31 @@ import (
 
 // job is one call of Run or Replay.
 type job struct {
-	config   *config.Config
-	options  Options
-	patterns []pattern.Pattern
+	options Options
+	// tasks has more than one only for a folder of plans with several configs.
+	tasks []task
 	// inputs are the files that it reads, and that may lie in the output folder.
 	inputs []string
-	work   func(*search.Search, context.Context) search.Report
+	// finish, if set, has the last word on the result.
+	finish func(*Result)
 }
 
-// run opens the servers, does the work, and writes the reports, even if ctx ends half-way.
+// task is the work that shares a config, and so its servers.
+type task struct {
+	config *config.Config
+	work   func(context.Context, *trial.Runner, search.Options) search.Report
+}
+
+// run does the tasks, and writes the reports, even if ctx ends half-way.
 func (j job) run(ctx context.Context) (_ Result, err error) {
 	o := j.options
 	servers := trial.Options{Runtime: o.Runtime, Kubeconfig: o.Kubeconfig, Lanes: o.Lanes, Progress: o.Progress}
-	if err := cmp.Or(o.validate(), trial.CheckInput(j.config, servers)); err != nil {
-		return Result{}, err
+	var names []string
+	for _, t := range j.tasks {
+		if err := cmp.Or(o.validate(), trial.CheckInput(t.config, servers)); err != nil {
+			return Result{}, err
+		}
+		names = append(names, workloadNames(t.config)...)
 	}
 	scratch, err := rundir.Create()
 	if err != nil {
@@ -40,27 +50,43 @@ func (j job) run(ctx context.Context) (_ Result, err error) {
 	}
 	defer func() { err = errors.Join(err, scratch.Remove()) }()
 	out := cmp.Or(o.Out, filepath.Join(scratch.Path, "out"))
-	folder, err := output.ClaimWith(ctx, out, output.Options{Names: workloadNames(j.config), Inputs: j.inputs})
+	folder, err := output.ClaimWith(ctx, out, output.Options{Names: names, Inputs: j.inputs})
 	if err != nil {
 		return Result{}, err
 	}
 	defer func() { err = errors.Join(err, folder.Release()) }()
 	servers.LogDir = filepath.Join(out, "_logs")
-	runner, err := trial.NewRunner(ctx, j.config, servers)
-	defer func() { err = errors.Join(err, runner.Close(ctx)) }()
-	if err != nil {
+
+	result := Result{Pruned: map[string]int{}}
+	for _, t := range j.tasks {
+		if err = t.run(ctx, &result, o, servers, search.Options{Out: out, Scratch: filepath.Join(scratch.Path, "runs")}); err != nil {
+			break
+		}
+	}
+	if result.Format == 0 {
 		return Result{}, err
 	}
-
-	began := time.Now()
-	report := j.work(search.New(j.config, runner, search.Options{
-		Patterns: j.patterns, Out: out, Scratch: filepath.Join(scratch.Path, "runs"), Shard: o.Shard, Shards: o.Shards, Budget: o.Budget, Progress: o.Progress,
-	}), ctx)
-	result, err := reporter{j, out, runner}.resultOf(report)
-	if result.Elapsed = time.Since(began); o.Out != "" {
+	if j.finish != nil && ctx.Err() == nil {
+		j.finish(&result)
+	}
+	if o.Out != "" {
 		err = errors.Join(err, reports.Write(out, result.Results))
 	}
 	return result, errors.Join(err, context.Cause(ctx))
+}
+
+// run opens the servers, and adds what the work gives to the result.
+func (t task) run(ctx context.Context, result *Result, o Options, servers trial.Options, options search.Options) (err error) {
+	runner, err := trial.NewRunner(ctx, t.config, servers)
+	defer func() { err = errors.Join(err, runner.Close(ctx)) }()
+	if err != nil {
+		return err
+	}
+	began, x := time.Now(), reporter{t.config, o, options.Out, runner}
+	options.Shard, options.Shards, options.Budget, options.Progress, options.Confirmed = o.Shard, o.Shards, o.Budget, o.Progress, x.confirmed
+	err = x.addTo(result, t.work(ctx, runner, options))
+	result.Elapsed += time.Since(began)
+	return err
 }
 
 func (o Options) validate() error {

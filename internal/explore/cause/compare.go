@@ -47,7 +47,7 @@ type comparison struct {
 	ourLives, theirLives map[state.Identity][]version
 	// since is where the first fault's round began.
 	since int
-	// byEdits tells that the reference has other steps, so that only what is lacking in the end says anything.
+	// byEdits tells that the reference took another way, so that only what is lacking in the end says anything.
 	byEdits bool
 }
 
@@ -60,7 +60,7 @@ func (c *Cause) compare(p plan.Plan, whole *trail, found *check.Violation, check
 	end := len(source.Rounds) - 1
 	x := comparison{
 		ours: newTrail(whole.Run, p.Steps, found.At.Events), theirs: newTrail(source.Example, source.Steps, source.Example.Settled[end].Events),
-		byEdits: checkName == check.PathIndependent{}.Name(),
+		byEdits: checkName == check.PathIndependent{}.Name() || checkName == check.MatchesFreshInstall{}.Name(),
 	}
 	x.ourLives, x.theirLives = x.ours.lives(base.Reference.Masks), x.theirs.lives(base.Reference.Masks)
 	first := round
@@ -81,7 +81,9 @@ func (c *Cause) compare(p plan.Plan, whole *trail, found *check.Violation, check
 		all = append(all, t)
 	}
 	// Of the fields that one write spoils, one with a wrong value says more than one with none.
-	slices.SortStableFunc(all, func(a, b traced) int { return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.blankness(), b.blankness())) })
+	slices.SortStableFunc(all, func(a, b traced) int {
+		return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.blankness(), b.blankness()))
+	})
 	c.Summary = strings.Replace(c.Summary, found.Differences[0].String(), all[0].String(), 1)
 	c.list(all, found.Evidence, x.ours.events[len(x.ours.events)-1])
 	c.blame(all[0], x, source)

@@ -2,6 +2,7 @@ package locate
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"path"
 	"path/filepath"
@@ -35,6 +36,11 @@ func Site(title string, seen Sighting, dir string) reports.Site {
 		site.Log = seen.Log
 	}
 	return site
+}
+
+// IsSame reports whether two sites show the same lines.
+func IsSame(a, b reports.Site) bool {
+	return a.Source != nil && b.Source != nil && fmt.Sprint(*a.Source, a.Callers) == fmt.Sprint(*b.Source, b.Callers)
 }
 
 var generatedHeader = regexp.MustCompile(`(?m)^// Code generated .* DO NOT EDIT\.\r?$`)

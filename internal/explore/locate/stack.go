@@ -28,8 +28,10 @@ type Frame struct {
 
 // Stack is what a program showed of one goroutine.
 type Stack struct {
-	// Frames are its own, from the innermost. There are none if the goroutine is in doubt.
+	// Frames are its own, from the innermost.
 	Frames []Frame
+	// InDoubt tells that there are none since the goroutine could not be told. Another run may tell.
+	InDoubt bool
 	// Main is the file of the program's main function, if known.
 	Main string
 }
@@ -79,7 +81,7 @@ var (
 func Waiting(output, store string) (_ Stack, isGo bool) {
 	_, dump, isGo := strings.Cut(output, "SIGQUIT: quit")
 	if !isGo || !registers.MatchString(dump) {
-		return Stack{}, isGo
+		return Stack{InDoubt: isGo}, isGo
 	}
 	waits, known := waitsFor[store]
 	if !known {
@@ -99,7 +101,7 @@ func Waiting(output, store string) (_ Stack, isGo bool) {
 		}
 		own := s.own(frames)
 		if found && !slices.Equal(own[:min(len(own), 2)], s.Frames[:min(len(s.Frames), 2)]) {
-			return Stack{}, true
+			return Stack{InDoubt: true}, true
 		}
 		s.Frames, found = own, true
 	}

@@ -23,38 +23,63 @@ var errHasty = errors.New("the baseline is premature")
 // maxTries is how many plans of a finding are replayed in search of a steady one.
 const maxTries = 3
 
-// confirmation is what has been done about one damage.
+// confirmation is what has been done about one finding.
 type confirmation struct {
 	sync.Mutex
 	tries  int
 	steady bool
+}
+
+// suspicion is whether one damage is to be believed.
+type suspicion struct {
+	controlled sync.Once
 	// doubt, if set, is why the damage proves nothing.
 	doubt atomic.Pointer[history.End]
 }
 
-func (w *workload) confirmationOf(damage triage.Damage) *confirmation {
+// entryOf returns what a map of the workload's has for a key, which it makes if need be.
+func entryOf[K comparable, V any](w *workload, all *map[K]*V, key K) *V {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.confirmations == nil {
-		w.confirmations = map[triage.Damage]*confirmation{}
+	if *all == nil {
+		*all = map[K]*V{}
 	}
-	if w.confirmations[damage] == nil {
-		w.confirmations[damage] = &confirmation{}
+	if (*all)[key] == nil {
+		(*all)[key] = new(V)
 	}
-	return w.confirmations[damage]
+	return (*all)[key]
 }
 
-// confirm shrinks and replays the entry's plan, unless another has shown each of its damages every time.
+func (w *workload) suspicionOf(damage triage.Damage) *suspicion {
+	return entryOf(w, &w.suspicions, damage)
+}
+
+// confirm finds the entry's causes. It then shrinks and replays its plan, unless
+// another has shown each of them every time.
 func (w *workload) confirm(ctx context.Context, e *triage.Entry, damages []triage.Damage) {
 	defer func() { e.Run = baseline.Run{} }()
+	var controlled sync.WaitGroup
+	defer controlled.Wait()
+	found := *e
+	controlled.Go(func() {
+		for _, damage := range damages {
+			w.suspicionOf(damage).controlled.Do(func() { w.controlFor(ctx, &found) })
+		}
+	})
+	w.identify(ctx, e, damages)
 	for _, damage := range damages {
-		c := w.confirmationOf(damage)
+		c, isBelieved := entryOf(w, &w.confirmations, string(damage.Level)+e.Explanations[damage].ID), func() bool {
+			return w.suspicionOf(damage).doubt.Load() == nil && ctx.Err() == nil && e.Dir != ""
+		}
 		c.Lock()
-		if !c.steady && c.tries < maxTries && c.doubt.Load() == nil && ctx.Err() == nil {
+		if !c.steady && c.tries < maxTries && isBelieved() {
 			if c.tries++; e.Reproduced.Runs == 0 {
 				w.confirmNow(ctx, e, damages)
 			}
 			c.steady = e.Reproduced.Hits == triage.Replays
+			if controlled.Wait(); isBelieved() {
+				w.search.announce(e, damage)
+			}
 		}
 		c.Unlock()
 	}
@@ -62,18 +87,27 @@ func (w *workload) confirm(ctx context.Context, e *triage.Entry, damages []triag
 
 func (w *workload) confirmNow(ctx context.Context, e *triage.Entry, damages []triage.Damage) {
 	w.search.progress.say("%s: replaying and shrinking", e.ID)
-	var controlled sync.WaitGroup
-	defer controlled.Wait()
+	var beside sync.WaitGroup
 	found := *e
-	controlled.Go(func() { w.controlFor(ctx, &found) })
+	beside.Go(func() { w.controlFor(ctx, &found) })
+	for _, x := range e.Explanations {
+		look := w.prepareSites(&found, x.Cause)
+		beside.Go(func() { x.Sites = look(ctx) })
+	}
 	probes := slices.ContainsFunc(damages, func(d triage.Damage) bool { return d.Check == check.Recovers{}.Name() })
 	confirmer := triage.Confirmer{Want: damages, Hurry: !w.search.hasTimeFor(8 * w.times.Deadline), Run: func(ctx context.Context, p plan.Plan) triage.Run {
 		base, _ := w.baselineFor(ctx, p, probes)
 		dir := w.search.scratchDir()
 		return triage.Run{Outcome: w.run(ctx, trial.Attempt{ID: e.ID, Dir: dir, Plan: p}, base), Dir: dir}
 	}}
-	if err := confirmer.Confirm(ctx, e); err != nil {
+	err := confirmer.Confirm(ctx, e)
+	switch beside.Wait(); {
+	case err != nil:
 		e.Dir, e.Judgement = "", invariants.Judgement{Verdict: invariants.Error, Reason: err.Error()}
+	case e.Run.History != found.Run.History: // The story must be that of the history that is kept.
+		for damage, x := range e.Explanations {
+			x.Cause = w.causeOf(ctx, e, e.Pinned, damage)
+		}
 	}
 }
 
@@ -118,14 +152,14 @@ func (w *workload) controlFor(ctx context.Context, e *triage.Entry) {
 }
 
 func (w *workload) doubt(damage triage.Damage, end history.End) {
-	w.confirmationOf(damage).doubt.Store(&end)
+	w.suspicionOf(damage).doubt.Store(&end)
 }
 
 // takeBack ends the history of each entry whose damage is in doubt with the reason.
 func (w *workload) takeBack(ctx context.Context) {
 	for _, e := range w.entries {
 		for _, damage := range w.ownDamages(e) {
-			end := w.confirmationOf(damage).doubt.Load()
+			end := w.suspicionOf(damage).doubt.Load()
 			if end == nil {
 				continue
 			}

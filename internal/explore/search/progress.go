@@ -3,11 +3,12 @@ package search
 import (
 	"fmt"
 	"io"
-	"maps"
 	"sync"
 	"time"
 
+	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/explore/triage"
+	"github.com/racelab/racelab/internal/findingid"
 	"github.com/racelab/racelab/internal/terminal"
 )
 
@@ -18,13 +19,12 @@ type progress struct {
 	out     io.Writer
 	counts  map[string]*count
 	printed time.Time
+	// found has the level of each finding that has been announced.
+	found map[string]history.Level
 }
 
 // count is of one workload.
-type count struct {
-	total, done int
-	found       map[triage.Damage]bool
-}
+type count struct{ total, done int }
 
 func (p *progress) say(format string, args ...any) {
 	p.mu.Lock()
@@ -39,7 +39,7 @@ func (p *progress) add(workload string, plans int) {
 		p.counts = map[string]*count{}
 	}
 	if p.counts[workload] == nil {
-		p.counts[workload] = &count{found: map[triage.Damage]bool{}}
+		p.counts[workload] = &count{}
 	}
 	p.counts[workload].total += plans
 }
@@ -51,23 +51,33 @@ func (p *progress) forget(workload string) {
 	delete(p.counts, workload)
 }
 
+// isNews counts a finding, and reports whether it is new, or graver than it was.
+func (p *progress) isNews(id string, level history.Level) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for other, was := range p.found {
+		if findingid.Match(id, other) {
+			p.found[other] = min(was, level)
+			return level < was
+		}
+	}
+	if p.found == nil {
+		p.found = map[string]history.Level{}
+	}
+	p.found[id] = level
+	return true
+}
+
 func (p *progress) finished(e *triage.Entry) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	own, news := p.counts[e.Workload], ""
-	own.done++
-	for _, damage := range triage.Damages(e.Judgement) {
-		if !own.found[damage] {
-			own.found[damage], news = true, " ("+e.ID+")"
-		}
-	}
-	all := count{found: map[triage.Damage]bool{}}
+	p.counts[e.Workload].done++
+	var all count
 	for _, c := range p.counts {
 		all.total, all.done = all.total+c.total, all.done+c.done
-		maps.Copy(all.found, c.found)
 	}
-	if news != "" || all.done == all.total || time.Since(p.printed) > 3*time.Second {
+	if all.done == all.total || time.Since(p.printed) > 3*time.Second {
 		p.printed = time.Now()
-		fmt.Fprintf(p.out, "%d plans done, %d left, %d found%s\n", all.done, all.total-all.done, len(all.found), news)
+		fmt.Fprintf(p.out, "%d plans done, %d left; findings so far: %d\n", all.done, all.total-all.done, len(p.found))
 	}
 }

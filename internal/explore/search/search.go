@@ -32,6 +32,9 @@ type Options struct {
 	// Budget bounds all but the workloads' runs without a fault. Zero is no limit.
 	Budget   time.Duration
 	Progress io.Writer
+	// Confirmed, if set, is called at most once for each finding and level, as soon
+	// as it is confirmed. What it returns goes to Progress.
+	Confirmed func(triage.Finding) string
 }
 
 // Report is what a search gave.
@@ -55,6 +58,8 @@ type Search struct {
 
 	// tried has the state and the faults of each plan that has been queued.
 	tried sync.Map
+	// stackless has the actors that print no stacks.
+	stackless sync.Map
 }
 
 // New starts the budget's clock.
@@ -123,21 +128,45 @@ func (s *Search) startOver(ctx context.Context, w *workload) *workload {
 	return s.learnWorkload(ctx, w.whole, w.times.Patient())
 }
 
-// Replay runs one plan. If its trigger is gone, as after a fix, it explores the
-// plan's patterns on the plan's steps instead.
-func (s *Search) Replay(ctx context.Context, p plan.Plan) Report {
+// Replay runs plans, whose workloads must differ in name. If a plan's trigger is
+// gone, as after a fix, it explores the plan's patterns on the plan's steps instead.
+func (s *Search) Replay(ctx context.Context, plans ...plan.Plan) Report {
+	all := Report{Pruned: map[string]int{}}
+	for i, report := range triage.InParallel(len(plans), func(i int) Report {
+		// What one plan has tried says nothing of another.
+		own := &Search{config: s.config, runner: s.runner, options: s.options, progress: s.progress, began: s.began}
+		own.options.Scratch = s.scratchDir()
+		return own.replay(ctx, plans[i])
+	}) {
+		for reason, n := range report.Pruned {
+			all.Pruned[reason] += n
+		}
+		for _, problem := range report.Problems {
+			if len(plans) > 1 {
+				problem = plans[i].Place.File + ": " + problem
+			}
+			all.Problems = append(all.Problems, problem)
+		}
+		all.Entries, all.Notes = append(all.Entries, report.Entries...), append(all.Notes, report.Notes...)
+		all.Coverage = append(all.Coverage, slices.DeleteFunc(report.Coverage, func(line string) bool { return slices.Contains(all.Coverage, line) })...)
+	}
+	return all
+}
+
+func (s *Search) replay(ctx context.Context, p plan.Plan) Report {
 	whole := p
 	if whole.Faults = nil; pattern.Bind(p).Expect != nil {
 		whole.Steps, whole.Partial = p.Steps[:pattern.Bind(p).From-1], true
 	}
 	w := s.learnWorkload(ctx, whole, s.config.Settle)
-	if len(p.Faults) == 0 || w.base == nil {
+	if w.explainReference(ctx); len(p.Faults) == 0 || w.base == nil {
 		w.keepReference()
 		return s.report([]*workload{w})
 	}
 	e, err := w.replay(ctx, p)
 	if errors.Is(err, errHasty) {
-		if w = s.startOver(ctx, w); w.base != nil {
+		w = s.startOver(ctx, w)
+		if w.explainReference(ctx); w.base != nil {
 			e, _ = w.replay(ctx, p)
 		}
 	}
@@ -147,12 +176,12 @@ func (s *Search) Replay(ctx context.Context, p plan.Plan) Report {
 	s.progress.forget(p.Workload)
 	_ = trial.Discard(e.Dir)
 	w.entries = slices.DeleteFunc(w.entries, func(other *triage.Entry) bool { return other == e })
-	s.options.Patterns = slices.DeleteFunc(slices.Clone(s.options.Patterns), func(other pattern.Pattern) bool {
+	s.options.Patterns = slices.DeleteFunc(pattern.All(), func(other pattern.Pattern) bool {
 		return !slices.ContainsFunc(p.Faults, func(f plan.Fault) bool { return f.Pattern == other.Name })
 	})
 	w.propose()
 	report := s.report([]*workload{s.finish(ctx, w)})
-	report.Notes = append(report.Notes, fmt.Sprintf("the plan no longer applies (%s), so every %s plan of its steps was tried", e.Reason, p.Patterns()))
+	report.Notes = append(report.Notes, fmt.Sprintf("%s: the plan no longer applies (%s), so every %s plan of its steps was tried", p.Workload, e.Reason, p.Patterns()))
 	return report
 }
 

@@ -31,15 +31,18 @@ type workload struct {
 	coverage, notes []string
 	// others has the baselines of other steps, and controls the runs that check a baseline.
 	others, controls sync.Map
-	confirming       sync.WaitGroup
-	stop             context.CancelCauseFunc
+	// sightings has what the runs that locate a call gave.
+	sightings  sync.Map
+	confirming sync.WaitGroup
+	stop       context.CancelCauseFunc
 
 	mu        sync.Mutex
 	entries   []*triage.Entry
 	pruned    map[string]int
 	triedKeys []string
-	// confirmations has what has been done about each damage.
-	confirmations map[triage.Damage]*confirmation
+	// confirmations are by the level and the id of a finding.
+	confirmations map[string]*confirmation
+	suspicions    map[triage.Damage]*suspicion
 }
 
 // keepReference lists the run without a fault among the results.
@@ -81,13 +84,15 @@ func (w *workload) admit(candidates []pattern.Candidate, shares bool) []*triage.
 // runPlans runs those with one fault, and then the pairs that their runs suggest.
 // It returns errHasty if the baseline turns out to be premature.
 func (w *workload) runPlans(ctx context.Context) error {
-	if w.base == nil {
-		return nil
-	}
 	ctx, cancel := w.search.withinBudget(ctx)
 	defer cancel()
 	ctx, w.stop = context.WithCancelCause(ctx)
 	defer w.stop(nil)
+	w.confirming.Go(func() { w.explainReference(ctx) })
+	if w.base == nil {
+		w.confirming.Wait()
+		return nil
+	}
 	if w.search.options.Budget > 0 { // There may be no time for it once something is found.
 		w.confirming.Go(func() { w.control(ctx, w.base) })
 	}
@@ -139,7 +144,7 @@ func (w *workload) runEntry(ctx context.Context, e *triage.Entry, waiting func()
 	default:
 		base, parts := w.baselineFor(ctx, e.Plan, false)
 		for _, part := range parts {
-			w.keepOther(e, part)
+			w.keepOther(ctx, e, part)
 		}
 		dir := filepath.Join(w.search.options.Out, e.ID)
 		if e.Outcome = w.run(ctx, trial.Attempt{ID: e.ID, Dir: dir, Plan: e.Plan, Waiting: waiting}, base); e.Run.History != nil {
@@ -176,7 +181,7 @@ const brokenSteps = "its steps break a check without any fault"
 
 // keepOther lists a run of other steps without a fault among the results, if it
 // shows something of its own. It is named after the plan that needed it.
-func (w *workload) keepOther(needer *triage.Entry, other learnt) {
+func (w *workload) keepOther(ctx context.Context, needer *triage.Entry, other learnt) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	e := other.entry
@@ -193,6 +198,7 @@ func (w *workload) keepOther(needer *triage.Entry, other learnt) {
 		e.Dir, e.Judgement = "", invariants.Judgement{Verdict: invariants.Error, Reason: err.Error()}
 	}
 	w.entries = append(w.entries, e)
+	w.confirming.Go(func() { w.explainUnfaulted(ctx, e, w.ownDamages(e)) })
 }
 
 // ownDamages leaves out the warnings that the workload has without any fault.
@@ -211,9 +217,11 @@ func (w *workload) replay(ctx context.Context, p plan.Plan) (*triage.Entry, erro
 	w.search.progress.add(p.Workload, 1)
 	w.runEntry(ctx, e, nil)
 	w.search.progress.finished(e)
-	if len(w.ownDamages(e)) > 0 {
+	if damages := w.ownDamages(e); len(damages) > 0 {
+		w.confirming.Go(func() { w.explain(ctx, e, damages) })
 		w.controlFor(ctx, e)
 	}
+	w.confirming.Wait()
 	if errors.Is(context.Cause(ctx), errHasty) {
 		return e, errHasty
 	}
