@@ -1,4 +1,5 @@
 # For the repository of an operator that has a racelab.yaml and `make build`.
+# Copy it to .github/workflows/, and put a commit of racelab in place of @main.
 name: racelab
 
 on:
@@ -9,31 +10,19 @@ on:
 permissions:
   contents: read
 
-env:
-  RACELAB: github.com/racelab/racelab/cmd/racelab@latest
-  RACELAB_RUNTIME: process
-
 jobs:
+  # Fills the cache of servers once, for all the shards.
   prepare:
     runs-on: ubuntu-latest
     timeout-minutes: 40
-    outputs:
-      key: ${{ steps.key.outputs.key }}
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-go@v6
         with:
           go-version: stable
-      - run: go install "$RACELAB"
-      - id: key
-        run: |
-          key=$(racelab prepare -f racelab.yaml --runtime process --key)
-          echo "key=$key" >> "$GITHUB_OUTPUT"
-      - uses: actions/cache@v4
+      - uses: racelab/racelab@main
         with:
-          path: ~/.cache/racelab
-          key: ${{ steps.key.outputs.key }}
-      - run: racelab prepare -f racelab.yaml --runtime process
+          command: prepare
 
   explore:
     needs: prepare
@@ -48,12 +37,11 @@ jobs:
       - uses: actions/setup-go@v6
         with:
           go-version: stable
-      - uses: actions/cache/restore@v4
+      - run: make build
+      - uses: racelab/racelab@main
         with:
-          path: ~/.cache/racelab
-          key: ${{ needs.prepare.outputs.key }}
-      - run: go install "$RACELAB" && make build
-      - run: racelab explore --shard "${{ matrix.shard }}/4" --budget 20m
+          shard: ${{ matrix.shard }}/${{ strategy.job-total }}
+          budget: 20m
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v6
         with:
@@ -70,14 +58,22 @@ jobs:
         with:
           go-version: stable
           cache: false
-      - run: go install "$RACELAB"
       - uses: actions/download-artifact@v7
         with:
           pattern: shard-*
           path: shards
-      - run: racelab report shards/* --out report
+      - uses: racelab/racelab@main
+        with:
+          command: report
+          path: shards
+          out: report
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v6
         with:
           name: racelab-report
           path: report
+      # For code scanning, give this job `security-events: write`, and add:
+      # - if: ${{ !cancelled() }}
+      #   uses: github/codeql-action/upload-sarif@v4
+      #   with:
+      #     sarif_file: report/results.sarif

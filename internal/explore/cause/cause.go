@@ -124,7 +124,7 @@ func anonymous(text string, steps []plan.Step) string {
 			names = append(names, target.Name)
 		}
 		for _, branch := range step.Branches() {
-			if branch.Exec != nil {
+			if branch.Exec != nil && len(branch.Exec.Command.Words) > 1 {
 				names = append(names, branch.Exec.Command.Words[1:]...)
 			}
 		}
