@@ -61,12 +61,14 @@ const (
 	EarlyReady Bug = "early-ready"
 	// Flap writes the default settings before the real ones, after each edit.
 	Flap Bug = "flap"
+	// RBAC follows a failed update of the status with a patch, which its role does not grant.
+	RBAC Bug = "rbac"
 )
 
 // Bugs lists them all.
 var Bugs = []Bug{
 	Crash, LostReply, FailedWrite, StaleCache, Coalesce, TimeTravel, Partition, Failover, CrossStore,
-	Exit, Panic, NewPassword, Overwrite, HeldLock, HotLoop, NoBackOff, Leak, Stuck, Drift, LeftOver, EarlyReady, Flap,
+	Exit, Panic, NewPassword, Overwrite, HeldLock, HotLoop, NoBackOff, Leak, Stuck, Drift, LeftOver, EarlyReady, Flap, RBAC,
 }
 
 // Has reports whether one is among b.

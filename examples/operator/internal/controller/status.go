@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/racelab/racelab/examples/operator/api/v1"
 )
@@ -56,6 +57,9 @@ func (r *CacheReconciler) report(ctx context.Context, cache *v1.Cache) error {
 	failed := err != nil && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err)
 	if failed && r.Bug.Has(Exit) {
 		log.Fatal(err)
+	}
+	if failed && r.Bug.Has(RBAC) {
+		err = r.Status().Patch(ctx, cache, client.Merge)
 	}
 	if !failed || !r.Bug.Has(HeldLock) {
 		r.reporting.Unlock()
