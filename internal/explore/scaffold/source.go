@@ -114,7 +114,7 @@ func (p *project) findCharts() (charts []string) {
 	const deepest = 4
 	_ = fs.WalkDir(os.DirFS(p.dir), ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.IsDir() {
-			return nil //nolint:nilerr // A folder that cannot be read has no chart to offer.
+			return nil // A folder that cannot be read has no chart to offer.
 		}
 		isOthers := slices.Contains([]string{"vendor", "node_modules", "third_party", "testdata", "test", "tests", "examples"}, entry.Name())
 		if path != "." && (isOthers || entry.Name()[0] == '.') || strings.Count(path, "/") >= deepest {
