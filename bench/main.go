@@ -57,14 +57,19 @@ func (s *session) figures(ctx context.Context) []figure {
 		}
 	}
 	check := sync.OnceValues(func() (checkCost, error) { return s.check(ctx) })
+	explore := func(benchmark, unit, detail string) func() (float64, error) {
+		return func() (float64, error) { return s.explore(ctx, benchmark, unit, detail) }
+	}
 	return []figure{
 		// These come first, since a child's peak memory starts from its parent's.
 		{"check_growth", "times", 12, func() (float64, error) { cost, err := check(); return cost.growth, err }},
 		{"check_peak_mib", "MiB", 1024, func() (float64, error) { cost, err := check(); return cost.peakMiB, err }},
-		{"gate_latency", "times", 2, func() (float64, error) { return s.gateLatency(ctx) }},
-		{"scenario_process", "B", 0.25, inBaselines(func() (float64, error) { return s.scenario(ctx, "process") })},
-		{"scenario_docker", "B", 1, inBaselines(func() (float64, error) { return s.scenario(ctx, "docker") })},
-		{"explore_plan", "B", 0.25, inBaselines(func() (float64, error) { return s.explorePlan(ctx) })},
+		{"gate_latency", "times", 1.4, func() (float64, error) { return s.gateLatency(ctx) }},
+		{"scenario_process", "B", 0.10, inBaselines(func() (float64, error) { return s.scenario(ctx, "process") })},
+		{"scenario_docker", "B", 0.35, inBaselines(func() (float64, error) { return s.scenario(ctx, "docker") })},
+		{"explore_plan", "B", 0.06, inBaselines(explore("ExplorePlan", "s/plan", "explore_seconds_per_plan"))},
+		{"explore_plan_exclusive", "B", 0.15, inBaselines(explore("ExploreExclusive", "s/plan", "explore_exclusive_seconds_per_plan"))},
+		{"explore_growth", "times", 3, explore("ExploreGrowth", "times", "explore_100_over_10_objects")},
 	}
 }
 
@@ -133,7 +138,7 @@ func run(ctx context.Context, list, out string) (err error) {
 			verdict, missed = "MISSED", true
 		}
 		report[f.key] = value
-		table += fmt.Sprintf("%-18s %9.3f %-5s  target %-5g %s\n", f.key, value, f.unit, f.target, verdict)
+		table += fmt.Sprintf("%-22s %9.3f %-5s  target %-5g %s\n", f.key, value, f.unit, f.target, verdict)
 	}
 	fmt.Print(table)
 	data, err := json.MarshalIndent(report, "", " ")

@@ -49,23 +49,20 @@ func (s *session) scenario(ctx context.Context, runtime string) (float64, error)
 	return whole.seconds / ran, nil
 }
 
-var secondsPerPlan = regexp.MustCompile(`([\d.]+) s/plan`)
-
-// explorePlan returns the wall time of exploring the correct example operator,
-// as processes, with webhooks and leader election off, over its number of
-// plans. Starting the servers and the reference runs count; compiling does not.
-func (s *session) explorePlan(ctx context.Context) (float64, error) {
-	run, err := execute(ctx, "make", "bench-explore")
+// explore runs one of the example operator's benchmarks, whose comments give their
+// methods, and returns the metric with the unit. Compiling does not count.
+func (s *session) explore(ctx context.Context, benchmark, unit, detail string) (float64, error) {
+	run, err := execute(ctx, "make", "bench-explore", "BENCHMARK="+benchmark)
 	if err != nil {
 		return 0, err
 	}
-	found := secondsPerPlan.FindStringSubmatch(run.output)
+	found := regexp.MustCompile(`ns/op.*\s([\d.]+) ` + unit + `(\s|$)`).FindStringSubmatch(run.output)
 	if found == nil {
-		return 0, fmt.Errorf("make bench-explore printed no time per plan:\n%s", run.output)
+		return 0, fmt.Errorf("the benchmark %s printed no %s:\n%s", benchmark, unit, run.output)
 	}
-	seconds, err := strconv.ParseFloat(found[1], 64)
-	s.note("explore_seconds_per_plan", seconds)
-	return seconds, err
+	value, err := strconv.ParseFloat(found[1], 64)
+	s.note(detail, value)
+	return value, err
 }
 
 // outcome is what a command printed and cost.

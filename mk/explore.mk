@@ -20,8 +20,10 @@ explore-long: ## Explore the correct example 10 times, in every form, and test i
 explore-stock: ## Explore the stock KubeRay and Argo, in containers
 	RACELAB_STOCK_OUT="$$(mkdir -p "$$RACELAB_OUT" && cd "$$RACELAB_OUT" && pwd)" go test -count 1 -tags long -timeout 2h -v -run TestStock ./explore
 
-bench-explore:
-	RACELAB_RUNTIME=process $(EXAMPLES_TEST) -run '^$$' -bench ExplorePlan -benchtime 1x ./operator/test
+BENCHMARK ?= ExplorePlan
+
+bench-explore: ## Run one benchmark of explore: BENCHMARK=ExplorePlan, ExploreExclusive, ExploreGrowth or ExploreFlatness
+	RACELAB_RUNTIME=process $(EXAMPLES_TEST) -timeout 2h -run '^$$' -bench '^Benchmark$(BENCHMARK)$$' -benchtime 1x ./operator/test
 
 dist: ## Write release archives and their checksums to dist/
 	@rm -rf dist && for platform in $(DIST_PLATFORMS); do \

@@ -66,9 +66,7 @@ func (s *Stage) setUp(ctx context.Context, stores []namedStore) (err error) {
 	if s.Cluster == nil {
 		return nil
 	}
-	if s.Cluster.Webhooks != nil {
-		defer s.Cluster.Webhooks.Route(s.dialWebhooks)
-	}
+	defer s.Cluster.RouteWebhooks(s.dialWebhooks)
 	return s.Cluster.Install(ctx, s.replicas[0].variables)
 }
 

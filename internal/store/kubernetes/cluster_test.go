@@ -2,6 +2,7 @@ package kubernetes_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
@@ -185,4 +186,27 @@ func (r *run) aLateKindIsCollected() {
 	}
 	r.Expect(r.site.History(r.t).Events).To(ContainElement(HaveField("Change", And(Not(BeNil()), HaveField("Key", HaveSuffix("/orphan"))))))
 	r.Eventually(widgets).WithTimeout(10*time.Second).Should(BeEmpty(), "by itself, the collector would take up to 30 s")
+}
+
+func TestRunsWithAdmissionWebhooksShareAControlPlane(t *testing.T) {
+	t.Parallel()
+	pool := newPool(t, `[{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: hook}, webhooks: [{
+  name: secrets.example.com, admissionReviewVersions: [v1], sideEffects: None, clientConfig: {service: {namespace: system, name: hook}},
+  rules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [secrets]}]}]}]`)
+	down, other := open(t, pool, false), open(t, pool, false)
+	down.Expect(other.Admin().Host).To(Equal(down.Admin().Host))
+	create := func(r *run) error {
+		secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{GenerateName: "a-", Finalizers: []string{"example.com/hold"}}}
+		_, err := r.core.Secrets(r.Namespace).Create(r.ctx, secret, metav1.CreateOptions{})
+		return err
+	}
+	Check(t, create(down))
+	down.RouteWebhooks(func(context.Context) (net.Conn, error) { return nil, errors.New("the operator is down") })
+	down.Expect(create(down)).To(MatchError(ContainSubstring("failed calling webhook")))
+	other.Expect(create(other)).To(Succeed())
+
+	Check(t, down.Close(down.ctx))
+	other.awaitNoNamespace(down.Namespace)
+	other.Expect(other.core.Secrets("").List(other.ctx, metav1.ListOptions{})).To(HaveField("Items", ConsistOf(HaveField("Namespace", other.Namespace))))
+	Check(t, other.Close(other.ctx))
 }

@@ -66,10 +66,11 @@ func (p *Pool) startPlane(ctx context.Context) (*controlPlane, error) {
 }
 
 func (p *controlPlane) start(ctx context.Context, c *config.Config, ranges addresses) (err error) {
-	options := fixtures.KubernetesOptions{Dedicated: true, Services: ranges.services}
+	// Events are not swept with their namespace, so they must expire.
+	options := fixtures.KubernetesOptions{Services: ranges.services, Flags: []string{"--event-ttl=5m"}}
 	controllers := []string{"disruption"} // It shares the collector's informers, and so costs next to nothing.
 	if len(c.Accounts) > 0 {
-		options.Flags, controllers = []string{"--authorization-mode=RBAC"}, append(controllers, "clusterrole-aggregation")
+		options.Flags, controllers = append(options.Flags, "--authorization-mode=RBAC"), append(controllers, "clusterrole-aggregation")
 	}
 	if p.kubernetes, err = p.site.Kubernetes(ctx, options); err != nil {
 		return err

@@ -25,8 +25,10 @@ type Pool struct {
 	existing *existing
 
 	started atomic.Int32
-	// slots bounds the exclusive sessions.
-	slots chan struct{}
+	// slots bounds the exclusive sessions. Some are withheld at first.
+	slots    chan struct{}
+	withheld int
+	freed    atomic.Int32
 
 	sharedMu sync.Mutex
 	shared   *controlPlane
@@ -35,10 +37,26 @@ type Pool struct {
 	idle []*controlPlane
 }
 
-// NewPool starts control planes as they are needed: one to share, and up to
-// exclusive others.
+// A further control plane costs seconds and half a gigabyte, so only a long search
+// gets more than it began with: one for each plansPerPlane, up to mostPlanes.
+const plansPerPlane, mostPlanes = 10, 8
+
+// NewPool starts control planes as they are needed: one to share, and at first up
+// to exclusive others.
 func NewPool(host *fixtures.Host, c *config.Config, logDir string, exclusive int) *Pool {
-	return &Pool{host: host, config: c, logDir: logDir, addresses: onLoopback, slots: make(chan struct{}, exclusive)}
+	p := &Pool{host: host, config: c, logDir: logDir, addresses: onLoopback, slots: make(chan struct{}, max(exclusive, min(2*exclusive, mostPlanes)))}
+	p.withheld = cap(p.slots) - exclusive
+	for range p.withheld {
+		p.slots <- struct{}{}
+	}
+	return p
+}
+
+func (p *Pool) freeSlot() {
+	<-p.slots
+	if n := int(p.freed.Add(1)); n%plansPerPlane == 0 && n/plansPerPlane <= p.withheld {
+		<-p.slots
+	}
 }
 
 // Exclusive is how many exclusive sessions can go on at once.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"strings"
 	"sync"
@@ -177,6 +178,13 @@ func (s *Session) Install(ctx context.Context, variables config.Variables) error
 	return s.awaitGrants(ctx, variables)
 }
 
+// RouteWebhooks sends the API server's calls about this run's objects to dial, or to nobody if that is nil.
+func (s *Session) RouteWebhooks(dial func(context.Context) (net.Conn, error)) {
+	if s.Webhooks != nil {
+		s.Webhooks.RouteNamespace(s.scope(), dial)
+	}
+}
+
 // NeedsToBeAlone reports whether a client's call shows that the run cannot share a
 // control plane: it writes outside the namespace, or the gate has narrowed a
 // read that should have seen some of the manifests.
@@ -203,14 +211,12 @@ func (s *Session) NeedsToBeAlone(call history.Call) bool {
 // Close implements [store.Session].
 func (s *Session) Close(ctx context.Context) error {
 	if s.hasSlot {
-		defer func() { <-s.pool.slots }()
+		defer s.pool.freeSlot()
 	}
 	if s.pods != nil {
 		s.pods.Stop()
 	}
-	if s.Webhooks != nil {
-		s.Webhooks.Route(nil)
-	}
+	s.RouteWebhooks(nil)
 	if s.plane != nil && s.Kubernetes != nil {
 		s.plane.sessions.Delete(s.scope())
 		// No observer follows Leases, and one that stayed would be the next operator's rival.
@@ -246,9 +252,11 @@ func (s *Session) createdByClients() (objects []created) {
 }
 
 // NeedsExclusive reports whether the config and the steps are known, before any
-// run, to reach beyond one namespace.
+// run, to reach beyond one namespace. A conversion webhook does: the API server has
+// one cache of each version, which stalls for all runs while one operator is down.
 func NeedsExclusive(c *config.Config, steps []plan.Step) bool {
-	return c.HasWebhooks() || slices.ContainsFunc(steps, func(step plan.Step) bool {
+	converts := func(o manifests.Object) bool { return o.IsCRD() && o.HasWebhooks() }
+	return slices.ContainsFunc(c.Manifests, converts) || slices.ContainsFunc(steps, func(step plan.Step) bool {
 		return slices.ContainsFunc(step.Targets(), func(target plan.Target) bool {
 			return target.Namespace != "" && target.Namespace != ownNamespace || slices.ContainsFunc(c.Manifests, func(o manifests.Object) bool {
 				stored, ok := o.Stored()
