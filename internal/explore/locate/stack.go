@@ -73,7 +73,7 @@ var (
 		history.Etcd:     regexp.MustCompile(`/etcdserverpb\.\(\*kVClient\)\.`),
 	}
 	// chores wait for a store too, but for none of the calls that a finding is about.
-	chores = regexp.MustCompile(`client-go/tools/(leaderelection/resourcelock|record|events)\.|WaitForNotification|/lib/pq\.\(\*Listener|/bgreader\.|/ctxwatch\.|\.watchCancel`)
+	chores = regexp.MustCompile(`client-go/tools/(leaderelection/resourcelock|record|events)\.|WaitForNotification|/lib/pq\.\(\*Listener|\.watchCancel`)
 )
 
 // Waiting finds, in what a program printed at SIGQUIT, the goroutine that waits for

@@ -56,7 +56,8 @@ func TestNoGoroutineIsGuessed(t *testing.T) {
 	g := NewWithT(t)
 	first, second := goroutine(roundTrip, "shop/ctl.a shop/ctl/r.go:1"), goroutine(roundTrip, "shop/ctl.b shop/ctl/r.go:2")
 	lease := goroutine(roundTrip, "k8s.io/client-go/tools/leaderelection/resourcelock.(*LeaseLock).Update k8s.io/client-go@v0.34.2/l.go:1")
-	query := goroutine("github.com/jackc/pgx/v5/pgconn.(*PgConn).peekMessage github.com/jackc/pgx/v5@v5.1.0/pgconn/p.go:1", "shop/ctl.c shop/ctl/r.go:3")
+	query := goroutine("github.com/jackc/pgx/v5/pgconn/internal/bgreader.(*BGReader).Read github.com/jackc/pgx/v5@v5.1.0/pgconn/b.go:1",
+		"github.com/jackc/pgx/v5/pgconn.(*PgConn).peekMessage github.com/jackc/pgx/v5@v5.1.0/pgconn/p.go:1", "shop/ctl.c shop/ctl/r.go:3")
 	place := func(output, store string) string {
 		s, _ := Waiting(output, store)
 		return fmt.Sprint(s.Place(1), " ", s.InDoubt)
