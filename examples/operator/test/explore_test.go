@@ -32,17 +32,17 @@ func TestEachBugIsFoundByItsPattern(t *testing.T) {
 	for _, c := range []struct {
 		bug                       controller.Bug
 		config, workload, pattern string
-		damage                    string
+		damage, function          string
 	}{
-		{controller.Failover, "racelab-failover.yaml", "scale-down", "failover", "Secret demo-auth was created too often"},
-		{controller.Crash, "racelab.yaml", "scale-down", "crash", "Service demo-members is missing"},
-		{controller.LostReply, "racelab.yaml", "scale-down", "lost-reply", "Job demo-warm-up-* should not be there"},
-		{controller.FailedWrite, "racelab.yaml", "scale-down", "failed-write", "ConfigMap demo-config"},
-		{controller.StaleCache, "racelab.yaml", "scale-down", "stale-cache", "Secret demo-auth-* should not be there"},
-		{controller.Coalesce, "racelab.yaml", "scale-down", "coalesce", "Pod demo-2 should not be there"},
-		{controller.TimeTravel, "racelab.yaml", "recreate", "time-travel", "PersistentVolumeClaim demo-data was created too often"},
-		{controller.Partition, "racelab-tenants.yaml", "tenant", "partition", `status.phase = "Failed"`},
-		{controller.CrossStore, "racelab-tenants.yaml", "tenant", "crash", "accounts row * should not be there"},
+		{controller.Failover, "racelab-failover.yaml", "scale-down", "failover", "Secret demo-auth was created too often", "password"},
+		{controller.Crash, "racelab.yaml", "scale-down", "crash", "Service demo-members is missing", "ensure"},
+		{controller.LostReply, "racelab.yaml", "scale-down", "lost-reply", "Job demo-warm-up-* should not be there", "warmUp"},
+		{controller.FailedWrite, "racelab.yaml", "scale-down", "failed-write", "ConfigMap demo-config", "config"},
+		{controller.StaleCache, "racelab.yaml", "scale-down", "stale-cache", "Secret demo-auth-* should not be there", "password"},
+		{controller.Coalesce, "racelab.yaml", "scale-down", "coalesce", "Pod demo-2 should not be there", "members"},
+		{controller.TimeTravel, "racelab.yaml", "recreate", "time-travel", "PersistentVolumeClaim demo-data was created too often", "finalize"},
+		{controller.Partition, "racelab-tenants.yaml", "tenant", "partition", `status.phase = "Failed"`, "Reconcile"},
+		{controller.CrossStore, "racelab-tenants.yaml", "tenant", "crash", "accounts row * should not be there", "store"},
 	} {
 		t.Run(string(c.bug), func(t *testing.T) {
 			t.Parallel()
@@ -51,14 +51,16 @@ func TestEachBugIsFoundByItsPattern(t *testing.T) {
 			p.Expect(result.Problems).To(BeEmpty())
 			p.Expect(result.Findings).To(ContainElement(And(
 				HaveField("String()", ContainSubstring(c.damage)),
+				HaveField("Source.Function", HaveSuffix("Reconciler)."+c.function)),
 				HaveField("Reproduced", reports.Reproduced{Runs: 3, Hits: 3}))))
+			if c.bug != controller.TimeTravel { // That one also makes a volume for a cache that is gone, in another function.
+				p.Expect(result.Findings).To(HaveLen(1))
+			}
 			p.racelab(1, "check", filepath.Join(result.Findings[0].Dir, "history.jsonl"))
 
 			if c.bug == controller.Crash { // Once is enough for what all findings share.
-				plan := filepath.Join(result.Findings[0].Dir, "plan.yaml")
 				p.Expect(result.Findings[0].Steps).To(Equal([]string{"apply Cache demo"}))
-				p.racelab(1, "replay", plan)
-				p.use(c.config, "").racelab(0, "replay", plan)
+				p.expectAPinToOutlastAMove(c.config, result.Findings[0])
 			}
 		})
 	}

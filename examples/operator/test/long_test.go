@@ -45,16 +45,42 @@ func TestLongThePrintedSpecFailsUntilTheFix(t *testing.T) {
 	p := newProject(t).use("racelab.yaml", controller.LostReply)
 	result := p.explore(only("scale-down", "lost-reply"))
 	p.Expect(result.Findings).To(HaveLen(1))
-	spec := p.path("race_test.go")
+	p = p.moved()
+	p.Expect(os.Mkdir(p.path("test"), 0o750)).To(Succeed())
+	spec, plain := p.path("test/race_test.go"), p.path("test/plain_test.go")
 	p.Expect(os.WriteFile(spec, []byte(result.Findings[0].Spec), 0o600)).To(Succeed())
+	p.Expect(os.WriteFile(plain, []byte(result.Findings[0].Test), 0o600)).To(Succeed())
 	here, err := os.Getwd()
 	p.Expect(err).NotTo(HaveOccurred())
 
-	status, output := p.run("go", "-C", here, "test", "-trimpath", "-count=1", spec)
-	p.Expect(output).To(ContainSubstring("Job demo-warm-up-* should not be there"))
-	p.Expect(status).To(Equal(1))
-	status, output = p.use("racelab.yaml", "").run("go", "-C", here, "test", "-trimpath", "-count=1", spec)
-	p.Expect(status).To(BeZero(), output)
+	for _, file := range []string{spec, plain} {
+		status, output := p.use("racelab.yaml", controller.LostReply).run("go", "-C", here, "test", "-trimpath", "-count=1", file)
+		p.Expect(output).To(ContainSubstring("Job demo-warm-up-* should not be there"))
+		p.Expect(status).To(Equal(1))
+		status, output = p.use("racelab.yaml", "").run("go", "-C", here, "test", "-trimpath", "-count=1", file)
+		p.Expect(status).To(BeZero(), output)
+	}
+}
+
+func TestLongTwoBugsHaveTheSameTwoIDsInEveryRunAndShard(t *testing.T) {
+	p := newProject(t).use("racelab.yaml", controller.Crash+","+controller.LostReply)
+	ids := func(shard, shards int) (found []string) {
+		for _, f := range p.explore(explore.Options{Patterns: []string{"crash", "lost-reply", "failed-write"}, Shard: shard, Shards: shards}).Findings {
+			found = append(found, f.ID)
+		}
+		return found
+	}
+	whole := ids(0, 0)
+	p.Expect(whole).To(HaveLen(2))
+	p.Expect(ids(0, 0)).To(ConsistOf(whole))
+	p.Expect(append(ids(1, 2), ids(2, 2)...)).To(And(HaveEach(BeElementOf(whole)), ContainElements(whole)))
+
+	config, err := os.ReadFile(p.path("racelab.yaml"))
+	p.Expect(err).NotTo(HaveOccurred())
+	known := "known: [{id: " + whole[0] + "}, {id: " + whole[1] + "}, {id: abcdef123456}]\n"
+	p.Expect(os.WriteFile(p.path("racelab.yaml"), append(config, known...), 0o600)).To(Succeed())
+	p.Expect(p.racelab(0, "explore", "--pattern", "lost-reply")).To(And(ContainSubstring("known: 2"), ContainSubstring("abcdef123456 no longer shows")))
+	p.racelab(0, "report", "racelab-out", "--out", "merged")
 }
 
 // It installs the last commit, not the working tree.

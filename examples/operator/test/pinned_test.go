@@ -3,6 +3,7 @@ package test
 import (
 	"context"
 	"os"
+	"path/filepath"
 	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -19,6 +20,7 @@ import (
 	"github.com/racelab/racelab"
 	v1 "github.com/racelab/racelab/examples/operator/api/v1"
 	"github.com/racelab/racelab/examples/operator/internal/controller"
+	"github.com/racelab/racelab/explore"
 	"github.com/racelab/racelab/fixtures"
 	"github.com/racelab/racelab/invariants"
 	"github.com/racelab/racelab/toxics"
@@ -70,4 +72,25 @@ func startManager(ctx context.Context, cluster *fixtures.Kubernetes, bug control
 	go func() { ended <- mgr.Start(ctx) }()
 	DeferCleanup(func() error { return <-ended })
 	return mgr.GetClient()
+}
+
+// moved returns the project after it has moved to another folder.
+func (p project) moved() project {
+	old := p.dir
+	p.dir = filepath.Join(p.t.TempDir(), "elsewhere")
+	p.Expect(os.Rename(old, p.dir)).To(Succeed())
+	return p
+}
+
+func (p project) expectAPinToOutlastAMove(config string, f explore.Finding) {
+	plan, err := os.ReadFile(filepath.Join(f.Dir, "plan.yaml"))
+	p.Expect(err).NotTo(HaveOccurred())
+	p.Expect(string(plan) + f.Spec + f.Test).NotTo(ContainSubstring(p.dir))
+	p.Expect(os.MkdirAll(p.path("test/races"), 0o750)).To(Succeed())
+	p.Expect(os.WriteFile(p.path("test/races/lost-service.yaml"), plan, 0o600)).To(Succeed())
+
+	p = p.moved()
+	p.Expect(p.racelab(1, "replay", "test/races")).To(ContainSubstring(f.ID))
+	p.Expect(os.ReadFile(p.path("racelab-out/_replay/junit.xml"))).To(ContainSubstring(`<testsuite name="lost-service" tests="1" failures="1"`))
+	p.use(config, "").racelab(0, "replay", "test/races")
 }
