@@ -19,6 +19,7 @@ import (
 
 	v1 "github.com/racelab/racelab/examples/operator/api/v1"
 	"github.com/racelab/racelab/examples/operator/api/v1alpha1"
+	"github.com/racelab/racelab/examples/operator/internal/cloud"
 	"github.com/racelab/racelab/examples/operator/internal/controller"
 	"github.com/racelab/racelab/examples/operator/internal/webhook"
 )
@@ -36,19 +37,20 @@ func main() {
 	flag.IntVar(&hooks.Port, "webhook-port", 9443, "port of the webhooks")
 	metricsAddress := flag.String("metrics-bind-address", "0", "address of the metrics, or 0")
 	lease := flag.Duration("lease-duration", 15*time.Second, "how long a standby waits for a silent leader")
+	firstRelease := flag.Bool("first-release", false, "act as the first release did, to try an upgrade from it")
 	flag.Parse()
 
 	options.LeaseDuration, options.RenewDeadline, options.RetryPeriod = lease, new(*lease*2/3), new(*lease*2/15)
 	options.Metrics = metrics.Options{BindAddress: *metricsAddress}
 	options.WebhookServer = webhookserver.NewServer(hooks)
 	ctrl.SetLogger(zap.New())
-	if err := run(options, controller.Bug(cmp.Or(os.Getenv("BUG"), builtInBug))); err != nil {
+	if err := run(options, controller.Bug(cmp.Or(os.Getenv("BUG"), builtInBug)), *firstRelease); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
 }
 
-func run(options ctrl.Options, bug controller.Bug) error {
+func run(options ctrl.Options, bug controller.Bug, firstRelease bool) error {
 	if err := errors.Join(bug.Validate(), v1.AddToScheme(scheme.Scheme), v1alpha1.AddToScheme(scheme.Scheme)); err != nil {
 		return err
 	}
@@ -57,7 +59,10 @@ func run(options ctrl.Options, bug controller.Bug) error {
 		return err
 	}
 	ctx := ctrl.SetupSignalHandler()
-	caches := &controller.CacheReconciler{Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Bug: bug}
+	caches := &controller.CacheReconciler{Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Bug: bug, FirstRelease: firstRelease}
+	if url := os.Getenv("CLOUD_URL"); url != "" {
+		caches.Cloud = &cloud.Client{URL: url, Token: os.Getenv("CLOUD_TOKEN")}
+	}
 	if err := caches.SetupWithManager(ctx, mgr); err != nil {
 		return err
 	}

@@ -17,7 +17,7 @@ import (
 )
 
 func TestLongTheCorrectOperatorNeverHasAFinding(t *testing.T) {
-	for _, config := range []string{"racelab.yaml", "racelab-edits.yaml", "racelab-tenants.yaml", "racelab-failover.yaml"} {
+	for _, config := range []string{"racelab.yaml", "racelab-edits.yaml", "racelab-tenants.yaml", "racelab-failover.yaml", "racelab-cloud.yaml", "racelab-upgrade.yaml"} {
 		for range 10 {
 			t.Run(config, func(t *testing.T) {
 				p := newProject(t).use(config, "")

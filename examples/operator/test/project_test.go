@@ -16,7 +16,7 @@ import (
 	"github.com/racelab/racelab/explore"
 )
 
-// bin holds the manager and the racelab command.
+// bin holds the manager, the fake cloud and the racelab command.
 var bin string
 
 func TestMain(m *testing.M) {
@@ -35,7 +35,7 @@ func buildAndRun(m *testing.M) (err error) {
 		return err
 	}
 	defer os.RemoveAll(bin)
-	for name, pkg := range map[string]string{"manager": "../cmd", "racelab": "github.com/racelab/racelab/cmd/racelab"} {
+	for name, pkg := range map[string]string{"manager": "../cmd", "fakecloud": "../fakecloud", "racelab": "github.com/racelab/racelab/cmd/racelab"} {
 		build := exec.Command("go", "build", "-trimpath", "-o", filepath.Join(bin, name), pkg)
 		build.Env = append(os.Environ(), "CGO_ENABLED=0")
 		if output, err := build.CombinedOutput(); err != nil {

@@ -65,10 +65,23 @@ const (
 	RBAC Bug = "rbac"
 )
 
+// These need a cloud, or an upgrade.
+const (
+	// TwoBuckets repeats a create that has no idempotency key.
+	TwoBuckets Bug = "two-buckets"
+	// LeakedBucket lets a cache go although its bucket could not be deleted.
+	LeakedBucket Bug = "leaked-bucket"
+	// NoMigration leaves the first release's config behind.
+	NoMigration Bug = "no-migration"
+	// NeedlessRestart deletes the members when it migrates their config.
+	NeedlessRestart Bug = "needless-restart"
+)
+
 // Bugs lists them all.
 var Bugs = []Bug{
 	Crash, LostReply, FailedWrite, StaleCache, Coalesce, TimeTravel, Partition, Failover, CrossStore,
 	Exit, Panic, NewPassword, Overwrite, HeldLock, HotLoop, NoBackOff, Leak, Stuck, Drift, LeftOver, EarlyReady, Flap, RBAC,
+	TwoBuckets, LeakedBucket, NoMigration, NeedlessRestart,
 }
 
 // Has reports whether one is among b.

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	v1 "github.com/racelab/racelab/examples/operator/api/v1"
+	"github.com/racelab/racelab/examples/operator/internal/cloud"
 )
 
 const (
@@ -28,6 +29,10 @@ type CacheReconciler struct {
 	// Live reads from the API server, past the informers' cache.
 	Live client.Reader
 	Bug  Bug
+	// Cloud, if set, keeps a bucket for each cache.
+	Cloud *cloud.Client
+	// FirstRelease makes it act as that release did.
+	FirstRelease bool
 
 	written     map[types.UID]string // for FailedWrite
 	provisioned map[types.UID]bool   // for Failover
@@ -76,9 +81,12 @@ func (r *CacheReconciler) reconcile(ctx context.Context, request ctrl.Request) e
 		return client.IgnoreNotFound(err)
 	}
 	if !cache.DeletionTimestamp.IsZero() {
+		if err := r.removeBucket(ctx, cache); err != nil {
+			return err
+		}
 		return r.finalize(ctx, cache)
 	}
-	for _, step := range []func(context.Context, *v1.Cache) error{r.volume, r.access, r.config, r.warmUp, r.members, r.status} {
+	for _, step := range []func(context.Context, *v1.Cache) error{r.volume, r.bucket, r.access, r.config, r.migrate, r.warmUp, r.members, r.status} {
 		if err := step(ctx, cache); err != nil {
 			return err
 		}
@@ -152,7 +160,7 @@ func (r *CacheReconciler) config(ctx context.Context, cache *v1.Cache) error {
 			return err
 		}
 	}
-	config := &corev1.ConfigMap{ObjectMeta: childMeta(cache, "config")}
+	config := &corev1.ConfigMap{ObjectMeta: childMeta(cache, r.configName())}
 	_, err := controllerutil.CreateOrUpdate(ctx, r.Client, config, func() error {
 		if config.Data == nil || cache.Spec.Eviction != "" || !r.Bug.Has(LeftOver) {
 			config.Data = map[string]string{"cache.conf": setting}

@@ -1,0 +1,36 @@
+package controller
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "github.com/racelab/racelab/examples/operator/api/v1"
+)
+
+// firstConfigName is what the first release called the config.
+const firstConfigName = "settings"
+
+func (r *CacheReconciler) configName() string {
+	if r.FirstRelease {
+		return firstConfigName
+	}
+	return "config"
+}
+
+// migrate removes the first release's config, once the new one is there.
+func (r *CacheReconciler) migrate(ctx context.Context, cache *v1.Cache) error {
+	if r.FirstRelease || r.Bug.Has(NoMigration) {
+		return nil
+	}
+	old := &corev1.ConfigMap{ObjectMeta: childMeta(cache, firstConfigName)}
+	err := r.Get(ctx, client.ObjectKeyFromObject(old), old)
+	if err == nil {
+		err = r.Delete(ctx, old)
+	}
+	if err == nil && r.Bug.Has(NeedlessRestart) {
+		err = r.DeleteAllOf(ctx, &corev1.Pod{}, client.InNamespace(cache.Namespace), childrenOf(cache))
+	}
+	return client.IgnoreNotFound(err)
+}
