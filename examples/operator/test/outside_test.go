@@ -13,13 +13,17 @@ import (
 
 func telling(text string) OmegaMatcher { return HaveField("String()", ContainSubstring(text)) }
 
+func breaking(text string) OmegaMatcher {
+	return HaveField("Violations", ContainElement(HaveField("Summary", ContainSubstring(text))))
+}
+
 func TestADuplicatedAndALeakedBucketAreFound(t *testing.T) {
 	t.Parallel()
 	p := newProject(t).use("racelab-cloud.yaml", controller.TwoBuckets+","+controller.LeakedBucket)
 	result := p.explore(only("bucket", "failed-write"))
 	p.Expect(result.Problems).To(BeEmpty())
-	p.Expect(result.Findings).To(ContainElements(
-		telling("cloud buckets/demo should not be there (2 instead of 1)"), telling("cloud buckets/demo should not be there (1 instead of 0)")))
+	p.Expect(result.Scenarios).To(ContainElements(
+		breaking("cloud buckets/demo should not be there (2 instead of 1)"), breaking("cloud buckets/demo should not be there (1 instead of 0)")))
 	history := filepath.Join(result.Findings[0].Dir, "history.jsonl")
 	p.racelab(1, "check", history)
 	p.Expect(os.ReadFile(history)).To(And(ContainSubstring(`"/buckets"`), Not(ContainSubstring("made-up-for-the-fake"))))
@@ -30,7 +34,13 @@ func TestTheCorrectOperatorIsCleanWithACloud(t *testing.T) {
 	p := newProject(t).use("racelab-cloud.yaml", "")
 	result := p.explore(explore.Options{Patterns: []string{"lost-reply"}, Strict: true})
 	p.Expect(result).To(explore.FindNothing())
-	p.Expect(result.Scenarios).To(ContainElement(HaveField("Story", ContainSubstring("DELETE /buckets/* at cloud"))))
+	var stories []byte
+	for _, s := range result.Scenarios {
+		history, err := os.ReadFile(p.path("out/" + s.History))
+		p.Expect(err).NotTo(HaveOccurred())
+		stories = append(stories, history...)
+	}
+	p.Expect(string(stories)).To(And(ContainSubstring("POST /buckets at cloud commits"), ContainSubstring("DELETE /buckets/* at cloud commits")))
 }
 
 func TestAnUpgradeEndsAsAFreshInstallUnlessItForgetsToMigrate(t *testing.T) {

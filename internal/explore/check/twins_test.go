@@ -37,6 +37,9 @@ var twinsOf = map[string][]twins{
 	"honest-status":        honestStatusTwins,
 	"hot-loop":             hotLoopTwins,
 	"stays-put":            staysPutTwins,
+
+	"matches-fresh-install": matchesFreshInstallTwins,
+	"upgrades-in-place":     upgradesInPlaceTwins,
 }
 
 // twins are a run that a check passes, and a near copy that it does not.

@@ -47,6 +47,8 @@ func takeOver(ctx context.Context, s *trial.Stage) error {
 	}
 	var ends []*toxics.Fault
 	for _, replica := range s.Upgraded() {
+		replica.KeptDown.Store(true)
+		defer replica.KeptDown.Store(false)
 		ended, err := toxics.Terminate(ctx, s.Recorder, withGrace{replica, s.Times.Deadline})
 		if err != nil {
 			return err
