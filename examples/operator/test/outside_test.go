@@ -13,17 +13,13 @@ import (
 
 func telling(text string) OmegaMatcher { return HaveField("String()", ContainSubstring(text)) }
 
-func breaking(text string) OmegaMatcher {
-	return HaveField("Violations", ContainElement(HaveField("Summary", ContainSubstring(text))))
-}
-
 func TestADuplicatedAndALeakedBucketAreFound(t *testing.T) {
 	t.Parallel()
 	p := newProject(t).use("racelab-cloud.yaml", controller.TwoBuckets+","+controller.LeakedBucket)
 	result := p.explore(only("bucket", "failed-write"))
 	p.Expect(result.Problems).To(BeEmpty())
-	p.Expect(result.Scenarios).To(ContainElements(
-		breaking("cloud buckets/demo should not be there (2 instead of 1)"), breaking("cloud buckets/demo should not be there (1 instead of 0)")))
+	p.Expect(result.Findings).To(ConsistOf(
+		telling("cloud buckets/demo should not be there (2 instead of 1)"), telling("cloud buckets/demo should not be there (1 instead of 0)")))
 	history := filepath.Join(result.Findings[0].Dir, "history.jsonl")
 	p.racelab(1, "check", history)
 	p.Expect(os.ReadFile(history)).To(And(ContainSubstring(`"/buckets"`), Not(ContainSubstring("made-up-for-the-fake"))))
@@ -43,22 +39,19 @@ func TestTheCorrectOperatorIsCleanWithACloud(t *testing.T) {
 	p.Expect(string(stories)).To(And(ContainSubstring("POST /buckets at cloud commits"), ContainSubstring("DELETE /buckets/* at cloud commits")))
 }
 
-func TestAnUpgradeEndsAsAFreshInstallUnlessItForgetsToMigrate(t *testing.T) {
+func TestTheCorrectOperatorUpgradesCleanly(t *testing.T) {
 	t.Parallel()
 	p := newProject(t).use("racelab-upgrade.yaml", "")
 	result := p.explore(explore.Options{Strict: true})
 	p.Expect(result).To(explore.FindNothing())
 	p.Expect(held(result)).To(Equal(2))
-
-	result = p.use("racelab-upgrade.yaml", controller.NoMigration).explore(explore.Options{})
-	p.Expect(result.Findings).To(ConsistOf(telling("ConfigMap demo-settings should not be there")))
-	p.racelab(1, "check", filepath.Join(result.Findings[0].Dir, "history.jsonl"))
 }
 
-func TestANeedlessRestartInAnUpgradeOnlyWarns(t *testing.T) {
+func TestAForgottenMigrationIsAnErrorAndANeedlessRestartAWarning(t *testing.T) {
 	t.Parallel()
-	p := newProject(t).use("racelab-upgrade.yaml", controller.NeedlessRestart)
+	p := newProject(t).use("racelab-upgrade.yaml", controller.NoMigration+","+controller.NeedlessRestart)
 	result := p.explore(explore.Options{})
-	p.Expect(result.Findings).To(BeEmpty())
-	p.Expect(result.Warnings).To(ConsistOf(telling("Pod demo-0 is deleted, and replaced")))
+	p.Expect(result.Findings).To(ConsistOf(telling("ConfigMap demo-settings should not be there")))
+	p.Expect(result.Scenarios).To(HaveEach(HaveField("Warnings", ConsistOf(HaveField("Summary", ContainSubstring("Pod demo-0 is deleted, and replaced"))))))
+	p.racelab(1, "check", filepath.Join(result.Findings[0].Dir, "history.jsonl"))
 }

@@ -49,7 +49,7 @@ func (s Service) Variables() []string {
 
 // DecodeYAML checks the keys against each other.
 func (s *Service) DecodeYAML(n yamlfile.Node) error {
-	s.StartTimeout = 10 * time.Second
+	s.StartTimeout = 15 * time.Second
 	if err := n.DecodeFields(s); err != nil {
 		return err
 	}

@@ -68,7 +68,9 @@ func New(c *config.Config, runner *trial.Runner, options Options) *Search {
 	if options.Progress == nil {
 		s.progress.out = io.Discard
 	}
-	if runner.IsSerial() {
+	if at := slices.IndexFunc(c.Services, config.Service.HasFixedPort); at >= 0 {
+		s.progress.say("the service %s has a fixed port, so plans run one at a time; to run them side by side, give it ${PORT_1}", c.Services[at].Name)
+	} else if runner.IsSerial() {
 		s.saySerial("the operator has fixed ports")
 	}
 	if reason := runner.WhyLoopback(); reason != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/racelab/racelab/internal/explore/settle"
 	"github.com/racelab/racelab/internal/explore/triage"
 	"github.com/racelab/racelab/internal/explore/trial"
+	"github.com/racelab/racelab/internal/store/kubernetes"
 	"github.com/racelab/racelab/invariants"
 	"github.com/racelab/racelab/reports"
 )
@@ -174,7 +175,12 @@ func (w *workload) run(ctx context.Context, a trial.Attempt, base learnt) trial.
 	if a.Control {
 		a.Times = a.Times.Patient()
 	}
-	return w.search.runner.Run(ctx, a)
+	outcome := w.search.runner.Run(ctx, a)
+	if errors.Is(outcome.Err, kubernetes.ErrNotAlone) { // A previous release may reach further than the baseline's.
+		a.Exclusive = true
+		return w.search.runner.Run(ctx, a)
+	}
+	return outcome
 }
 
 const brokenSteps = "its steps break a check without any fault"

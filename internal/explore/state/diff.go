@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/racelab/racelab/internal/store/model"
 )
 
 // Damage is a way in which a run can differ from its reference.
@@ -46,7 +48,11 @@ func (d Difference) String() string {
 func Signature(differences []Difference) string {
 	var parts []string
 	for _, d := range differences {
-		parts = append(parts, strings.Join([]string{d.Store, d.Kind, string(d.Damage), d.Path}, " "))
+		damage := string(d.Damage)
+		if d.Damage == Extra && d.Want == "0" && model.IsService(d.Store) {
+			damage = "leaked" // A duplicate comes from the code that creates, and this from the code that deletes.
+		}
+		parts = append(parts, strings.Join([]string{d.Store, d.Kind, damage, d.Path}, " "))
 	}
 	slices.Sort(parts)
 	return strings.Join(slices.Compact(parts), "; ")

@@ -124,7 +124,7 @@ func (s *Stage) supervise(ctx context.Context) error {
 	s.Recorder.View(func(h *history.History) { events = slices.Clip(h.Events) }) // Events never change.
 	fresh := s.Tracker.Observe(events, time.Now())
 	for _, e := range fresh {
-		if e.Call != nil && s.Cluster != nil && s.attempt.Base == nil && s.input.Probe == nil && s.Cluster.NeedsToBeAlone(*e.Call) {
+		if e.Call != nil && s.Cluster != nil && (s.attempt.Base == nil || s.previous) && s.input.Probe == nil && s.Cluster.NeedsToBeAlone(*e.Call) {
 			return kubernetes.ErrNotAlone
 		}
 		if e.Return != nil && strings.HasPrefix(e.Return.Error, "403 ") && s.input.Probe == nil && s.isForbidden(ctx) {

@@ -38,13 +38,14 @@ type CacheReconciler struct {
 	provisioned map[types.UID]bool   // for Failover
 	passwords   map[types.UID][]byte // for NewPassword
 	configured  map[types.UID]int64  // for Flap
+	restarted   map[types.UID]bool   // for NeedlessRestart
 	reporting   sync.Mutex           // for HeldLock
 }
 
 // SetupWithManager registers the controller.
 func (r *CacheReconciler) SetupWithManager(ctx context.Context, mgr ctrl.Manager) error {
 	r.written, r.provisioned = map[types.UID]string{}, map[types.UID]bool{}
-	r.passwords, r.configured = map[types.UID][]byte{}, map[types.UID]int64{}
+	r.passwords, r.configured, r.restarted = map[types.UID][]byte{}, map[types.UID]int64{}, map[types.UID]bool{}
 	if r.Bug.Has(Failover) {
 		var caches v1.CacheList
 		if err := r.Live.List(ctx, &caches); err != nil {

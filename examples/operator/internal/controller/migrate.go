@@ -21,16 +21,21 @@ func (r *CacheReconciler) configName() string {
 
 // migrate removes the first release's config, once the new one is there.
 func (r *CacheReconciler) migrate(ctx context.Context, cache *v1.Cache) error {
-	if r.FirstRelease || r.Bug.Has(NoMigration) {
+	if r.FirstRelease {
 		return nil
 	}
 	old := &corev1.ConfigMap{ObjectMeta: childMeta(cache, firstConfigName)}
-	err := r.Get(ctx, client.ObjectKeyFromObject(old), old)
-	if err == nil {
-		err = r.Delete(ctx, old)
+	if err := r.Get(ctx, client.ObjectKeyFromObject(old), old); err != nil {
+		return client.IgnoreNotFound(err)
 	}
-	if err == nil && r.Bug.Has(NeedlessRestart) {
-		err = r.DeleteAllOf(ctx, &corev1.Pod{}, client.InNamespace(cache.Namespace), childrenOf(cache))
+	if r.Bug.Has(NeedlessRestart) && !r.restarted[cache.UID] {
+		r.restarted[cache.UID] = true
+		if err := r.DeleteAllOf(ctx, &corev1.Pod{}, client.InNamespace(cache.Namespace), childrenOf(cache)); err != nil {
+			return err
+		}
 	}
-	return client.IgnoreNotFound(err)
+	if r.Bug.Has(NoMigration) {
+		return nil
+	}
+	return client.IgnoreNotFound(r.Delete(ctx, old))
 }
