@@ -67,7 +67,9 @@ func (g *program) readCommand() {
 	if len(g.container.Command) > 0 {
 		base := path.Base(words[0])
 		if words = words[1:]; interpreter.MatchString(base) {
-			binary = base
+			if binary = g.container.Command[0]; !g.exists(binary) {
+				binary = base
+			}
 			g.warn("the %s runs under %s; make the paths in its command those of this machine", g.name, base)
 		} else if g.exists("bin/"+base) && !g.exists(binary) {
 			binary = "./bin/" + base
@@ -100,7 +102,10 @@ func (g *program) readCommand() {
 }
 
 func (g *program) exists(file string) bool {
-	_, err := os.Stat(filepath.Join(g.dir, file))
+	if !filepath.IsAbs(file) {
+		file = filepath.Join(g.dir, file)
+	}
+	_, err := os.Stat(file)
 	return err == nil
 }
 
