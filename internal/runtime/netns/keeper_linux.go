@@ -155,24 +155,22 @@ func keep() {
 		_ = send(line, reply{Error: "bring up its loopback: " + err.Error()}, nil)
 		return
 	}
-	var programs []*os.Process
+	var started programs
+	defer started.kill()
 	buffer := make([]byte, 1<<20)
 	for err = send(line, reply{}, nil); err == nil; {
 		var r request
 		var output *os.File
-		if output, err = receive(line, buffer, &r); err != nil {
-			break
-		}
-		if r.Start == nil {
+		switch output, err = receive(line, buffer, &r); {
+		case err != nil:
+		case r.Clear:
+			started.kill()
+			err = send(line, reply{}, nil)
+		case r.Start != nil:
+			err = send(line, started.start(*r.Start, output), nil)
+		default:
 			err = sendSocket(line, r)
-		} else if started, failure := r.Start.start(output); failure != nil {
-			err = send(line, reply{Error: failure.Error()}, nil)
-		} else {
-			programs, err = append(programs, started), send(line, reply{PID: started.Pid}, nil)
 		}
-	}
-	for _, started := range programs {
-		_ = started.Kill() // It goes by a pidfd, so no other process can have taken its place.
 	}
 }
 
@@ -190,13 +188,28 @@ func raiseLoopback() error {
 	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, loopback)
 }
 
+type programs []*os.Process
+
 // start makes the program a child of the harness, which so waits for it and signals it as it does any other.
-func (p program) start(output *os.File) (*os.Process, error) {
+func (all *programs) start(p program, output *os.File) reply {
 	defer output.Close()
-	return os.StartProcess(p.Path, p.Args, &os.ProcAttr{
+	started, err := os.StartProcess(p.Path, p.Args, &os.ProcAttr{
 		Dir: p.Dir, Env: append([]string{}, p.Env...), Files: []*os.File{os.Stdin, output, output},
 		Sys: &syscall.SysProcAttr{Setpgid: true, Cloneflags: syscall.CLONE_PARENT},
 	})
+	if err != nil {
+		return reply{Error: err.Error()}
+	}
+	*all = append(*all, started)
+	return reply{PID: started.Pid}
+}
+
+func (all *programs) kill() {
+	for _, started := range *all {
+		_ = started.Kill() // It goes by a pidfd, so no other process can have taken its place.
+		_ = started.Release()
+	}
+	*all = nil
 }
 
 func sendSocket(line *net.UnixConn, r request) (err error) {

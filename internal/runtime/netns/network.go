@@ -22,13 +22,14 @@ import (
 )
 
 // rescan is how soon a listener that opens after a program's start can be reached.
-const rescan = 250 * time.Millisecond
+const rescan = time.Second
 
 // This executable plays the keeper, or a program that does nothing, if it is started under these names.
 const self, keeperName, idlerName = "/proc/self/exe", "racelab-network", "racelab-idler"
 
 // Network is one namespace. It is safe for concurrent use.
 type Network struct {
+	pool   *Pool
 	keeper *keeper
 	hides  func(port uint16) bool
 	// life ends with Close, and the listeners and connections with it.
@@ -42,12 +43,13 @@ type Network struct {
 
 // Available returns why this machine allows no such namespace, or nil.
 var Available = sync.OnceValue(func() error {
-	n, err := New(func(uint16) bool { return true })
+	var pool Pool
+	n, err := pool.Open(func(uint16) bool { return true })
 	if err != nil {
 		return err
 	}
 	// Some sandboxes allow the namespace, but not how programs are started in it.
-	return errors.Join(n.startAnything(), n.Close())
+	return errors.Join(n.startAnything(), n.Close(), pool.Close())
 })
 
 func (n *Network) startAnything() error {
@@ -63,14 +65,14 @@ func (n *Network) startAnything() error {
 	return cmd.Wait()
 }
 
-// New makes a namespace from which each TCP listener on the machine's loopback
+// Open returns an empty namespace from which each TCP listener on the machine's loopback
 // can be reached, but for the ports that hides reports.
-func New(hides func(port uint16) bool) (*Network, error) {
-	keeper, err := startKeeper()
+func (p *Pool) Open(hides func(port uint16) bool) (*Network, error) {
+	keeper, err := p.take()
 	if err != nil {
 		return nil, fmt.Errorf("make a network namespace: %w", err)
 	}
-	n := &Network{keeper: keeper, hides: hides, mirrors: map[netip.AddrPort]net.Listener{}, published: map[uint16]net.Listener{}}
+	n := &Network{pool: p, keeper: keeper, hides: hides, mirrors: map[netip.AddrPort]net.Listener{}, published: map[uint16]net.Listener{}}
 	n.life, n.end = context.WithCancel(context.Background())
 	go func() {
 		for ticks := time.Tick(rescan); ; {
@@ -78,7 +80,7 @@ func New(hides func(port uint16) bool) (*Network, error) {
 			case <-n.life.Done():
 				return
 			case <-ticks:
-				_ = n.mirror() // The next Start reports it.
+				_ = n.mirror(rescan) // The next Start reports it.
 			}
 		}
 	}()
@@ -93,7 +95,7 @@ func (n *Network) Start(cmd *exec.Cmd) error {
 	if !isFile {
 		return errors.New("the output of a program in a network namespace must be a file")
 	}
-	if err := errors.Join(cmd.Err, n.mirror()); err != nil {
+	if err := errors.Join(cmd.Err, n.mirror(0)); err != nil {
 		return err
 	}
 	started, _, err := n.keeper.ask(request{Start: &program{cmd.Path, cmd.Dir, cmd.Args, cmd.Env}}, output)
@@ -127,11 +129,11 @@ func (n *Network) Publish(address string) error {
 	return nil
 }
 
-// mirror brings the listeners inside in line with the machine's.
-func (n *Network) mirror() error {
+// mirror brings the listeners inside in line with the machine's, as they were at most age ago.
+func (n *Network) mirror(age time.Duration) error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	outside, err := loopbackListeners()
+	outside, err := n.pool.listeners(age)
 	if err = errors.Join(err, n.life.Err()); err != nil {
 		return fmt.Errorf("list this machine's listeners: %w", err)
 	}
@@ -222,13 +224,18 @@ func (n *Network) Close() error {
 	for _, listener := range n.published {
 		_ = listener.Close()
 	}
-	return n.keeper.stop()
+	if _, _, err := n.keeper.ask(request{Clear: true}, nil); err != nil {
+		return errors.Join(err, n.keeper.stop())
+	}
+	return n.pool.put(n.keeper)
 }
 
-// request is one of three things that the keeper does in the namespace.
+// request is one of four things that the keeper does in the namespace.
 type request struct {
 	Listen, Dial string
 	Start        *program
+	// Clear kills the programs.
+	Clear bool
 }
 
 type program struct {

@@ -70,7 +70,9 @@ func open(t *testing.T, hidden string) *netns.Network {
 	if err := netns.Available(); err != nil && os.Getenv("CI") == "" {
 		t.Skip(err)
 	}
-	n, err := netns.New(func(port uint16) bool { return fmt.Sprint("127.0.0.1:", port) == hidden })
+	pool := new(netns.Pool)
+	t.Cleanup(func() { NewWithT(t).Expect(pool.Close()).To(Succeed()) })
+	n, err := pool.Open(func(port uint16) bool { return fmt.Sprint("127.0.0.1:", port) == hidden })
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	return n
 }
