@@ -32,7 +32,7 @@ workloads:
       - patch: {apiVersion: racelab.example/v1, kind: Cluster, name: demo, merge: {spec: {datacenters: [a, b]}}}
       - patch: {apiVersion: racelab.example/v1, kind: Cluster, name: demo, merge: {spec: {datacenters: [a]}}}
 `, binary, subject, filepath.Join(operators, "scale", "crd.yaml")), 0o600)).To(Succeed())
-	result, err := explore.Run(t.Context(), explore.Options{Config: config, Runtime: "process", Progress: t.Output()})
+	result, err := explore.Run(t.Context(), explore.Options{Config: config, Runtime: "process", Patterns: []string{"coalesce"}, Progress: t.Output()})
 	g.Expect(err).NotTo(HaveOccurred())
 	t.Log(result)
 	return result

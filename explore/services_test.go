@@ -7,6 +7,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -22,14 +23,20 @@ import (
 // its client. The service gives each order one invoice.
 func TestMain(m *testing.M) {
 	url := os.Getenv("POSTGRES_URL")
-	if len(os.Args) != 3 || os.Args[1] != "order" && os.Args[1] != "serve" {
+	if len(os.Args) != 3 || !slices.Contains([]string{"order", "serve", "call", "ledger"}, os.Args[1]) {
 		os.Exit(m.Run())
 	}
 	ctx := context.Background()
 	database, err := pgxpool.New(ctx, url)
-	if err == nil && os.Args[1] == "order" {
+	switch {
+	case err != nil:
+	case os.Args[1] == "order":
 		_, err = database.Exec(ctx, "INSERT INTO orders VALUES ($1)", os.Args[2])
-	} else if err == nil {
+	case os.Args[1] == "call":
+		err = callLedger(ctx, os.Args[2])
+	case os.Args[1] == "ledger":
+		err = serveLedger(database, os.Args[2])
+	default:
 		err = serve(ctx, database, os.Args[2])
 	}
 	if err != nil {
@@ -130,6 +137,6 @@ func TestFlawedServicesAreCaught(t *testing.T) {
 func TestABudgetListsWhatItCut(t *testing.T) {
 	t.Parallel()
 	g, result := NewWithT(t), exploreService(t, "polling", "", explore.Options{Budget: time.Millisecond})
-	g.Expect(result.String()).To(ContainSubstring("the budget ran out: order/crash/1, order/lost-reply/1"))
+	g.Expect(result.String()).To(And(ContainSubstring("the budget ran out: order/crash/1, order/lost-reply/1"), MatchRegexp(`reached 0 of \d+ plans`)))
 	g.Expect(result.Passed()).To(BeFalse())
 }

@@ -4,7 +4,7 @@ DIST_PLATFORMS ?= linux/amd64 linux/arm64 darwin/arm64 darwin/amd64
 DIST_VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unversioned)
 EXAMPLES_TEST   = $(STATIC) go -C examples test -vet=off -count 1
 
-.PHONY: test-examples test-helm explore-long explore-stock bench-explore dist
+.PHONY: test-examples test-helm explore-long explore-races explore-stock bench-explore dist
 
 test: test-examples
 
@@ -16,6 +16,9 @@ test-helm: ## Test init and explore on a chart, with the helm on PATH or else a 
 
 explore-long: ## Explore the correct example 10 times, in every form, and test installing
 	$(EXAMPLES_TEST) -tags long -timeout 3h -parallel 1 -v -run '^TestLong' ./operator/test
+
+explore-races: ## Find four of the documented races from their configs alone
+	go test -vet=off -count 1 -tags long -timeout 1h -v -run TestRaces ./explore
 
 explore-stock: ## Explore the stock KubeRay and Argo, in containers
 	RACELAB_STOCK_OUT="$$(mkdir -p "$$RACELAB_OUT" && cd "$$RACELAB_OUT" && pwd)" go test -count 1 -tags long -timeout 2h -v -run TestStock ./explore

@@ -1,0 +1,153 @@
+package explore_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+	. "github.com/onsi/gomega"
+
+	"github.com/racelab/racelab/explore"
+	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/labtest"
+	"github.com/racelab/racelab/invariants"
+)
+
+// ledger is a service that should add one row for each request. Its design says
+// what it does about an error.
+type ledger struct {
+	database *pgxpool.Pool
+	design   string
+	// run counts the starts in its folder. The runs without a fault are 1 and 2.
+	run    int
+	failed atomic.Bool
+}
+
+func serveLedger(database *pgxpool.Pool, design string) error {
+	l := &ledger{database: database, design: design, run: 1}
+	for os.Mkdir(fmt.Sprint("run-", l.run), 0o700) != nil {
+		l.run++
+	}
+	return (&http.Server{Addr: "127.0.0.1:" + os.Getenv("PORT"), Handler: l, ReadHeaderTimeout: time.Minute}).ListenAndServe()
+}
+
+func (l *ledger) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	add := func(ctx context.Context) error {
+		_, err := l.database.Exec(ctx, "SELECT note('sale')")
+		return err
+	}
+	switch {
+	case l.design == "idle":
+		_, _ = l.database.Exec(r.Context(), "SELECT count(*) FROM event")
+	case l.failed.Load():
+		w.WriteHeader(http.StatusInternalServerError)
+	case add(r.Context()) == nil:
+	case l.design == "late":
+		time.AfterFunc(time.Second, func() { _ = add(context.Background()) }) //nolint:contextcheck // It outlasts the request.
+	case l.design == "wedged":
+		w.WriteHeader(http.StatusInternalServerError)
+		l.failed.Store(true)
+	case l.design == "deaf":
+		l.failed.Store(true)
+	case l.design == "moody" && l.run > 3:
+		os.Exit(1)
+	case l.design == "moody":
+		_ = add(r.Context())
+	}
+}
+
+func callLedger(ctx context.Context, port string) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://127.0.0.1:"+port, nil)
+	if err != nil {
+		return err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return errors.New(response.Status)
+	}
+	return nil
+}
+
+// exploreLedger also makes sure that each stored history gives the reported verdict.
+func exploreLedger(t *testing.T, dir, design, extra string) explore.Result {
+	t.Helper()
+	labtest.NeedPostgres(t)
+	g, config, out := NewWithT(t), filepath.Join(dir, "racelab.yaml"), filepath.Join(dir, "out")
+	self, err := os.Executable()
+	g.Expect(err).NotTo(HaveOccurred())
+	// A table of this name is the user's, and a function may write.
+	g.Expect(os.WriteFile(filepath.Join(dir, "schema.sql"), []byte(`CREATE TABLE event (id serial PRIMARY KEY, what text);
+		CREATE FUNCTION note(text) RETURNS void LANGUAGE sql AS 'INSERT INTO event (what) VALUES ($1)';`), 0o600)).To(Succeed())
+	g.Expect(os.WriteFile(config, fmt.Appendf(nil, `
+operator: {command: [%[1]q, ledger, %[2]s], env: {POSTGRES_URL: "${POSTGRES_URL}", PORT: "${PORT_1}"}, readyPort: "${PORT_1}"}
+postgres: {init: [schema.sql]}
+patterns: [lost-reply]
+references: 2
+settle: {patience: 600ms, deadline: 2s, timeout: 8s}
+workloads: [{name: w, steps: [{exec: [%[1]q, call, "${PORT_1}"]}]}]
+%[3]s`, self, design, extra), 0o600)).To(Succeed())
+	result, err := explore.Run(t.Context(), explore.Options{Config: config, Out: out, Runtime: "process", Progress: t.Output()})
+	g.Expect(err).NotTo(HaveOccurred())
+	t.Log(result)
+	for _, s := range result.Scenarios {
+		h, err := history.Load(filepath.Join(out, s.History))
+		g.Expect(err).NotTo(HaveOccurred())
+		g.Expect(invariants.Judge(t.Context(), h).Verdict).To(Equal(s.Verdict), s.ID)
+	}
+	return result
+}
+
+func TestAFaultsDamageIsFoundHoweverItShows(t *testing.T) {
+	t.Parallel()
+	for design, check := range map[string]string{"wedged": "steps-succeed", "deaf": "recovers"} {
+		t.Run(design, func(t *testing.T) {
+			t.Parallel()
+			NewWithT(t).Expect(exploreLedger(t, t.TempDir(), design, "").Findings).To(ConsistOf(And(HaveField("Check", check), HaveField("Reproduced.Hits", 3))))
+		})
+	}
+}
+
+func TestALateRetryIsWaitedForAndARerunLeavesNothingOfIt(t *testing.T) {
+	t.Parallel()
+	g, dir := NewWithT(t), t.TempDir()
+	found := exploreLedger(t, dir, "late", "").Findings
+	g.Expect(found).To(ConsistOf(HaveField("Summary", ContainSubstring("event row * should not be there"))))
+	plan := filepath.Join(found[0].Dir, "plan.yaml")
+	g.Expect(plan).To(BeARegularFile())
+
+	g.Expect(exploreLedger(t, dir, "trusting", "")).To(explore.FindNothing())
+	g.Expect(os.Stat(plan)).Error().To(MatchError(fs.ErrNotExist))
+}
+
+func TestAReplayWithOtherDamageIsNoHit(t *testing.T) {
+	t.Parallel()
+	NewWithT(t).Expect(exploreLedger(t, t.TempDir(), "moody", "").Findings).To(ConsistOf(And(
+		HaveField("Check", "matches-reference"), HaveField("Reproduced.Hits", 0), HaveField("Random", Not(BeEmpty())))))
+}
+
+func TestWhatProvesNothingIsNoPass(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ design, extra, problem string }{
+		{"idle", "", "the operator wrote nothing"},
+		{"trusting", "invariants: [{name: sales, always: \"rows.event.all(e, e.waht == 'sale')\"}]", "waht"},
+	} {
+		t.Run(c.design, func(t *testing.T) {
+			t.Parallel()
+			g, result := NewWithT(t), exploreLedger(t, t.TempDir(), c.design, c.extra)
+			g.Expect(result.Findings).To(BeEmpty())
+			g.Expect(result.Problems).To(ContainElement(ContainSubstring(c.problem)))
+		})
+	}
+}
