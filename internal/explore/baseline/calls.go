@@ -23,7 +23,7 @@ type Call struct {
 	IsWrite bool
 	// MayConflict is as in a history.
 	MayConflict bool
-	// BlocksStep tells that the user's command was still running.
+	// BlocksStep tells that the user's command outlasted it, in every run.
 	BlocksStep bool
 	// Repeats counts the calls like a read in its round.
 	Repeats int
@@ -100,7 +100,7 @@ func CallsIn(h *history.History, within check.Stretch, actors traffic.Actors, st
 		if !actors.IsWork(*op.Call) || op.Store == "" || op.Verb == "watch" {
 			continue
 		}
-		call := Call{Actor: actors.Of(op.Client), Trigger: TriggerOf(*op.Call, stable), MayConflict: op.MayConflict, BlocksStep: e.Seq < commandEnds}
+		call := Call{Actor: actors.Of(op.Client), Trigger: TriggerOf(*op.Call, stable), MayConflict: op.MayConflict, BlocksStep: ends < commandEnds}
 		for _, access := range model.Of(op.Store).Accesses(*op.Call) {
 			access.Name = stable(op.Store, access.Name)
 			call.Accesses = append(call.Accesses, access)
@@ -143,7 +143,14 @@ func (c *Calls) add(call Call, op history.Operation) {
 // commonWith keeps the calls that both have, since only those can be relied on to trigger a fault.
 func (c Calls) commonWith(other Calls) Calls {
 	keep := func(ours, theirs []Call) []Call {
-		return slices.DeleteFunc(slices.Clone(ours), func(call Call) bool { return !slices.ContainsFunc(theirs, call.Is) })
+		var both []Call
+		for _, call := range ours {
+			if at := slices.IndexFunc(theirs, call.Is); at >= 0 {
+				call.BlocksStep = call.BlocksStep && theirs[at].BlocksStep
+				both = append(both, call)
+			}
+		}
+		return both
 	}
 	c.Writes, c.Reads, c.Contested = keep(c.Writes, other.Writes), keep(c.Reads, other.Reads), keep(c.Contested, other.Contested)
 	c.Concurrent = intersect(c.Concurrent, other.Concurrent)

@@ -111,6 +111,9 @@ func mostTelling(attempts []trial.Attempt, outcomes []trial.Outcome) *triage.Ent
 			e.Reproduced.Hits++
 		}
 	}
+	if e.Reproduced.Hits < e.Reproduced.Runs {
+		e.Random = "Nothing was held, so it comes down to the programs' own timing."
+	}
 	return e
 }
 

@@ -113,10 +113,11 @@ func (t *Tracker) observeReturn(result history.Return, now time.Time) {
 	}
 	t.active = now
 	delete(t.inFlight, result.Call)
-	// A 4xx, such as "not found", is an answer and no failure. Postgres's 40001 is no such status.
+	// A 4xx, such as "not found", is an answer unless a fault gave it. Postgres's 40001 is no such status.
 	status, _, _ := strings.Cut(result.Error, " ")
 	answered := result.Outcome == history.OK || len(status) == 3 && status[0] == '4' && status != "429"
-	if (result.Lost || !answered) && (t.struck[result.Call] || len(t.inForce) > 0) {
+	refused := t.struck[result.Call] && result.Outcome != history.OK
+	if refused || (result.Lost || !answered) && (t.struck[result.Call] || len(t.inForce) > 0) {
 		t.unretried[requestOf(call)] = now
 	}
 }
@@ -124,9 +125,10 @@ func (t *Tracker) observeReturn(result history.Return, now time.Time) {
 func (t *Tracker) observeFault(fault history.Fault) {
 	switch fault.Phase {
 	case history.Fired:
-		t.inForce[fault.Plan], t.struck[fault.Call] = true, true
-		if strings.HasPrefix(t.Events[fault.Plan].Fault.Kind, "hold") {
+		if t.inForce[fault.Plan] = true; strings.HasPrefix(t.Events[fault.Plan].Fault.Kind, "hold") {
 			delete(t.inFlight, fault.Call)
+		} else {
+			t.struck[fault.Call] = true
 		}
 	case history.Ended:
 		delete(t.inForce, fault.Plan)
