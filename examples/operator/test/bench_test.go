@@ -49,11 +49,11 @@ func timePlans(b *testing.B, p project) {
 }
 
 // BenchmarkExploreGrowth reports the time for each plan with 100 caches in the
-// workload, over that with 10. All their plans would take hours, so each is explored
-// for two minutes, and timed from its first finished plan to its end.
+// workload, over that with 10. All their plans would take hours, so each runs a
+// shard of about 50, timed from its first finished plan to its end.
 func BenchmarkExploreGrowth(b *testing.B) {
 	perPlan := func(count int) float64 {
-		result, pace := newProject(b).paced(caches("many", count), 2*time.Minute)
+		result, pace := newProject(b).paced(caches("many", count), count)
 		ran := slices.DeleteFunc(result.Scenarios, func(s reports.Scenario) bool { return s.Verdict == invariants.Skipped })
 		NewWithT(b).Expect(len(ran)).To(BeNumerically(">", 10))
 		seconds := time.Since(pace[0].at).Seconds() / float64(len(ran))
@@ -70,11 +70,11 @@ func BenchmarkExploreGrowth(b *testing.B) {
 // workloads are alike but for their names, and take turns, so the quarters are alike too.
 func BenchmarkExploreFlatness(b *testing.B) {
 	var workloads string
-	for i := range 36 {
+	for i := range 20 {
 		workloads += caches(fmt.Sprint("w", i), 1)
 	}
 	for b.Loop() {
-		_, pace := newProject(b).paced(workloads, 0)
+		_, pace := newProject(b).paced(workloads, 1)
 		last := pace[len(pace)-1]
 		NewWithT(b).Expect(last.plans).To(BeNumerically(">=", 2000))
 		quarter := func(n int) moment {
@@ -126,15 +126,15 @@ func (p *pace) Write(line []byte) (int, error) {
 	return len(line), nil
 }
 
-// paced explores the workloads with the correct operator.
-func (p project) paced(workloads string, budget time.Duration) (explore.Result, pace) {
+// paced explores the first shard of the workloads with the correct operator.
+func (p project) paced(workloads string, shards int) (explore.Result, pace) {
 	p.Expect(os.WriteFile(p.path("racelab.yaml"), []byte(`
 operator: {command: [./bin/manager, --leader-elect=false, --health-probe-bind-address=0], env: {ENABLE_WEBHOOKS: "false"}}
 manifests: [config/crd/bases]
 workloads:
 `+workloads), 0o600)).To(Succeed())
 	var moments pace
-	result, err := explore.Run(p.t.Context(), explore.Options{Config: p.path("racelab.yaml"), Out: p.path("out"), Budget: budget, Progress: &moments})
+	result, err := explore.Run(p.t.Context(), explore.Options{Config: p.path("racelab.yaml"), Out: p.path("out"), Shard: 1, Shards: shards, Progress: &moments})
 	p.Expect(err).NotTo(HaveOccurred())
 	p.Expect(result.Findings).To(BeEmpty(), "%s", result)
 	p.Expect(moments).NotTo(BeEmpty(), "%s", result)
