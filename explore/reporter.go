@@ -137,7 +137,7 @@ func (x reporter) findingOf(group triage.Finding) (Finding, error) {
 	first, explanation := group.Entries[0], group.Explanation()
 	story := pattern.Story(first.Pinned)
 	f := Finding{
-		ID: group.ID(), Level: group.Level, Check: group.Check, Summary: explanation.Summary + " " + story,
+		ID: group.ID(), Level: group.Level, Check: group.Check, Summary: strings.TrimSuffix(explanation.Summary, ".") + ". " + story,
 		Fault: strings.TrimSuffix(story, "."), Violations: group.Violations(), Reproduced: first.Reproduced, Random: first.Random,
 		Sites: explanation.Sites, Story: explanation.Story, Differences: explanation.Differences,
 	}

@@ -201,7 +201,9 @@ func (f Finding) evidence() string {
 		if len(f.Differences) > 0 {
 			lines = append(lines, fmt.Sprintf("Also (%s): %s", violation.Invariant, violation.Summary))
 		} else {
-			lines = append(lines, violation.String())
+			for line := range strings.SplitSeq(violation.String(), "\n") {
+				lines = append(lines, fmt.Sprintf("%.400s", line)) // A logged stack is one long line.
+			}
 		}
 	}
 	return strings.Join(lines, "\n")

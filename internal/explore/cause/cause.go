@@ -71,6 +71,9 @@ func Of(ctx context.Context, p plan.Plan, run baseline.Run, v invariants.Violati
 	c.Faulted = ours.faulted(p)
 	c.Story.Saw, c.Story.Truth, c.Story.Remedy = tell(p, ours, v.Invariant)
 	c.Subject = anonymous(c.Subject, p.Steps)
+	if v.Invariant == (check.NoPanic{}).Name() { // Its message may name the object.
+		c.Kind = anonymous(c.Kind, p.Steps)
+	}
 	return c
 }
 
@@ -92,7 +95,8 @@ func (c *Cause) readEvidence(ours *trail, v invariants.Violation) {
 	c.ByPlace = slices.Contains([]string{check.Always{}.Name(), check.KeepsGenerated{}.Name(), check.KeepsOthersChanges{}.Name()}, v.Invariant)
 	citesNoWrite := slices.Contains([]string{check.Eventually{}.Name(), check.Recovers{}.Name(), check.StepsSucceed{}.Name()}, v.Invariant)
 	evidence := slices.Clone(v.Evidence)
-	if slices.Reverse(evidence); c.ByPlace {
+	slices.Reverse(evidence)
+	if c.ByPlace {
 		evidence = evidence[:min(len(evidence), 1)]
 	}
 	for _, cited := range evidence {
@@ -132,7 +136,7 @@ func anonymous(text string, steps []plan.Step) string {
 	slices.SortFunc(names, func(a, b string) int { return len(b) - len(a) })
 	for _, name := range names {
 		if name != "" {
-			text = regexp.MustCompile(fmt.Sprintf(`([ /.:_-])%s($|[/.:_-])`, regexp.QuoteMeta(strings.ToValidUTF8(name, "")))).ReplaceAllString(text, "$1*$2")
+			text = regexp.MustCompile(fmt.Sprintf(`([^\pL\pN])%s($|[^\pL\pN])`, regexp.QuoteMeta(strings.ToValidUTF8(name, "")))).ReplaceAllString(text, "$1*$2")
 		}
 	}
 	return numbers.ReplaceAllString(text, "*")

@@ -76,3 +76,19 @@ func TestAnIDOutlastsAChangeOfLevel(t *testing.T) {
 	g.Expect(triage.Damage{Level: history.LevelWarning, Check: "hot-loop", What: "polls"}.ID()).To(Equal(id))
 	g.Expect(triage.Damage{Level: history.LevelError, Check: "hot-loop", What: "retries"}.ID()).NotTo(Equal(id))
 }
+
+func TestEntriesAreGroupedByCauseAndNotByDamage(t *testing.T) {
+	at := func(name, damage, id string) *triage.Entry {
+		e := entry(name, 1, 3, damage)
+		e.Explanations = map[triage.Damage]*triage.Explanation{triage.Damages(e.Judgement)[0]: {ID: id}}
+		return e
+	}
+	NewWithT(t).Expect(grouped(
+		at("milder", "stays-put secret", "aaaaaa111111"),
+		at("one", "matches-reference secret", "aaaaaa111111"),
+		at("elsewhere", "matches-reference secret", "aaaaaa222222"),
+		at("otherwise", "no-extra-churn secret", "aaaaaa111111"),
+		at("unplaced", "matches-reference secret", "aaaaaa000000"),
+		at("alone", "matches-reference service", "bbbbbb000000"),
+	)).To(HaveExactElements(HaveSuffix(": one milder otherwise unplaced"), HaveSuffix(": elsewhere"), HaveSuffix(": alone")))
+}
