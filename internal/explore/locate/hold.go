@@ -96,11 +96,16 @@ func (h *hold) look(ctx context.Context, s *trial.Stage, trap *toxics.Trap) {
 		isHeld, h.seen.Log = all.Operation(op.Began.Seq).Ended == nil, lastLines(all, before)
 	})
 	// A client that has given up waits somewhere else by now.
-	if !isHeld || replica.Quit(quitting) != nil && ctx.Err() != nil {
+	if !isHeld {
+		return
+	}
+	slow := replica.Quit(quitting) != nil
+	if slow && ctx.Err() != nil {
 		return
 	}
 	h.seen.Reached = true
 	h.seen.Stack, h.seen.IsGo = Waiting(strings.TrimPrefix(readLog(h.dir, op.Client), before), op.Store)
+	h.seen.InDoubt = h.seen.InDoubt || slow && !h.seen.IsGo // On a busy machine, it may not have begun to print.
 }
 
 // isAlone returns a condition that holds once the held call is its client's only

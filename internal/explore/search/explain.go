@@ -82,6 +82,7 @@ func (w *workload) sight(ctx context.Context, p plan.Plan, call cause.Call) loca
 			}
 		}
 		if seen.Reached && !seen.IsGo {
+			seen.InDoubt = false
 			w.search.stackless.Store(call.Actor, true)
 		}
 		return seen
