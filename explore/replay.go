@@ -131,10 +131,13 @@ func readPlans(top, out string) ([]plan.Plan, error) {
 		}
 		return nil
 	})
-	if err == nil && len(plans) == 0 {
-		err = fmt.Errorf("%s holds no plan; copy a finding's plan.yaml there", top)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(plans) == 0:
+		return nil, fmt.Errorf("%s holds no plan; copy a finding's plan.yaml there", top)
 	}
-	return plans, err
+	return plans, nil
 }
 
 var notInName = regexp.MustCompile(`[^\pL\pN_]+`)
