@@ -18,6 +18,9 @@ type StopsWriting struct {
 	Since int           `json:"since"`
 	Pause time.Duration `json:"pause"`
 	Limit time.Duration `json:"limit"`
+	// Progress is how often each field of a Kubernetes object may change before
+	// that is a circle. An operator with many objects is only slow.
+	Progress int `json:"progress,omitempty"`
 }
 
 // Name is "stops-writing".
@@ -25,7 +28,7 @@ func (StopsWriting) Name() string { return "stops-writing" }
 
 // For implements [Check].
 func (StopsWriting) For(in Input) []Check {
-	return []Check{StopsWriting{Setting: in.Setting, Ignore: in.Masks.Ignore, Since: in.Began, Pause: in.Times.Patience, Limit: in.Times.Timeout / 2}}
+	return []Check{StopsWriting{Setting: in.Setting, Ignore: in.Masks.Ignore, Since: in.Began, Pause: in.Times.Patience, Limit: in.Times.Timeout / 2, Progress: 3}}
 }
 
 // Check implements [Check].
@@ -33,6 +36,7 @@ func (s StopsWriting) Check(_ context.Context, h *history.History) (*Violation, 
 	run := state.NewRun(s.Setting)
 	var burst []*history.Event
 	var touched string
+	seen := map[string]int{}
 	for _, e := range h.Events {
 		if e.Change == nil {
 			continue
@@ -40,14 +44,17 @@ func (s StopsWriting) Check(_ context.Context, h *history.History) (*Violation, 
 		if e.Seq >= s.Since {
 			if what := run.Touches(*e.Change, s.Ignore); what != "" {
 				if len(burst) > 0 && e.At-burst[len(burst)-1].At >= s.Pause {
-					burst = nil
+					burst, touched, seen = nil, "", map[string]int{}
 				}
-				burst, touched = append(burst, e), what
+				burst = append(burst, e)
+				if seen[what]++; seen[what] > s.Progress || e.Change.Store != history.Kubernetes {
+					touched = what
+				}
 			}
 		}
 		run.Apply(*e.Change)
 	}
-	if len(burst) < 2 {
+	if len(burst) < 2 || touched == "" {
 		return nil, nil
 	}
 	first, last := burst[0], burst[len(burst)-1]

@@ -86,6 +86,12 @@ var stopsWritingTwins = []twins{
 	{name: "one pause is enough", fails: "never stops writing: data.count of ConfigMap demo", write: func(r *run) {
 		r.counts("ConfigMap demo", 0, 1, either[time.Duration](r, 2, 1), 1, 1)
 	}},
+	{name: "many objects are slow work", fails: "never stops", write: func(r *run) {
+		for i := range 5 {
+			r.Pass(time.Second)
+			r.Put(operator, fmt.Sprint("ConfigMap c", either(r, i, 0)), fmt.Sprintf("data: {count: %d}", i))
+		}
+	}},
 	{name: "it ends", fails: "never stops", write: func(r *run) {
 		r.counts("ConfigMap demo", 0, 1, 1, 1, 1)
 		r.Pass(either(r, 2*time.Second, time.Second))
