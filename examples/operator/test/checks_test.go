@@ -26,7 +26,7 @@ var checkedBugs = []checkedBug{
 	{controller.Panic, "vary", "no-panic", history.LevelError, "integer divide by zero"},
 	{controller.NewPassword, "restart", "keeps-generated", history.LevelError, "data.password of Secret demo-auth is replaced"},
 	{controller.Overwrite, "overtake", "keeps-others-changes", history.LevelError, "Cache demo loses the annotation"},
-	{controller.HeldLock, "lost-reply", "matches-reference", history.LevelError, "Cache demo"},
+	{controller.HeldLock, "lost-reply", "recovers", history.LevelError, "is not served"},
 	{controller.HotLoop, "slow-passes", "hot-loop", history.LevelWarning, "lastTransitionTime"},
 	{controller.NoBackOff, "outage", "hot-loop", history.LevelWarning, "with no back-off"},
 	{controller.Stuck, "delete-order", "cleans-up", history.LevelError, "Cache demo was deleted, and stays"},

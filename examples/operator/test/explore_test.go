@@ -53,9 +53,7 @@ func TestEachBugIsFoundByItsPattern(t *testing.T) {
 				HaveField("String()", ContainSubstring(c.damage)),
 				HaveField("Source.Function", HaveSuffix("Reconciler)."+c.function)),
 				HaveField("Reproduced", reports.Reproduced{Runs: 3, Hits: 3}))))
-			if c.bug != controller.TimeTravel { // That one also makes a volume for a cache that is gone, in another function.
-				p.Expect(result.Findings).To(HaveLen(1))
-			}
+			p.Expect(result.Findings).To(HaveLen(1))
 			p.racelab(1, "check", filepath.Join(result.Findings[0].Dir, "history.jsonl"))
 
 			if c.bug == controller.Crash { // Once is enough for what all findings share.

@@ -43,7 +43,7 @@ const (
 	NewPassword Bug = "new-password"
 	// Overwrite answers a conflict by sending its old copy with the new version.
 	Overwrite Bug = "overwrite"
-	// HeldLock returns from a failed status write without unlocking.
+	// HeldLock returns from a failed removal of its finalizer without unlocking.
 	HeldLock Bug = "held-lock"
 	// HotLoop stamps its condition with the time of each pass.
 	HotLoop Bug = "hot-loop"

@@ -39,7 +39,7 @@ type CacheReconciler struct {
 	passwords   map[types.UID][]byte // for NewPassword
 	configured  map[types.UID]int64  // for Flap
 	restarted   map[types.UID]bool   // for NeedlessRestart
-	reporting   sync.Mutex           // for HeldLock
+	finalizing  sync.Mutex           // for HeldLock
 }
 
 // SetupWithManager registers the controller.
@@ -73,12 +73,11 @@ func (r *CacheReconciler) Reconcile(ctx context.Context, request ctrl.Request) (
 }
 
 func (r *CacheReconciler) reconcile(ctx context.Context, request ctrl.Request) error {
-	reader := r.Live
-	if r.Bug.Has(TimeTravel) {
-		reader = r.Client
+	if cached := (&v1.Cache{}); r.Bug.Has(TimeTravel) && r.Get(ctx, request.NamespacedName, cached) == nil && !cached.DeletionTimestamp.IsZero() {
+		return r.finalize(ctx, cached)
 	}
 	cache := &v1.Cache{}
-	if err := reader.Get(ctx, request.NamespacedName, cache); err != nil {
+	if err := r.Live.Get(ctx, request.NamespacedName, cache); err != nil {
 		return client.IgnoreNotFound(err)
 	}
 	if !cache.DeletionTimestamp.IsZero() {

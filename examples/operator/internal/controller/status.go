@@ -52,17 +52,12 @@ func isReady(pod corev1.Pod) bool {
 }
 
 func (r *CacheReconciler) report(ctx context.Context, cache *v1.Cache) error {
-	r.reporting.Lock()
 	err := r.Status().Update(ctx, cache)
-	failed := err != nil && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err)
-	if failed && r.Bug.Has(Exit) {
+	if err != nil && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) && r.Bug.Has(Exit) {
 		log.Fatal(err)
 	}
 	if failed && r.Bug.Has(RBAC) {
 		err = r.Status().Patch(ctx, cache, client.Merge)
-	}
-	if !failed || !r.Bug.Has(HeldLock) {
-		r.reporting.Unlock()
 	}
 	return err
 }

@@ -26,6 +26,8 @@ func (r *CacheReconciler) addFinalizer(ctx context.Context, cache *v1.Cache) err
 	if !controllerutil.AddFinalizer(cache, finalizer) {
 		return nil
 	}
+	r.finalizing.Lock()
+	defer r.finalizing.Unlock()
 	err := r.Update(ctx, cache)
 	if latest := (&v1.Cache{}); apierrors.IsConflict(err) && r.Bug.Has(Overwrite) && r.Live.Get(ctx, client.ObjectKeyFromObject(cache), latest) == nil {
 		cache.ResourceVersion = latest.ResourceVersion
@@ -50,7 +52,11 @@ func (r *CacheReconciler) finalize(ctx context.Context, cache *v1.Cache) error {
 	if client.IgnoreNotFound(err) != nil {
 		return err
 	}
-	return client.IgnoreNotFound(r.Update(ctx, cache))
+	r.finalizing.Lock()
+	if err = client.IgnoreNotFound(r.Update(ctx, cache)); err == nil || apierrors.IsConflict(err) || !r.Bug.Has(HeldLock) {
+		r.finalizing.Unlock()
+	}
+	return err
 }
 
 // backUp does without a backup if the credentials are gone, as when a namespace is deleted.
