@@ -40,5 +40,5 @@ func TestTheOperatorSurvivesCrashesUnderItsAccount(t *testing.T) {
 }
 
 func TestItsBugIsFound(t *testing.T) {
-	NewWithT(t).Expect(exploreCrashes(t, "crash").Findings).To(ContainElement(HaveField("Summary", ContainSubstring("ConfigMap demo is missing"))))
+	NewWithT(t).Expect(exploreCrashes(t, "crash").Findings).To(ConsistOf(And(HaveField("Check", "matches-reference"), HaveField("Summary", ContainSubstring("ConfigMap demo")))))
 }

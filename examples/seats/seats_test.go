@@ -84,5 +84,7 @@ func TestNoSingleFaultHarmsTheService(t *testing.T) {
 
 	result, err := explore.Run(t.Context(), explore.Options{Config: filepath.Join(dir, "racelab.yaml")})
 	g.Expect(result, err).To(explore.FindNothing())
-	g.Expect(result.Scenarios).To(HaveLen(10), "two steps, with three faults on the write and two on the link")
+	for _, plan := range []string{"crash/2", "lost-reply/2", "failed-write/2", "failed-read/2", "partition/2"} {
+		g.Expect(result.Scenarios).To(ContainElement(And(HaveField("ID", "two-guests/"+plan), HaveField("Verdict", invariants.Held))))
+	}
 }

@@ -53,7 +53,8 @@ func isReady(pod corev1.Pod) bool {
 
 func (r *CacheReconciler) report(ctx context.Context, cache *v1.Cache) error {
 	err := r.Status().Update(ctx, cache)
-	if err != nil && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) && r.Bug.Has(Exit) {
+	failed := err != nil && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err)
+	if failed && r.Bug.Has(Exit) {
 		log.Fatal(err)
 	}
 	if failed && r.Bug.Has(RBAC) {
