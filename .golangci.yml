@@ -84,7 +84,7 @@ linters:
     presets: [std-error-handling]
     rules:
       - path: _test\.go
-        linters: [unparam]
+        linters: [unparam, bodyclose] # The latter cannot see through Must.
       # The examples stand for users, so they get no such leave.
       - path-except: ^examples/
         linters: [staticcheck]

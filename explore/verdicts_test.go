@@ -141,7 +141,7 @@ func TestWhatProvesNothingIsNoPass(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ design, extra, problem string }{
 		{"idle", "", "the operator wrote nothing"},
-		{"trusting", "invariants: [{name: sales, always: \"rows.event.all(e, e.waht == 'sale')\"}]", "waht"},
+		{"trusting", "invariants: [{name: sales, always: \"rows.event.all(e, e.reason == 'sale')\"}]", "reason"},
 	} {
 		t.Run(c.design, func(t *testing.T) {
 			t.Parallel()

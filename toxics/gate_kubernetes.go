@@ -228,7 +228,7 @@ func (x *kubeProxy) send(ctx context.Context, method, path string, query url.Val
 	if body != nil {
 		request.Header.Set("Content-Type", string(types.MergePatchType))
 	}
-	response, err := x.own.RoundTrip(request)
+	response, err := x.own.RoundTrip(request) //nolint:bodyclose // buffer closes it.
 	if err != nil {
 		return 0, nil, err
 	}

@@ -29,7 +29,7 @@ func (x *kubeProxy) mayReadEverywhere(request *http.Request, target kubewire.Tar
 	ask.URL.Path, ask.URL.RawQuery = x.base+"/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", ""
 	ask.Header.Set("Accept", runtime.ContentTypeJSON)
 	ask.Header.Set("Content-Type", runtime.ContentTypeJSON)
-	response, err := x.upstream.RoundTrip(ask)
+	response, err := x.upstream.RoundTrip(ask) //nolint:bodyclose // buffer closes it.
 	if err != nil {
 		return false, err
 	}

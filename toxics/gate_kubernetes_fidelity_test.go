@@ -69,7 +69,7 @@ func (lab kubeLab) caller(t *testing.T, config *rest.Config) func(kubeRequest) s
 		response := Must(client.Do(request))(t)
 		defer response.Body.Close()
 		body := string(Must(io.ReadAll(response.Body))(t))
-		if found := objectVersion.FindStringSubmatch(body); found != nil && r.Method != "DELETE" && !strings.Contains(body, "ConfigMapList") {
+		if found := objectVersion.FindStringSubmatch(body); found != nil && r.Method != http.MethodDelete && !strings.Contains(body, "ConfigMapList") {
 			version = found[1]
 		}
 		return fmt.Sprintln(response.StatusCode, response.Header["Content-Type"], response.Header["Warning"], ownToNamespace.ReplaceAllString(body, ""))

@@ -64,7 +64,7 @@ func (f *Folder) ofUnrecordedRun(names claimed) []string {
 	logs, _ := fs.Glob(f.root.FS(), logsDir+"/*/*.log")
 	logs = slices.DeleteFunc(logs, func(name string) bool { return !sharedLog.MatchString(name) || f.regular(name) == nil })
 	pages := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		return path.Ext(name) != ".html" || !f.begins(name, pageStart) && !(strings.HasSuffix(name, ".porcupine.html") && f.begins(name, porcupine))
+		return path.Ext(name) != ".html" || !f.begins(name, pageStart) && (!strings.HasSuffix(name, ".porcupine.html") || !f.begins(name, porcupine))
 	})
 	return slices.Concat(logs, pages, f.reports(results), f.withCompanions(histories))
 }

@@ -75,16 +75,16 @@ var keepsOthersChangesTwins = []twins{
 }
 
 // counts changes an object after each of the pauses, which are in seconds.
-func (r *run) counts(object string, pauses ...time.Duration) {
-	for i, pause := range pauses {
-		r.Pass(pause * time.Second)
+func (r *run) counts(object string, seconds ...int) {
+	for i, pause := range seconds {
+		r.Pass(time.Duration(pause) * time.Second)
 		r.Put(operator, object, fmt.Sprintf("data: {count: %d}", i))
 	}
 }
 
 var stopsWritingTwins = []twins{
 	{name: "one pause is enough", fails: "never stops writing: data.count of ConfigMap demo", write: func(r *run) {
-		r.counts("ConfigMap demo", 0, 1, either[time.Duration](r, 2, 1), 1, 1)
+		r.counts("ConfigMap demo", 0, 1, either(r, 2, 1), 1, 1)
 	}},
 	{name: "many objects are slow work", fails: "never stops", write: func(r *run) {
 		for i := range 5 {

@@ -96,7 +96,7 @@ func (s Step) words() string {
 	var parts []string
 	switch {
 	case s.Patch != nil && s.Patch.isSecret():
-		return "patch " + s.Patch.Target.String()
+		return "patch " + s.Patch.String()
 	case s.Patch != nil:
 		return fmt.Sprintf("patch %s with %s", s.Patch.Target, history.ValueOf(cmp.Or(s.Patch.Merge, s.Patch.JSON).Value))
 	case s.Delete != nil:
@@ -108,7 +108,7 @@ func (s Step) words() string {
 	case s.Finish != nil:
 		return fmt.Sprintf("finish the pods %s as %s", cmp.Or(s.Finish.Name, s.Finish.Selector, "that run"), s.Finish.Phase)
 	case s.Vary != nil:
-		return "vary " + s.Vary.Target.String()
+		return "vary " + s.Vary.String()
 	case s.Together != nil:
 		for _, branch := range s.Together {
 			parts = append(parts, branch.words())

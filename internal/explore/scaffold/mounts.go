@@ -48,11 +48,12 @@ func (g *program) newMount(at corev1.VolumeMount, v corev1.Volume) *mount {
 		g.fill(m, "Secret", v.Secret.SecretName, v.Secret.Items)
 	case v.Projected != nil:
 		for _, part := range v.Projected.Sources {
-			if part.ConfigMap != nil {
+			switch {
+			case part.ConfigMap != nil:
 				g.fill(m, "ConfigMap", part.ConfigMap.Name, part.ConfigMap.Items)
-			} else if part.Secret != nil {
+			case part.Secret != nil:
 				g.fill(m, "Secret", part.Secret.Name, part.Secret.Items)
-			} else {
+			default:
 				g.warn("the %s's %s lacks what the cluster would project into it, such as a token", g.name, m.MountPath)
 			}
 		}
