@@ -142,6 +142,9 @@ func (c *Cause) blame(root traced, x comparison, source *baseline.Baseline) {
 		if x.byEdits {
 			c.Story.Did = "left things so that " + root.String()
 			c.Story.Otherwise = fmt.Sprintf("given the same spec fresh, its %s gets that right", c.Omitted)
+		} else if root.Damage == state.Changed && root.write.Verb == "create" { // The item is there, so no create is due.
+			c.Story.Did = "left things so that " + root.String()
+			c.Story.Otherwise = fmt.Sprintf("without a fault, the field stays as its %s set it", c.Omitted)
 		}
 	}
 }
