@@ -59,7 +59,7 @@ const (
 	LeftOver Bug = "left-over"
 	// EarlyReady counts a member as soon as its pod exists.
 	EarlyReady Bug = "early-ready"
-	// Flap writes the default settings before the real ones, after each edit.
+	// Flap writes the default settings before the real ones, after each change of the cache.
 	Flap Bug = "flap"
 	// RBAC follows a failed update of the status with a patch, which its role does not grant.
 	RBAC Bug = "rbac"

@@ -37,7 +37,7 @@ type CacheReconciler struct {
 	written     map[types.UID]string // for FailedWrite
 	provisioned map[types.UID]bool   // for Failover
 	passwords   map[types.UID][]byte // for NewPassword
-	configured  map[types.UID]int64  // for Flap
+	configured  map[types.UID]string // for Flap
 	restarted   map[types.UID]bool   // for NeedlessRestart
 	finalizing  sync.Mutex           // for HeldLock
 }
@@ -45,7 +45,7 @@ type CacheReconciler struct {
 // SetupWithManager registers the controller.
 func (r *CacheReconciler) SetupWithManager(ctx context.Context, mgr ctrl.Manager) error {
 	r.written, r.provisioned = map[types.UID]string{}, map[types.UID]bool{}
-	r.passwords, r.configured, r.restarted = map[types.UID][]byte{}, map[types.UID]int64{}, map[types.UID]bool{}
+	r.passwords, r.configured, r.restarted = map[types.UID][]byte{}, map[types.UID]string{}, map[types.UID]bool{}
 	if r.Bug.Has(Failover) {
 		var caches v1.CacheList
 		if err := r.Live.List(ctx, &caches); err != nil {
@@ -153,8 +153,8 @@ func (r *CacheReconciler) config(ctx context.Context, cache *v1.Cache) error {
 		return nil
 	}
 	r.written[cache.UID] = setting
-	if r.Bug.Has(Flap) && r.configured[cache.UID] != cache.Generation {
-		r.configured[cache.UID] = cache.Generation
+	if r.Bug.Has(Flap) && r.configured[cache.UID] != cache.ResourceVersion {
+		r.configured[cache.UID] = cache.ResourceVersion
 		defaults := client.RawPatch(types.MergePatchType, []byte(`{"data":{"cache.conf":"eviction=none"}}`))
 		if err := r.Patch(ctx, &corev1.ConfigMap{ObjectMeta: childMeta(cache, "config")}, defaults); client.IgnoreNotFound(err) != nil {
 			return err
