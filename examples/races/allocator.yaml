@@ -5,7 +5,7 @@ operator:
   readyPort: ${PORT_1}
 programs:
   - name: repair
-    command: [./bin/allocator, --subject=map-cas, "--etcd=${ETCD_ENDPOINTS}", "--listen=127.0.0.1:${PORT_2}", --repair=ports, --interval=500ms]
+    command: [./bin/allocator, --subject=map-cas, "--etcd=${ETCD_ENDPOINTS}", "--listen=127.0.0.1:${PORT_2}", --repair=ports, --interval=430ms]
 workloads:
   - name: ports
     steps:
