@@ -68,7 +68,7 @@ func TestRacesAreFoundFromAConfigAlone(t *testing.T) {
 		sound        []string
 	}{
 		{"allocator", "each Service's port is marked as taken", []string{"txn-quorum"}},
-		{"offload", "offloadNodeStatusVersion", []string{"abort-retry"}},
+		{"offload", "is held in branch", []string{"abort-retry"}},
 		{"scale", "spec.datacenters", []string{"step-from-actual", "admission"}},
 		{"rolling", "one unit is down at most", []string{"numbered-grant"}},
 	} {

@@ -20,6 +20,7 @@ import (
 	"github.com/racelab/racelab/internal/explore/plan"
 	"github.com/racelab/racelab/internal/explore/triage"
 	"github.com/racelab/racelab/internal/explore/trial"
+	"github.com/racelab/racelab/invariants"
 )
 
 // Options configure a search.
@@ -101,6 +102,9 @@ func (s *Search) Explore(ctx context.Context) Report {
 	}
 	workloads = triage.InParallel(len(workloads), func(i int) *workload { return s.finish(ctx, workloads[i]) })
 	report := s.report(workloads)
+	// A run without a fault that is listed for its warning is no plan.
+	plans := slices.DeleteFunc(slices.Clone(report.Entries), func(e *triage.Entry) bool { return len(e.Plan.Faults) == 0 && e.Verdict == invariants.Held })
+	report.Problems = Problems(plans, s.config.MaxSkipped, s.options.Shards > 1)
 	s.audit(workloads, &report)
 	return report
 }

@@ -68,11 +68,14 @@ func TestWhichFailuresAwaitARetry(t *testing.T) {
 		"500 internal error": true, "429 too many requests": true, "connection reset by peer": true,
 		"40001 could not serialize access": true, "40P01 deadlock detected": true,
 	} {
-		r := track()
-		call := r.Begin(r.About(operator, "create", "Service demo"))
-		r.Heal(r.Fault("fail", call))
-		r.Finish(call, failure)
-		NewWithT(t).Expect(r.observe(1).Status(tick(2)).Unretried).To(Equal(awaits), failure)
+		// Under another fault, only what looks like a failure counts. What a fault itself answers always does.
+		for kind, want := range map[string]bool{"hold": awaits, "fail": failure != ""} {
+			r := track()
+			call := r.Begin(r.About(operator, "create", "Service demo"))
+			r.Fault(kind, call)
+			r.Finish(call, failure)
+			NewWithT(t).Expect(r.observe(1).Status(tick(2)).Unretried).To(Equal(want), kind+": "+failure)
+		}
 	}
 }
 
