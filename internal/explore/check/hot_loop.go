@@ -76,7 +76,8 @@ func (l HotLoop) ofCalls(h *history.History) *Violation {
 	type call struct{ client, store, verb, key, subresource, statement string }
 	repeats := map[call][]*history.Event{}
 	for _, e := range h.Events {
-		if e.Change != nil || e.Shown != nil && l.Actors.IsWork(*h.Events[e.Shown.Call].Call) {
+		// A step that is taken again gives a service cause to call again.
+		if e.Change != nil || e.Call != nil && e.Call.Client == traffic.User || e.Shown != nil && l.Actors.IsWork(*h.Events[e.Shown.Call].Call) {
 			clear(repeats)
 		}
 		if e.Call == nil || !l.Actors.IsWork(*e.Call) {

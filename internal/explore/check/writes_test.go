@@ -134,6 +134,12 @@ var hotLoopTwins = []twins{
 	{name: "back-off", warns: "(create services) is retried by the operator with no back-off", write: func(r *run) {
 		r.repeats(20*time.Millisecond, either(r, 2.0, 1), func() { r.Call(r.About(operator, "create", "Service demo"), "500 InternalError") })
 	}},
+	{name: "each failure answers the user", warns: "with no back-off", write: func(r *run) {
+		r.repeats(100*time.Millisecond, 1, func() {
+			r.Call(r.About(either(r, user, "other-writer"), "get", "Cache demo"), "")
+			r.Call(r.About(operator, "create", "Service demo"), "500 InternalError")
+		})
+	}},
 	{name: "a poll for what is not there", warns: "repeats a call (get secrets) several times a second", write: func(r *run) {
 		r.repeats(either(r, time.Second, 100*time.Millisecond), 1, func() { r.Call(r.About(operator, "get", "Secret demo"), "404 NotFound") })
 	}},
