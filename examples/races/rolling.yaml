@@ -11,6 +11,7 @@ workloads:
       - exec: [./bin/client, put, /relations/cluster/user/unit-0=second, /relations/cluster/user/unit-1=second]
 ignore:
   - {name: /views/*, reason: Each agent logs there what its last hook saw.}
+  - {name: /relations/restart/*, path: number, reason: Two requests that come at once count as one.}
 invariants:
   - name: one unit is down at most
     always: keys.filter(k, keys[k] == 'down').size() <= 1
