@@ -27,12 +27,12 @@ func (t Times) Patient() Times {
 type Status struct {
 	// Silent is the time since the last call, reply, watch event or change.
 	Silent time.Duration
-	// Unchanged is the time since the last change that no rule ignores.
+	// Unchanged is the time since the last change that no rule ignores, or the last retry's reply.
 	Unchanged time.Duration
 	// InFlight counts the calls that await their reply, but for those that a fault holds.
 	InFlight int
-	// Unretried tells that a call that a fault failed has not been made again.
-	// SinceFailure is the time since the last such.
+	// Unretried tells that a call that a fault failed has not been answered since.
+	// SinceFailure is the time since the last such failed, or was made again.
 	Unretried    bool
 	SinceFailure time.Duration
 }

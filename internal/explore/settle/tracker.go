@@ -25,7 +25,9 @@ type Tracker struct {
 	inFlight        map[int]bool
 	// struck has the calls that faults fired on, and inForce the faults that have not ended.
 	struck, inForce map[int]bool
-	unretried       map[request]time.Time
+	// unretried has the failed requests until a retry has returned, and retries the calls that are such.
+	unretried map[request]time.Time
+	retries   map[int]bool
 
 	// called has the position of each actor's latest call, and watches of each watch.
 	called  map[string]int
@@ -53,7 +55,7 @@ type lease struct {
 func NewTracker(actors traffic.Actors, setting state.Setting, ignore []state.Rule) *Tracker {
 	return &Tracker{
 		Run: state.NewRun(setting), actors: actors, ignore: ignore,
-		inFlight: map[int]bool{}, struck: map[int]bool{}, inForce: map[int]bool{}, unretried: map[request]time.Time{},
+		inFlight: map[int]bool{}, struck: map[int]bool{}, inForce: map[int]bool{}, unretried: map[request]time.Time{}, retries: map[int]bool{},
 		called: map[string]int{}, watches: map[traffic.Watch]int{}, leases: map[string]lease{},
 	}
 }
@@ -97,7 +99,9 @@ func (t *Tracker) observeCall(e *history.Event, now time.Time) {
 		return
 	}
 	t.active, t.inFlight[e.Seq] = now, true
-	delete(t.unretried, requestOf(call))
+	if _, failed := t.unretried[requestOf(call)]; failed {
+		t.unretried[requestOf(call)], t.retries[e.Seq] = now, true
+	}
 	if call.Verb == "watch" {
 		t.watches[t.actors.WatchOf(call)] = e.Seq
 	}
@@ -119,7 +123,12 @@ func (t *Tracker) observeReturn(result history.Return, now time.Time) {
 	refused := t.struck[result.Call] && result.Outcome != history.OK
 	if refused || (result.Lost || !answered) && (t.struck[result.Call] || len(t.inForce) > 0) {
 		t.unretried[requestOf(call)] = now
+	} else if t.retries[result.Call] {
+		// What the retry leads to is still to come, however long the stores have been still.
+		delete(t.unretried, requestOf(call))
+		t.changed = now
 	}
+	delete(t.retries, result.Call)
 }
 
 func (t *Tracker) observeFault(fault history.Fault) {

@@ -102,6 +102,26 @@ func TestWhatEndsTheWaitForARetry(t *testing.T) {
 	}
 }
 
+// The stores have been still for longer than the patience by then, as if the actor polled.
+func TestALateRetryKeepsTheStepOpenUntilItHasRunItsCourse(t *testing.T) {
+	g, r := NewWithT(t), track()
+	times := settle.Times{Quiet: 2, Patience: 6, Deadline: 20}
+	phaseAt := func(now time.Duration) settle.Phase {
+		return times.Compared(r.observe(now).Status(tick(now)), times.Quiet, func() bool { return true })
+	}
+	failed := r.Begin(r.About(operator, "create", "Service demo"))
+	r.Heal(r.Fault("fail", failed))
+	r.Finish(failed, "500 internal error")
+	r.observe(1)
+	g.Expect(phaseAt(10)).To(Equal(settle.AwaitingRetry))
+	retry := r.Begin(r.About(operator, "create", "Service demo"))
+	g.Expect(phaseAt(19)).To(Equal(settle.AwaitingRetry))
+	g.Expect(phaseAt(25)).To(Equal(settle.AwaitingRetry))
+	r.Finish(retry, "")
+	g.Expect(phaseAt(26)).To(Equal(settle.Working))
+	g.Expect(phaseAt(28)).To(Equal(settle.Right))
+}
+
 func TestOnlyAFaultsFailureAwaitsARetry(t *testing.T) {
 	g, r := NewWithT(t), track()
 	r.Heal(r.Fault("partition", 0))
