@@ -66,11 +66,11 @@ var namesCertificate = regexp.MustCompile(`(?i)cert|tls|webhook`)
 func (g *program) fill(m *mount, kind, name string, items []corev1.KeyToPath) {
 	data, err := manifests.Data(g.objects, kind, name)
 	_, hasKey := data["tls.key"]
-	// The API server trusts the lab's certificate alone, whatever a chart generates.
+	// What a chart generates would not be there, or not stay the same.
 	if kind == "Secret" && g.webhookPort != 0 && m.SubPath == "" && (len(data) == 0 || hasKey) && namesCertificate.MatchString(m.Name+m.MountPath+name) {
 		m.files, m.certificate = []string{fmt.Sprintf("path: %s, certificate: true", quote(m.MountPath))}, true
 		if err == nil && len(data) == 0 {
-			g.warn("the Secret %s is empty, so the %s may make its own certificate; turn that off, since the API server trusts only the lab's", name, g.name)
+			g.warn("the Secret %s is empty, so the %s may fill it and put its own CA into the webhooks; turn that off, since the API server must trust the lab's", name, g.name)
 		}
 		return
 	} else if err != nil {
@@ -150,8 +150,5 @@ func (g *program) nameMountsLeft() {
 		default:
 			g.warn("no argument leads the %s to %s, which it finds there only with container: true; otherwise pass it ${%s}%[2]s", g.name, m.MountPath, config.Files)
 		}
-	}
-	if g.webhookPort != 0 && g.name != "manager" && !slices.ContainsFunc(g.mounts, func(m *mount) bool { return m.certificate }) {
-		g.warn("the %s mounts no certificate, so it may make its own; the API server trusts only ${%s}/tls.crt and tls.key, so pass it those", g.name, config.CertDir)
 	}
 }

@@ -194,10 +194,10 @@ func (g *program) nameWhatIsLeft() {
 		}
 	}
 	if fixed != nil {
-		g.warn("no argument sets the %s's port %s, so plans may run one at a time; pass it ${PORT_9} and so on, or set container: true and fixedPorts: true",
+		g.warn("no argument sets the %s's port %s, so plans may run one at a time; pass it ${PORT_9} and so on, or set container: true",
 			g.name, strings.Join(fixed, " or "))
 	} else if g.closed == nil && len(g.free) == 0 && !g.defined.flags["leader-elect"] {
-		g.warn("found no flag that turns off the %s's leader election, metrics or probes; if it listens on fixed ports, set fixedPorts", g.name)
+		g.warn("found no flag that turns off the %s's leader election, metrics or probes; if it listens on fixed ports, plans may run one at a time", g.name)
 	}
 	for _, c := range slices.Concat(g.pod.InitContainers, g.pod.Containers) {
 		if c.Name != g.container.Name && !isProxy(c) {

@@ -1,6 +1,7 @@
 package scaffold
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -29,7 +30,9 @@ type sample struct {
 	// source is what follows "apply:".
 	source  string
 	objects []manifests.Object
-	// custom are the objects of the project's own kinds that have a name.
+	// kind is that of its first object of the project's own kinds, if any.
+	kind string
+	// custom are the objects of those kinds that have a name.
 	custom []manifests.Object
 }
 
@@ -41,10 +44,14 @@ func (p *project) readSamples() ([]*sample, error) {
 		return nil, err
 	}
 	entries, _ := os.ReadDir(dir)
+	var folders []string
 	for _, entry := range entries {
 		if entry.IsDir() {
-			p.warn("%s/%s was passed over: it is a folder; add a workload that applies what it holds", samplesDir, entry.Name())
+			folders = append(folders, entry.Name())
 		}
+	}
+	if folders != nil {
+		p.warn("the folders in %s were passed over (%s); add workloads that apply what they hold", samplesDir, strings.Join(folders, ", "))
 	}
 	var samples []*sample
 	for _, file := range files {
@@ -61,7 +68,7 @@ func (p *project) readSamples() ([]*sample, error) {
 	if !slices.ContainsFunc(p.objects, manifests.Object.IsCRD) {
 		return p.withoutCRDs(samples), nil
 	}
-	if !slices.ContainsFunc(samples, func(s *sample) bool { return len(s.custom) > 0 }) {
+	if !slices.ContainsFunc(samples, (*sample).isMain) {
 		p.warn("found no sample of the project's kinds in %s, so one was made up from each schema; give its fields real values", samplesDir)
 		samples = append(samples, p.makeSamples()...)
 	}
@@ -71,30 +78,46 @@ func (p *project) readSamples() ([]*sample, error) {
 // withoutCRDs is for a controller of built-in kinds, for which every sample is one of its own.
 func (p *project) withoutCRDs(samples []*sample) []*sample {
 	for _, s := range samples {
-		s.custom = slices.DeleteFunc(slices.Clone(s.objects), func(o manifests.Object) bool { return o.GetName() == "" })
+		s.kind, s.custom = s.objects[0].GetKind(), slices.DeleteFunc(slices.Clone(s.objects), func(o manifests.Object) bool { return o.GetName() == "" })
 	}
-	if slices.ContainsFunc(samples, func(s *sample) bool { return len(s.custom) > 0 }) {
+	if len(samples) > 0 {
 		return samples
 	}
 	p.warn("found no CRD and no sample, so the workload only applies a ConfigMap; make it apply what the operator acts on")
 	const text = `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "sample"}}`
 	objects, _ := manifests.Parse("", []byte(text)) // It is valid.
-	return append(samples, &sample{text, objects, objects})
+	return append(samples, &sample{text, objects, "ConfigMap", objects})
 }
 
 func (p *project) newSample(name string, objects []manifests.Object) *sample {
 	s := &sample{source: strconv.Quote(name), objects: objects}
 	for _, o := range objects {
-		if o.GetName() == "" {
-			p.warn("the %s in %s has only a generateName, so no step can vary or delete it; give it a name", o.GetKind(), name)
-		} else if p.defines(o) {
-			if spec, ok := o.Object["spec"].(map[string]any); ok && len(spec) == 0 {
-				p.warn("%s has an empty spec, so the operator may have nothing to do; fill it in", name)
-			}
+		if !p.defines(o) {
+			continue
+		}
+		if s.kind = cmp.Or(s.kind, o.GetKind()); o.GetName() != "" {
 			s.custom = append(s.custom, o)
 		}
 	}
 	return s
+}
+
+// isMain reports whether the sample can be the subject of a workload.
+func (s *sample) isMain() bool { return s.kind != "" }
+
+// nameWhatItLacks is for a sample that is used.
+func (p *project) nameWhatItLacks(s *sample) {
+	name, err := strconv.Unquote(s.source)
+	if err != nil { // It is made up.
+		return
+	}
+	for _, o := range s.objects {
+		if spec, ok := o.Object["spec"].(map[string]any); o.GetName() == "" {
+			p.warn("the %s in %s has only a generateName, so no step can vary or delete it; give it a name", o.GetKind(), name)
+		} else if ok && len(spec) == 0 && p.defines(o) {
+			p.warn("%s has an empty spec, so the operator may have nothing to do; fill it in", name)
+		}
+	}
 }
 
 func (p *project) makeSamples() []*sample {
@@ -110,7 +133,7 @@ func (p *project) makeSamples() []*sample {
 		}
 		if text, err := object.MarshalJSON(); err == nil {
 			objects := []manifests.Object{{Unstructured: object}}
-			samples = append(samples, &sample{strings.TrimSpace(string(text)), objects, objects})
+			samples = append(samples, &sample{strings.TrimSpace(string(text)), objects, kind.Kind, objects})
 		}
 	}
 	return samples

@@ -34,7 +34,7 @@ func Write(ctx context.Context, path string, progress io.Writer) (warnings []str
 	if err := p.writeWorkloads(); err != nil {
 		return nil, err
 	}
-	if _, err := config.ParseContext(ctx, path, p.text.Bytes(), p.helm); err != nil {
+	if _, err := config.Parse(ctx, path, p.text.Bytes(), p.helm); err != nil {
 		return nil, fmt.Errorf("the project gives no valid config: %w", err)
 	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)

@@ -1,8 +1,10 @@
 package scaffold
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -50,7 +52,7 @@ func TestAProjectGivesAConfigAndWarnings(t *testing.T) {
 	g.Expect(Write(t.Context(), path, nil)).To(ConsistOf(
 		ContainSubstring("Deployment helper"), ContainSubstring("port 9443"), ContainSubstring("run `make build`"), ContainSubstring("config/samples/a.yaml has an empty spec")))
 
-	c, err := config.Load(path)
+	c, err := config.Load(t.Context(), path, nil)
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(c.Operator.Command.Words).To(Equal([]string{"./bin/manager", "--leader-elect=false", "--health-probe-bind-address=0"}))
 	g.Expect(c.Operator.Env).To(Equal(map[string]config.Text{"MODE": "a: $${B}", "HERE": "${NAMESPACE}"}))
@@ -89,7 +91,7 @@ func written(t *testing.T, files map[string]string) ([]string, *config.Config, m
 	g, path := NewWithT(t), projectOf(t, files)
 	warnings, err := Write(t.Context(), path, nil)
 	g.Expect(err).NotTo(HaveOccurred())
-	c, err := config.Load(path)
+	c, err := config.Load(t.Context(), path, nil)
 	g.Expect(err).NotTo(HaveOccurred())
 	steps := map[string][]string{}
 	for _, w := range c.Workloads {
@@ -121,7 +123,7 @@ func TestEveryObjectOfTheSamplesIsUsedOrNamed(t *testing.T) {
 		"queue-2": {"apply Pool spare", "apply Queue slow", "vary Queue slow", "delete Queue slow", "apply Queue slow"},
 	}))
 	g.Expect(warnings).To(ContainElements(
-		ContainSubstring("config/samples/issuer.yaml was passed over: no CRD"), ContainSubstring("config/samples/more was passed over")))
+		ContainSubstring("config/samples/issuer.yaml was passed over: no CRD"), ContainSubstring("the folders in config/samples were passed over (more)")))
 }
 
 func TestWithoutSamplesOneIsMadeFromEachSchema(t *testing.T) {
@@ -154,4 +156,37 @@ func TestOnlyFlagsThatTheManagerHasAreWritten(t *testing.T) {
 		g.Expect(loaded.Operator.Command.Words).To(Equal(append([]string{"./bin/manager"}, c.flags...)))
 		g.Expect(warnings).To(ContainElement(ContainSubstring(c.warning)))
 	}
+}
+
+func TestAnInstallationIsFoundOutsideKubebuildersLayout(t *testing.T) {
+	const deployment = "---\n{apiVersion: apps/v1, kind: Deployment, metadata: {name: %s}, spec: {template: {spec: {containers: [{name: a, args: [%[1]s]}]}}}}"
+	shipped, demo := fmt.Sprintf(deployment, "real"), fmt.Sprintf(deployment, "demo")
+	for name, files := range map[string]map[string]string{
+		"a kustomization": {
+			"manifests/a-demo.yaml": queueCRDs + demo, "manifests/base/all.yaml": queueCRDs + shipped,
+			"manifests/base/kustomization.yaml": "resources: [all.yaml]", "manifests/cluster-install/kustomization.yaml": "resources: [../base]",
+		},
+		"one file":      {"dist/broken.yaml": "{", "dist/pools.yaml": queueCRDs + shipped},
+		"several files": {"deploy/crds.yaml": queueCRDs, "deploy/operator.yaml": shipped},
+	} {
+		_, c, _ := written(t, files)
+		NewWithT(t).Expect(c.Operator.Command.Words).To(Equal([]string{"./bin/manager", "real"}), name)
+	}
+}
+
+func TestManyExamplesGiveAFewWorkloads(t *testing.T) {
+	g, files := NewWithT(t), map[string]string{
+		"config/crd/all.yaml": queueCRDs, "examples/queue.yaml": "{apiVersion: example.com/v1, kind: Queue, metadata: {generateName: q-}}",
+		"examples/unnamed.yaml": "{apiVersion: example.com/v1, kind: Pool, metadata: {generateName: p-}}",
+		"examples/quota.yaml":   "{apiVersion: v1, kind: ResourceQuota, metadata: {name: tight}}",
+	}
+	for i, note := range []int{400, 100, 300, 500, 200} {
+		files[fmt.Sprint("examples/", i, ".yaml")] = fmt.Sprintf("{apiVersion: example.com/v1, kind: Pool, metadata: {name: p%d}, spec: {note: %s}}", i, strings.Repeat("x", note))
+	}
+	warnings, _, steps := written(t, files)
+	g.Expect(steps).To(And(HaveLen(4), HaveKeyWithValue("queue", []string{"apply Queue q-", "apply Queue q-"})))
+	g.Expect([]string{steps["pool"][0], steps["pool-2"][0], steps["pool-3"][0]}).To(Equal([]string{"apply Pool p1", "apply Pool p2", "apply Pool p4"}))
+	g.Expect(warnings).To(ContainElements(ContainSubstring("of the 6 samples of Pool"), ContainSubstring("examples/queue.yaml has only a generateName"),
+		ContainSubstring("examples/quota.yaml was passed over")))
+	g.Expect(warnings).NotTo(ContainElement(ContainSubstring("unnamed.yaml")))
 }

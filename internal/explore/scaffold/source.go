@@ -29,7 +29,8 @@ func (s source) hasPods() bool {
 	return slices.ContainsFunc(s.objects, func(o manifests.Object) bool { _, ok := o.Pod(); return ok })
 }
 
-// readManifests takes kubebuilder's kustomization, else a chart, else the CRDs alone.
+// readManifests takes kubebuilder's kustomization, else a chart, else another
+// installation, else the CRDs alone.
 func (p *project) readManifests(ctx context.Context) error {
 	sources := []source{p.readFolder("config/default")}
 	if !sources[0].hasCRDs() {
@@ -38,6 +39,9 @@ func (p *project) readManifests(ctx context.Context) error {
 			return err
 		}
 		sources = append(sources, charts...)
+	}
+	if !slices.ContainsFunc(sources, source.hasPods) {
+		sources = append(sources, p.readInstallation(ctx))
 	}
 	// Of several that would do, the first that has both the program and its kinds.
 	at := slices.IndexFunc(sources, func(s source) bool { return s.hasPods() && s.hasCRDs() })
@@ -62,7 +66,7 @@ func (p *project) readManifests(ctx context.Context) error {
 		}
 	}
 	if p.objects == nil {
-		return fmt.Errorf("found no CRD under %s, and no chart with a Deployment; run this in the project's root, after `make manifests`%s",
+		return fmt.Errorf("found no CRD under %s, and no chart or manifest with a Deployment; run this in the project's root, after `make manifests`%s",
 			filepath.Join(p.dir, "config"), strings.Join(slices.Insert(p.warnings, 0, ""), "\n"))
 	}
 	return nil
@@ -79,6 +83,34 @@ func (p *project) readFolder(path string) source {
 		p.warn("%s was passed over: %v", path, err)
 	}
 	return source{path, path, objects}
+}
+
+// readInstallation returns the first kustomization or file in the usual places that
+// has a program and its kinds, or else the first folder that has.
+func (p *project) readInstallation(ctx context.Context) source {
+	var paths []string
+	folders := []string{"manifests", "deploy", "install", "dist", "kustomize", "config"}
+	for _, folder := range folders {
+		entries, _ := os.ReadDir(filepath.Join(p.dir, folder))
+		for _, entry := range entries {
+			path := folder + "/" + entry.Name()
+			_, isKustomization := manifests.Kustomization(filepath.Join(p.dir, path))
+			if isKustomization || slices.Contains([]string{".yaml", ".yml"}, filepath.Ext(path)) {
+				paths = append(paths, path)
+			}
+		}
+	}
+	installs := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !strings.Contains(filepath.Base(path), "install") })
+	for _, path := range slices.Concat([]string{"install.yaml", "bundle.yaml"}, installs, paths, folders) {
+		if ctx.Err() != nil {
+			break
+		}
+		objects, _ := manifests.Load(filepath.Join(p.dir, path)) // Most are no installation.
+		if s := (source{path, quote(path), objects}); s.hasPods() && s.hasCRDs() {
+			return s
+		}
+	}
+	return source{}
 }
 
 func (p *project) readCharts(ctx context.Context) (charts []source, err error) {

@@ -1,11 +1,14 @@
 package scaffold
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/input/manifests"
 )
 
@@ -26,19 +29,24 @@ func (p *project) writeWorkloads() error {
 	}
 	var workloads []*workload
 	for _, s := range samples {
-		if len(s.custom) > 0 {
+		if s.isMain() {
 			workloads = append(workloads, newWorkload(s, samples))
 		}
 	}
+	few := p.fewOfEachKind(slices.Clone(workloads))
 	for _, s := range samples {
-		if !slices.ContainsFunc(workloads, func(w *workload) bool { return slices.Contains(w.samples(), s) }) {
+		switch {
+		case slices.ContainsFunc(workloads, func(w *workload) bool { return slices.Contains(w.samples(), s) }):
+		case len(few) < len(workloads): // Among many examples, one that stands alone is rather a further example than a need of all.
+			p.warn("%s was passed over: no sample of the project's kinds refers to it; add it to the workloads that need it", strings.Trim(s.source, `"`))
+		default:
 			p.addToAll(workloads, s)
 		}
 	}
 	p.line("workloads:")
 	var names []string
-	for _, w := range workloads {
-		kind := strings.ToLower(w.main.custom[0].GetKind())
+	for _, w := range few {
+		kind := strings.ToLower(w.main.kind)
 		name := kind
 		for n := 2; slices.Contains(names, name); n++ {
 			name = kind + "-" + strconv.Itoa(n)
@@ -47,6 +55,32 @@ func (p *project) writeWorkloads() error {
 		p.writeWorkload(name, w)
 	}
 	return nil
+}
+
+// mostOfAKind bounds the workloads that a folder of many examples gives.
+const mostOfAKind = 3
+
+// fewOfEachKind prefers the samples that have a name, and of those the shortest.
+func (p *project) fewOfEachKind(workloads []*workload) []*workload {
+	length := map[*workload]int{}
+	for _, w := range workloads {
+		for _, s := range w.samples() {
+			length[w] += len(history.ValueOf(s.objects))
+		}
+	}
+	counts, isExtra := map[string]int{}, map[*workload]bool{}
+	for _, w := range slices.SortedStableFunc(slices.Values(workloads), func(a, b *workload) int {
+		return cmp.Or(min(len(b.main.custom), 1)-min(len(a.main.custom), 1), length[a]-length[b])
+	}) {
+		counts[w.main.kind]++
+		isExtra[w] = counts[w.main.kind] > mostOfAKind
+	}
+	for _, kind := range slices.Sorted(maps.Keys(counts)) {
+		if counts[kind] > mostOfAKind {
+			p.warn("of the %d samples of %s, only %d short ones have a workload; add others that matter to you", counts[kind], kind, mostOfAKind)
+		}
+	}
+	return slices.DeleteFunc(workloads, func(w *workload) bool { return isExtra[w] })
 }
 
 func newWorkload(main *sample, samples []*sample) *workload {
@@ -64,7 +98,7 @@ func newWorkload(main *sample, samples []*sample) *workload {
 	}
 	addNeeds(main)
 	for _, s := range samples {
-		if len(s.custom) == 0 && s.uses(main) && !slices.ContainsFunc(taken, s.overlaps) {
+		if !s.isMain() && s.uses(main) && !slices.ContainsFunc(taken, s.overlaps) {
 			taken, w.after = append(taken, s), append(w.after, s)
 			addNeeds(s)
 		}
@@ -98,6 +132,7 @@ func runsPods(o manifests.Object) bool {
 func (p *project) writeWorkload(name string, w *workload) {
 	p.line("  - name: %q\n    steps:", name)
 	for _, s := range w.samples() {
+		p.nameWhatItLacks(s)
 		p.line("      - apply: %s", s.source)
 	}
 	for _, o := range w.main.custom {
