@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/memo"
 	"github.com/racelab/racelab/internal/store/model"
 )
 
@@ -120,7 +121,8 @@ func parse(store string, record history.Record) *entry {
 	return e
 }
 
-func decode(data []byte) any {
+// decode returns a tree that must not be changed.
+var decode = memo.Of(func(data []byte) any {
 	var tree any
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
@@ -128,7 +130,7 @@ func decode(data []byte) any {
 		return nil
 	}
 	return tree
-}
+})
 
 func lookup(tree any, path ...string) any {
 	for _, key := range path {

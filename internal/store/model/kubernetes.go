@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/memo"
 )
 
 // Leases is the resource by which replicas elect a leader.
@@ -50,10 +51,13 @@ type Object struct {
 }
 
 // ObjectOf reads a record. One that is no Kubernetes object gives the zero Object.
-func ObjectOf(record history.Record) Object {
-	object, _ := history.Decode[Object](record.Value)
+// Its lists and maps are shared, and must not be changed.
+func ObjectOf(record history.Record) Object { return decodeObject(record.Value) }
+
+var decodeObject = memo.Of(func(value []byte) Object {
+	object, _ := history.Decode[Object](value)
 	return object
-}
+})
 
 func (o Object) String() string { return o.Kind + " " + o.Metadata.Name }
 
