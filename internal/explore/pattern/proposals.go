@@ -44,6 +44,11 @@ func Propose(patterns []Pattern, c *config.Config, whole plan.Plan, base *baseli
 		p.pattern = pattern.Name
 		first := len(p.Candidates)
 		pattern.Plans(p)
+		if pattern.Expect == nil { // The others differ in their steps.
+			kept := representatives(p.Candidates[first:])
+			p.prune(len(p.Candidates)-first-len(kept), "it differs from other plans only by an index in a name")
+			p.Candidates = append(p.Candidates[:first], kept...)
+		}
 		own := p.Candidates[first:]
 		// Numbers must not depend on timing, or shards would disagree.
 		slices.SortStableFunc(own, func(a, b Candidate) int {

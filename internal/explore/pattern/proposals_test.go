@@ -111,6 +111,30 @@ func TestAPlansNumberDoesNotDependOnTheOrderOfWrites(t *testing.T) {
 	g.Expect(making("ConfigMap a", "ConfigMap b", "ConfigMap c")).To(Equal(making("ConfigMap c", "ConfigMap a", "ConfigMap b")))
 }
 
+func TestAFewPlansStandForManyThatDifferOnlyByAnIndex(t *testing.T) {
+	struck := func(count int) (names []string, pruned map[string]int) {
+		p := workload{steps: []string{exploretest.ApplyDemo}, write: func(s *exploretest.Script) {
+			s.Step()
+			s.Put(user, "Cache demo", "")
+			s.Put(operator, "ConfigMap peers", "")
+			for i := range count {
+				s.Put(operator, fmt.Sprint("ConfigMap m-", count-1-i), "")
+			}
+		}}.propose(NewWithT(t), "crash")
+		for _, c := range p.Candidates {
+			names = append(names, c.Faults[0].Call.Name)
+		}
+		return names, p.Pruned
+	}
+	g := NewWithT(t)
+	names, pruned := struck(5)
+	g.Expect(names).To(ConsistOf("peers", "m-0", "m-1", "m-2", "m-3", "m-4"))
+	g.Expect(pruned).To(BeEmpty())
+	names, pruned = struck(12)
+	g.Expect(names).To(ConsistOf("peers", "m-0", "m-1", "m-6", "m-11"))
+	g.Expect(pruned).To(HaveKeyWithValue(ContainSubstring("only by an index"), 8))
+}
+
 func TestASecondFaultMeetsOnlyTheWritesOfTheRecovery(t *testing.T) {
 	g := NewWithT(t)
 	w := workload{steps: []string{exploretest.ApplyDemo}, write: func(s *exploretest.Script) {
