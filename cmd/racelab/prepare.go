@@ -44,12 +44,12 @@ changes whenever the servers' releases or platform do, for a CI cache.`,
 			if file != "" {
 				c, err := config.Outline(file)
 				if err == nil && !keyOnly { // This gets helm, if a chart needs it.
-					c, err = config.LoadContext(ctx, file, cmd.ErrOrStderr())
+					c, err = config.Load(ctx, file, cmd.ErrOrStderr())
 				}
 				if err != nil {
 					return err
 				}
-				if wanted = exploreNeeds(c); c.Operator.InContainer() {
+				if wanted = exploreNeeds(c); c.InContainer() {
 					runtime = runner.Docker
 				}
 			}
