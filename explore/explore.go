@@ -56,7 +56,7 @@ const defaultConfig = "racelab.yaml"
 // Run explores the operator. A finding is no error: see [Result.Findings] and
 // [Result.Passed]. If ctx ends, the result holds what was done by then.
 func Run(ctx context.Context, options Options) (Result, error) {
-	c, err := config.LoadContext(ctx, cmp.Or(options.Config, defaultConfig), options.Progress)
+	c, err := config.Load(ctx, cmp.Or(options.Config, defaultConfig), options.Progress)
 	if err != nil {
 		return Result{}, err
 	}

@@ -75,7 +75,7 @@ func replayJob(ctx context.Context, plans []plan.Plan, options Options) (j job, 
 	}
 	j.options = options
 	for _, path := range paths {
-		c, err := config.LoadContext(ctx, path, options.Progress)
+		c, err := config.Load(ctx, path, options.Progress)
 		if err != nil {
 			return j, err
 		}

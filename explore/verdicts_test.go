@@ -14,6 +14,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/racelab/racelab/explore"
 	"github.com/racelab/racelab/history"
@@ -52,6 +53,10 @@ func (l *ledger) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case add(r.Context()) == nil:
 	case l.design == "late":
 		time.AfterFunc(time.Second, func() { _ = add(context.Background()) }) //nolint:contextcheck // It outlasts the request.
+	case l.design == "slow":
+		go wait.PollUntilContextCancel(context.Background(), 6*time.Second, false, func(ctx context.Context) (bool, error) { //nolint:contextcheck,errcheck // It outlasts the request.
+			return add(ctx) == nil, nil
+		})
 	case l.design == "wedged":
 		w.WriteHeader(http.StatusInternalServerError)
 		l.failed.Store(true)
@@ -80,8 +85,13 @@ func callLedger(ctx context.Context, port string) error {
 	return nil
 }
 
-// exploreLedger also makes sure that each stored history gives the reported verdict.
 func exploreLedger(t *testing.T, dir, design, extra string) explore.Result {
+	t.Helper()
+	return exploreLedgerWith(t, dir, design, "patterns: [lost-reply]\nsettle: {patience: 600ms, deadline: 2s, timeout: 8s}\n"+extra)
+}
+
+// exploreLedgerWith also makes sure that each stored history gives the reported verdict.
+func exploreLedgerWith(t *testing.T, dir, design, keys string) explore.Result {
 	t.Helper()
 	labtest.NeedPostgres(t)
 	g, config, out := NewWithT(t), filepath.Join(dir, "racelab.yaml"), filepath.Join(dir, "out")
@@ -93,11 +103,9 @@ func exploreLedger(t *testing.T, dir, design, extra string) explore.Result {
 	g.Expect(os.WriteFile(config, fmt.Appendf(nil, `
 operator: {command: [%[1]q, ledger, %[2]s], env: {POSTGRES_URL: "${POSTGRES_URL}", PORT: "${PORT_1}"}, readyPort: "${PORT_1}"}
 postgres: {init: [schema.sql]}
-patterns: [lost-reply]
 references: 2
-settle: {patience: 600ms, deadline: 2s, timeout: 8s}
 workloads: [{name: w, steps: [{exec: [%[1]q, call, "${PORT_1}"]}]}]
-%[3]s`, self, design, extra), 0o600)).To(Succeed())
+%[3]s`, self, design, keys), 0o600)).To(Succeed())
 	result, err := explore.Run(t.Context(), explore.Options{Config: config, Out: out, Runtime: "process", Progress: t.Output()})
 	g.Expect(err).NotTo(HaveOccurred())
 	t.Log(result)
@@ -129,6 +137,21 @@ func TestALateRetryIsWaitedForAndARerunLeavesNothingOfIt(t *testing.T) {
 
 	g.Expect(exploreLedger(t, dir, "trusting", "")).To(explore.FindNothing())
 	g.Expect(os.Stat(plan)).Error().To(MatchError(fs.ErrNotExist))
+}
+
+func TestASlowRetryIsAFindingOnlyPastADeadlineThatTheUserSet(t *testing.T) {
+	t.Parallel()
+	for settle, want := range map[string]OmegaMatcher{
+		"{patience: 600ms}":               BeEmpty(),
+		"{patience: 600ms, deadline: 2s}": ConsistOf(HaveField("Summary", ContainSubstring("event row * is missing"))),
+	} {
+		t.Run(settle, func(t *testing.T) {
+			t.Parallel()
+			g, result := NewWithT(t), exploreLedgerWith(t, t.TempDir(), "slow", "patterns: [failed-write]\nsettle: "+settle)
+			g.Expect(result.Problems).To(BeEmpty())
+			g.Expect(result.Findings).To(want)
+		})
+	}
 }
 
 func TestAReplayWithOtherDamageIsNoHit(t *testing.T) {

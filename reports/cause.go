@@ -91,9 +91,9 @@ func (s Story) String() string {
 	return strings.Join(lines, "\n")
 }
 
-// Beside is one row of a run beside its reference. If neither has a write or a
+// ComparedRow is one row of a run beside its reference. If neither has a write or a
 // fault, the row stands for Omitted others.
-type Beside struct {
+type ComparedRow struct {
 	Run       string `json:"run,omitempty"`
 	Reference string `json:"reference,omitempty"`
 	// Event is the position of the run's part in its history.

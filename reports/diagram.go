@@ -102,7 +102,7 @@ func drawDiagram(h *history.History, violation *invariants.Violation) diagram {
 	return d
 }
 
-func (d *diagram) draw(s *story, group []*pick, homes map[string]string) row {
+func (d *diagram) draw(s *excerpt, group []*pick, homes map[string]string) row {
 	e := group[0].event
 	mark := func(name, store, label, text string) row {
 		d.lane(name, store)
@@ -138,7 +138,7 @@ func (d *diagram) draw(s *story, group []*pick, homes map[string]string) row {
 	}
 }
 
-func (d *diagram) drawCall(s *story, group []*pick) row {
+func (d *diagram) drawCall(s *excerpt, group []*pick) row {
 	op := s.h.Operation(group[0].call)
 	has := func(e *history.Event) bool {
 		return slices.ContainsFunc(group, func(b *pick) bool { return b.event == e })
@@ -183,15 +183,15 @@ func (d *diagram) drawUserStep(op history.Operation, ended bool) row {
 	return r
 }
 
-func (s *story) keptFromServer(op history.Operation) bool {
+func (s *excerpt) keptFromServer(op history.Operation) bool {
 	// A conflict that another client made is the server's own answer.
 	return s.actedOn(op.Began.Seq, "hold", "delay") || s.actedOn(op.Began.Seq, "fail") && !s.raced(op)
 }
 
-func (s *story) servedFromPast(call int) bool { return s.actedOn(call, "time-travel") }
+func (s *excerpt) servedFromPast(call int) bool { return s.actedOn(call, "time-travel") }
 
 // actedOn reports whether a gate acted on the call with a fault of such a kind.
-func (s *story) actedOn(call int, kinds ...string) bool {
+func (s *excerpt) actedOn(call int, kinds ...string) bool {
 	return slices.ContainsFunc(s.faults, func(f history.FaultSpan) bool {
 		return f.Fired.Fault.Call == call && slices.Contains(kinds, f.Planned.Fault.Kind)
 	})
@@ -233,7 +233,7 @@ func (d *diagram) index(name string) int {
 
 // layOut puts users first, then clients as they appear, then the stores. It also
 // places arrows and bands.
-func (d *diagram) layOut(s *story) {
+func (d *diagram) layOut(s *excerpt) {
 	depth := func(l lane) int {
 		switch {
 		case l.asks:

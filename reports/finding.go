@@ -34,7 +34,7 @@ type Finding struct {
 	// Evidence, if set, stands for that of the first scenario's violation.
 	Evidence []invariants.Evidence `json:"evidence,omitempty"`
 	// Parting has the run's writes beside its reference's, from where they part.
-	Parting []Beside `json:"parting,omitempty"`
+	Parting []ComparedRow `json:"parting,omitempty"`
 	// Known is set if the config lists it.
 	Known *Known `json:"known,omitempty"`
 	// Config is the path of racelab.yaml in its repository.

@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/racelab/racelab/internal/explore/config"
+	"github.com/racelab/racelab/internal/input/manifests"
 )
 
 // stored returns the files that match, of which there must be some.
@@ -25,7 +26,7 @@ func stored(t *testing.T, pattern string) []string {
 func TestReleasedConfigsLoad(t *testing.T) {
 	t.Parallel()
 	for _, path := range stored(t, "configs/racelab*.yaml") {
-		NewWithT(t).Expect(config.Load(path)).Error().NotTo(HaveOccurred())
+		NewWithT(t).Expect(config.Load(t.Context(), path, nil)).Error().NotTo(HaveOccurred())
 	}
 }
 
@@ -37,6 +38,6 @@ func TestReleasedConfigsGuardFailsOnAnUnknownKey(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 	for _, key := range []string{"maxSkipped", "fixedPorts", "controllers", "init", "patience", "subresource", "until", "retry", "selector", "reason", "always"} {
 		renamed := regexp.MustCompile(`\b`+key+`:`).ReplaceAll(data, []byte(key+"Gone:"))
-		g.Expect(config.Parse(path, renamed)).Error().To(MatchError(ContainSubstring(key + "Gone")))
+		g.Expect(config.Parse(t.Context(), path, renamed, &manifests.Helm{})).Error().To(MatchError(ContainSubstring(key + "Gone")))
 	}
 }

@@ -42,7 +42,7 @@ type Cause struct {
 	Differences []string
 	Evidence    []invariants.Evidence
 	Story       reports.Story
-	Parting     []reports.Beside
+	Parting     []reports.ComparedRow
 }
 
 // Call picks a call of one run in another run of the same plan.

@@ -115,7 +115,7 @@ func TestSideEffectsComeAfterTheirCause(t *testing.T) {
 	g.Expect(found.Damaging.Fired).To(Equal(1))
 	g.Expect(found.Parting).To(HaveExactElements(
 		And(HaveField("Run", "create of secrets a"), HaveField("Reference", "create of secrets a")), HaveField("Fault", true),
-		reports.Beside{Run: "create of services z", Event: found.Parting[2].Event, Cause: true}))
+		reports.ComparedRow{Run: "create of services z", Event: found.Parting[2].Event, Cause: true}))
 }
 
 func TestLikeDamageHasOneKind(t *testing.T) {

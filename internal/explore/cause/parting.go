@@ -62,42 +62,42 @@ func (x comparison) align(theirsSince int) []row {
 
 // parting returns the rows round each fault, the first write that only one run
 // has, and the cause.
-func (x comparison) parting(rows []row, root traced) []reports.Beside {
-	var all []reports.Beside
+func (x comparison) parting(rows []row, root traced) []reports.ComparedRow {
+	var all []reports.ComparedRow
 	for _, r := range rows {
-		beside := reports.Beside{Run: x.ours.name(r.ours), Reference: x.theirs.name(r.theirs), Cause: root.isIn(r)}
+		compared := reports.ComparedRow{Run: x.ours.name(r.ours), Reference: x.theirs.name(r.theirs), Cause: root.isIn(r)}
 		if r.ours != nil {
-			beside.Event = r.ours.Seq
+			compared.Event = r.ours.Seq
 		}
-		all = append(all, beside)
+		all = append(all, compared)
 	}
 	for _, e := range x.ours.events {
 		if e.Fault != nil && e.Fault.Phase == history.Fired {
 			// It stands right after the run's last write before it, and so ahead of what was left out.
 			place := 0
-			for i, beside := range all {
-				if beside.Run != "" && beside.Event < e.Seq {
+			for i, compared := range all {
+				if compared.Run != "" && compared.Event < e.Seq {
 					place = i + 1
 				}
 			}
-			all = slices.Insert(all, place, reports.Beside{Run: x.ours.events[e.Fault.Plan].Fault.Text, Event: e.Seq, Fault: true})
+			all = slices.Insert(all, place, reports.ComparedRow{Run: x.ours.events[e.Fault.Plan].Fault.Text, Event: e.Seq, Fault: true})
 		}
 	}
 	return abridge(all)
 }
 
-func abridge(all []reports.Beside) []reports.Beside {
+func abridge(all []reports.ComparedRow) []reports.ComparedRow {
 	const near = 2
-	parts := slices.IndexFunc(all, func(b reports.Beside) bool { return !b.Fault && b.Run != b.Reference })
-	var kept []reports.Beside
-	for i, beside := range all {
+	parts := slices.IndexFunc(all, func(b reports.ComparedRow) bool { return !b.Fault && b.Run != b.Reference })
+	var kept []reports.ComparedRow
+	for i, compared := range all {
 		switch from, to := max(0, i-near), min(len(all), i+near+1); {
-		case from <= parts && parts < to, slices.ContainsFunc(all[from:to], func(b reports.Beside) bool { return b.Fault || b.Cause }):
-			kept = append(kept, beside)
+		case from <= parts && parts < to, slices.ContainsFunc(all[from:to], func(b reports.ComparedRow) bool { return b.Fault || b.Cause }):
+			kept = append(kept, compared)
 		case len(kept) > 0 && kept[len(kept)-1].Omitted > 0:
 			kept[len(kept)-1].Omitted++
 		default:
-			kept = append(kept, reports.Beside{Omitted: 1})
+			kept = append(kept, reports.ComparedRow{Omitted: 1})
 		}
 	}
 	return kept

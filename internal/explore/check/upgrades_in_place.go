@@ -35,9 +35,9 @@ type held struct {
 	event *history.Event
 }
 
-// turn is what an upgrade did to an item that was there before. after is its
+// transition is what an upgrade did to an item that was there before. after is its
 // successor if it was deleted.
-type turn struct {
+type transition struct {
 	before, after held
 	deleted       *history.Event
 }
@@ -48,8 +48,8 @@ func (u UpgradesInPlace) Check(_ context.Context, h *history.History) (*Violatio
 		return nil, errUpgradeOutside
 	}
 	events := h.Events[:u.Settled[u.Upgrade.Round].Events]
-	turns := u.turns(events, u.reader(h))
-	for _, t := range turns {
+	transitions := u.transitions(events, u.reader(h))
+	for _, t := range transitions {
 		if t.deleted != nil && t.before.Identity == t.after.Identity && holdsData(t.before.Identity) {
 			v := &Violation{
 				Summary:  fmt.Sprintf("The upgrade deletes %s and makes it anew, so what it held is lost.", t.before.Identity),
@@ -62,9 +62,11 @@ func (u UpgradesInPlace) Check(_ context.Context, h *history.History) (*Violatio
 			return v, nil
 		}
 	}
-	// A workload's turn is the cause of its pods'.
-	slices.SortStableFunc(turns, func(a, b turn) int { return len(templateOf(b.before.Identity)) - len(templateOf(a.before.Identity)) })
-	for _, t := range turns {
+	// A workload's transition is the cause of its pods'.
+	slices.SortStableFunc(transitions, func(a, b transition) int {
+		return len(templateOf(b.before.Identity)) - len(templateOf(a.before.Identity))
+	})
+	for _, t := range transitions {
 		if cause, about := t.restart(h); cause != "" {
 			return (&Violation{
 				Summary:  fmt.Sprintf("The upgrade restarts pods although no image changes: %s.", cause),
@@ -76,9 +78,9 @@ func (u UpgradesInPlace) Check(_ context.Context, h *history.History) (*Violatio
 	return nil, nil
 }
 
-// turns pairs each item that the upgrade changed with its later state, and each
+// transitions pairs each item that the upgrade changed with its later state, and each
 // that it deleted with those of its kind that it made.
-func (u UpgradesInPlace) turns(events []*history.Event, read state.Reader) []turn {
+func (u UpgradesInPlace) transitions(events []*history.Event, read state.Reader) []transition {
 	before, after, deleted := map[string]held{}, map[string]held{}, map[string]*history.Event{}
 	var keys []string
 	for _, e := range events {
@@ -100,17 +102,17 @@ func (u UpgradesInPlace) turns(events []*history.Event, read state.Reader) []tur
 			delete(items, key)
 		}
 	}
-	var turns []turn
+	var transitions []transition
 	for _, key := range keys {
 		for _, other := range keys {
 			old, now := before[key], after[other]
 			isMade := before[other].event == nil || deleted[other] != nil
 			if old.event != nil && now.event != nil && (other == key || deleted[key] != nil && isMade && old.Store == now.Store && old.Kind == now.Kind) {
-				turns = append(turns, turn{old, now, deleted[key]})
+				transitions = append(transitions, transition{old, now, deleted[key]})
 			}
 		}
 	}
-	return turns
+	return transitions
 }
 
 func holdsData(id state.Identity) bool {
@@ -130,8 +132,8 @@ func templateOf(id state.Identity) string {
 	return ""
 }
 
-// restart says how the turn restarts pods with the images that they had, or returns "".
-func (t turn) restart(h *history.History) (cause string, about *history.Event) {
+// restart says how the transition restarts pods with the images that they had, or returns "".
+func (t transition) restart(h *history.History) (cause string, about *history.Event) {
 	template, phase := templateOf(t.before.Identity), t.before.Value("status.phase")
 	if template == "" || !slices.Equal(imagesOf(t.before.Item, template), imagesOf(t.after.Item, template)) ||
 		t.before.Value("spec.replicas") == "0" || phase == `"Succeeded"` || phase == `"Failed"` {

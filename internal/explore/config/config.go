@@ -52,6 +52,8 @@ type Config struct {
 	// MaxSkipped is the share of plans whose fault may fail to fire.
 	MaxSkipped float64 `yaml:"maxSkipped"`
 
+	// SetsDeadline tells that the deadline is the user's demand, and no default.
+	SetsDeadline bool
 	// Manifests are the objects of the sources that a lab applies.
 	Manifests plan.Objects
 	// LeftOut are the objects among the manifests that a lab does not apply.
@@ -142,17 +144,14 @@ type Invariant struct {
 	Eventually plan.Condition `yaml:"eventually"`
 }
 
-// Load is [LoadContext] with no end to it, and in silence.
-func Load(path string) (*Config, error) { return LoadContext(context.Background(), path, nil) }
-
-// LoadContext reads the config at path. For a chart it may first have to get helm,
+// Load reads the config at path. For a chart it may first have to get helm,
 // and tells progress of that, unless it is nil.
-func LoadContext(ctx context.Context, path string, progress io.Writer) (*Config, error) {
+func Load(ctx context.Context, path string, progress io.Writer) (*Config, error) {
 	data, err := read(path)
 	if err != nil {
 		return nil, err
 	}
-	return ParseContext(ctx, path, data, &manifests.Helm{Progress: progress})
+	return Parse(ctx, path, data, &manifests.Helm{Progress: progress})
 }
 
 // Outline reads only what tells which servers the config needs, and so runs no helm.
@@ -177,13 +176,8 @@ func read(path string) ([]byte, error) {
 	return data, err
 }
 
-// Parse is [ParseContext] with no end to it, and in silence.
-func Parse(path string, data []byte) (*Config, error) {
-	return ParseContext(context.Background(), path, data, &manifests.Helm{})
-}
-
-// ParseContext reads data as the config at path.
-func ParseContext(ctx context.Context, path string, data []byte, helm *manifests.Helm) (*Config, error) {
+// Parse reads data as the config at path.
+func Parse(ctx context.Context, path string, data []byte, helm *manifests.Helm) (*Config, error) {
 	c, document, err := decode(path, data)
 	if err != nil {
 		return nil, err
@@ -229,6 +223,7 @@ func (c *Config) setDefaults() {
 		c.Postgres = &Postgres{}
 	}
 	s := &c.Settle
+	c.SetsDeadline = s.Deadline != 0
 	s.Quiet = cmp.Or(s.Quiet, 300*time.Millisecond)
 	s.Patience = cmp.Or(s.Patience, max(1500*time.Millisecond, 2*s.Quiet))
 	s.Deadline = cmp.Or(s.Deadline, max(5*time.Second, 2*s.Patience))

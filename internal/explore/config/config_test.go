@@ -8,6 +8,8 @@ import (
 	"unicode/utf16"
 
 	. "github.com/onsi/gomega"
+
+	"github.com/racelab/racelab/internal/input/manifests"
 )
 
 const valid = `operator:
@@ -22,6 +24,10 @@ workloads:
       - patch: {apiVersion: example.com/v1, kind: Cluster, name: demo, merge: {spec: {replicas: 2}}}
       - delete: {apiVersion: example.com/v1, kind: Cluster, name: demo}
 `
+
+func parse(t testing.TB, path string, data []byte) (*Config, error) {
+	return Parse(t.Context(), path, data, &manifests.Helm{})
+}
 
 // project writes the files that valid names, and returns the config's path.
 func project(t testing.TB) string {
@@ -56,7 +62,7 @@ func TestConfigIsReadHoweverItWasSaved(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
-			c, err := Parse(project(t), []byte(text))
+			c, err := parse(t, project(t), []byte(text))
 			g.Expect(err).NotTo(HaveOccurred())
 			g.Expect(c.Operator.Env).To(Equal(map[string]Text{"DATABASE_URL": "${POSTGRES_URL}", "WORKERS": "2"}))
 			g.Expect(c.Postgres.Init[0].SQL).To(Equal("CREATE TABLE a (\n);\n"))
@@ -99,7 +105,7 @@ func TestMistakesGetAPlaceAndAFix(t *testing.T) {
 		{"[crds]", "&loop [*loop]", "nested deeper than the limit of 200"},
 		{valid, "# nothing\n", "racelab.yaml:1: the file is empty"},
 	} {
-		_, err := Parse(project(t), []byte(strings.Replace(valid, c.old, c.typed, 1)))
+		_, err := parse(t, project(t), []byte(strings.Replace(valid, c.old, c.typed, 1)))
 		NewWithT(t).Expect(err).To(MatchError(ContainSubstring(c.want)))
 	}
 }
@@ -107,13 +113,13 @@ func TestMistakesGetAPlaceAndAFix(t *testing.T) {
 func TestOversizedConfigsAreRefused(t *testing.T) {
 	g, path := NewWithT(t), project(t)
 	g.Expect(os.WriteFile(path, []byte(valid+strings.Repeat("#", maxBytes)), 0o644)).To(Succeed())
-	g.Expect(Load(path)).Error().To(MatchError(ContainSubstring("limit of 1 MiB")))
+	g.Expect(Load(t.Context(), path, nil)).Error().To(MatchError(ContainSubstring("limit of 1 MiB")))
 
 	bomb := "a: &a [x, x, x, x, x, x, x, x, x]\n"
 	for c := 'b'; c < 'k'; c++ {
 		bomb += string(c) + ": &" + string(c) + " [" + strings.Repeat("*"+string(c-1)+", ", 9) + "]\n"
 	}
-	g.Expect(Parse(path, []byte(bomb))).Error().To(MatchError(ContainSubstring("limit of 2000000 values")))
+	g.Expect(parse(t, path, []byte(bomb))).Error().To(MatchError(ContainSubstring("limit of 2000000 values")))
 }
 
 func TestExpandLeavesWhatIsNotItsOwn(t *testing.T) {
@@ -134,7 +140,7 @@ func FuzzConfig(f *testing.F) {
 	f.Add([]byte("operator: {image: a}\netcd:\nworkloads: [{name: a, steps: [{exec: [a]}, {wait: 'true'}]}]\nignore: [a.b]"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		stayInProject(t, data)
-		if _, err := Parse(path, data); err != nil && !strings.HasPrefix(err.Error(), path) {
+		if _, err := parse(t, path, data); err != nil && !strings.HasPrefix(err.Error(), path) {
 			t.Fatalf("the error names no file: %v", err)
 		}
 	})

@@ -10,7 +10,7 @@ import (
 
 func TestAKnownFindingCoversOnlyItself(t *testing.T) {
 	g := NewWithT(t)
-	c, err := Parse(project(t), []byte(valid+"known: [{id: 012345678901, reason: Tracked.}, {id: 12e456789012, level: warning}]\n"))
+	c, err := parse(t, project(t), []byte(valid+"known: [{id: 012345678901, reason: Tracked.}, {id: 12e456789012, level: warning}]\n"))
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(c.Known[0].Covers("012345678901", history.LevelError)).To(BeTrue())
 	g.Expect(c.Known[0].Covers("012345000000", history.LevelError)).To(BeTrue(), "its place was not found")
@@ -19,6 +19,6 @@ func TestAKnownFindingCoversOnlyItself(t *testing.T) {
 	g.Expect(c.Known[1].Covers("12e456789012", history.LevelWarning)).To(BeTrue())
 	g.Expect(c.Known[1].Covers("12e456789012", history.LevelError)).To(BeFalse())
 
-	_, err = Parse(project(t), []byte(valid+"known: [{id: create/crash/1}]\n"))
+	_, err = parse(t, project(t), []byte(valid+"known: [{id: create/crash/1}]\n"))
 	g.Expect(err).To(MatchError(And(ContainSubstring("racelab.yaml:12"), ContainSubstring("12 hex digits"))))
 }

@@ -21,7 +21,7 @@ workloads: [{name: one, steps: [{exec: [./client]}]}]
 
 func TestThePreviousReleaseInheritsTheEnvironment(t *testing.T) {
 	g := NewWithT(t)
-	c, err := Parse(project(t), []byte(withService))
+	c, err := parse(t, project(t), []byte(withService))
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(c.Operator.AsPrevious()).To(And(HaveField("Command.Words", ContainElement("./old")), HaveField("Env", map[string]Text{"A": "old", "B": "kept"})))
 	g.Expect(c.Operator.Env).To(HaveKeyWithValue("A", Text("new")))
@@ -43,7 +43,7 @@ func TestMistakesInAServiceOrAPreviousReleaseGetTheirLine(t *testing.T) {
 		{"--port=${PORT_2}", "${POSTGRES_URL}", "racelab.yaml:6: a service is given only ${PORT_1} to ${PORT_9}"},
 		{"/state", "http://cloud.invalid/state", "racelab.yaml:6: state is a path on the service"},
 	} {
-		_, err := Parse(project(t), []byte(strings.Replace(withService, c.old, c.typed, 1)))
+		_, err := parse(t, project(t), []byte(strings.Replace(withService, c.old, c.typed, 1)))
 		NewWithT(t).Expect(err).To(MatchError(ContainSubstring(c.want)))
 	}
 }

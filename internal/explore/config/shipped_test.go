@@ -24,7 +24,7 @@ workloads: [{name: one, steps: [{apply: cluster.yaml}]}]
 
 func TestAnAccountAndFilesComeFromTheManifests(t *testing.T) {
 	g := NewWithT(t)
-	c, err := Parse(project(t), []byte(shipped))
+	c, err := parse(t, project(t), []byte(shipped))
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(c.Users()).To(Equal(map[string]string{"operator": "system:serviceaccount:default:pools-manager"}))
 	g.Expect(c.LeftOut).To(ConsistOf(HaveField("String()", "Deployment pools")))
@@ -58,7 +58,7 @@ func TestWhatIsMissingIsNamedWithItsLine(t *testing.T) {
 		{"# more", "- helm: oci://charts.invalid/pools", ":10: racelab fetches no chart"},
 		{"# more", "- helm: chart", ":10: a chart needs helm, which is not on PATH"},
 	} {
-		_, err := Parse(path, []byte(strings.Replace(shipped, c[0], c[1], 1)))
+		_, err := parse(t, path, []byte(strings.Replace(shipped, c[0], c[1], 1)))
 		g.Expect(err).To(MatchError(ContainSubstring("racelab.yaml" + c[2])))
 	}
 }

@@ -1,8 +1,11 @@
 package exploretest
 
 import (
+	"context"
+
 	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/explore/plan"
+	"github.com/racelab/racelab/internal/input/manifests"
 )
 
 // Steps on the cache named demo, as racelab.yaml has them.
@@ -20,6 +23,6 @@ func Config(keys string, steps ...string) (*config.Config, plan.Plan) {
 	for _, step := range steps {
 		text += "  - " + step + "\n"
 	}
-	c := must(config.Parse("racelab.yaml", []byte(text)))
+	c := must(config.Parse(context.Background(), "racelab.yaml", []byte(text), &manifests.Helm{}))
 	return c, plan.Plan{Workload: "w", Steps: c.Workloads[0].Steps}
 }

@@ -19,8 +19,8 @@ import (
 	"github.com/racelab/racelab/toxics"
 )
 
-// Sighting is what a program showed at one moment.
-type Sighting struct {
+// Location is what a program showed at one moment.
+type Location struct {
 	Stack
 	// Reached tells that the moment came, and IsGo that the program then printed stacks.
 	Reached, IsGo bool
@@ -40,7 +40,7 @@ var errSeen = errors.New("the call has been located")
 
 // Call makes a run that ends at the call. run must arm the hold ahead of the plan's
 // own faults, and keep its logs in dir.
-func Call(ctx context.Context, call cause.Call, dir string, run func(ctx context.Context, hold trial.Fault)) Sighting {
+func Call(ctx context.Context, call cause.Call, dir string, run func(ctx context.Context, hold trial.Fault)) Location {
 	ctx, stop := context.WithCancelCause(ctx)
 	h := &hold{call: call, dir: dir, stop: stop}
 	run(ctx, h)
@@ -55,7 +55,7 @@ type hold struct {
 	dir     string
 	stop    context.CancelCauseFunc
 	looking sync.WaitGroup
-	seen    Sighting
+	seen    Location
 }
 
 func (h *hold) String() string { return "The " + h.call.String() + " is held, to find its line" }
@@ -127,9 +127,9 @@ func isAlone(s *trial.Stage, held history.Operation) wait.ConditionWithContextFu
 }
 
 // End reads the log of a process that panicked or exited, in the folder of its run.
-func End(h *history.History, dir, process string) Sighting {
+func End(h *history.History, dir, process string) Location {
 	log := readLog(dir, process)
-	return Sighting{Stack: Panicking(log), Reached: true, Log: lastLines(h, log)}
+	return Location{Stack: Panicking(log), Reached: true, Log: lastLines(h, log)}
 }
 
 func readLog(dir, process string) string {

@@ -19,7 +19,7 @@ const (
 )
 
 // Site returns a stack's lines as they are in the project that has its config in dir.
-func Site(title string, seen Sighting, dir string) reports.Site {
+func Site(title string, seen Location, dir string) reports.Site {
 	site := reports.Site{Title: title}
 	for _, f := range seen.Frames {
 		source, text := find(f, seen.Main, dir)

@@ -47,7 +47,7 @@ func TestTheProgramsOwnFramesAreToldHoweverItWasBuilt(t *testing.T) {
 				"shop/ctl.Run "+c.root+"ctl/run.go:3")), history.Kubernetes)
 			g.Expect(isGo).To(BeTrue())
 			g.Expect(s.Place(2)).To(Equal("ctl.(*R).ensure ctl.Run"))
-			g.Expect(Site("", Sighting{Stack: s}, t.TempDir()).Source.String()).To(Equal("ctl/r.go:20 in (*R).ensure"))
+			g.Expect(Site("", Location{Stack: s}, t.TempDir()).Source.String()).To(Equal("ctl/r.go:20 in (*R).ensure"))
 		})
 	}
 }
@@ -88,12 +88,12 @@ func TestSourceIsShownOnlyFromTheRightFile(t *testing.T) {
 	g.Expect(os.MkdirAll(filepath.Join(project, "ctl"), 0o750)).To(Succeed())
 	g.Expect(os.Mkdir(filepath.Join(repository, ".git"), 0o750)).To(Succeed())
 	g.Expect(os.WriteFile(filepath.Join(project, "ctl", "r.go"), []byte("package ctl\n\nfunc (r *R) ensure() {\n\tcreate()\n}\n"), 0o600)).To(Succeed())
-	at := func(function string) Sighting {
-		return Sighting{Stack: Stack{Frames: []Frame{{"example.com/shop/ctl", function, "example.com/shop/ctl/r.go", 4}}}}
+	at := func(function string) Location {
+		return Location{Stack: Stack{Frames: []Frame{{"example.com/shop/ctl", function, "example.com/shop/ctl/r.go", 4}}}}
 	}
 	site := Site("The call", at("(*R).ensure"), project)
 	g.Expect(site.Source).To(And(HaveField("File", "ctl/r.go"), HaveField("InRepository", "operator/ctl/r.go")))
 	g.Expect(site.String()).To(ContainSubstring(">    4 |     create()"))
 	g.Expect(Site("The call", at("other"), project).Source.Excerpt).To(BeEmpty())
-	g.Expect(Site("The call", Sighting{Log: []string{"creating"}}, project).String()).To(ContainSubstring("| creating"))
+	g.Expect(Site("The call", Location{Log: []string{"creating"}}, project).String()).To(ContainSubstring("| creating"))
 }

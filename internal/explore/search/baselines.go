@@ -36,7 +36,7 @@ type learnt struct {
 func (s *Search) learn(ctx context.Context, a trial.Attempt, each int, masks state.Masks) learnt {
 	a.Plan.Faults = nil
 	a.Exclusive = a.Exclusive || kubernetes.NeedsExclusive(s.config, a.Plan.Steps)
-	wasSerial := s.runner.IsSerial()
+	wasSerial, sharedNetwork := s.runner.IsSerial(), s.runner.SharesContainerNetwork()
 	attempts := make([]trial.Attempt, each*plan.Orders(a.Plan.Steps))
 	staggers := make([]trial.Stagger, plan.Orders(a.Plan.Steps))
 	for i := range attempts {
@@ -48,6 +48,10 @@ func (s *Search) learn(ctx context.Context, a trial.Attempt, each int, masks sta
 	var runs []baseline.Run
 	for _, outcome := range outcomes {
 		exit, exited := errors.AsType[trial.StartError](outcome.Err)
+		if exited && exit.PortIsTaken() && sharedNetwork {
+			s.runner.SeparateContainers()
+			return s.learn(ctx, a, each, masks)
+		}
 		if exited && exit.PortIsTaken() && !wasSerial && s.config.Operator.Replicas == 1 {
 			if s.runner.MakeSerial() {
 				s.saySerial("the operator listens on a fixed port")

@@ -19,8 +19,8 @@ import (
 	"github.com/racelab/racelab/reports"
 )
 
-// maxSightings is how often a call is looked for, since a run may go another way.
-const maxSightings = 3
+// maxSearches is how often a call is looked for, since a run may go another way.
+const maxSearches = 3
 
 // causeOf reads the entry's history, which is of the given plan.
 func (w *workload) causeOf(ctx context.Context, e *triage.Entry, p plan.Plan, damage triage.Damage) cause.Cause {
@@ -44,7 +44,7 @@ func (w *workload) identify(ctx context.Context, e *triage.Entry, damages []tria
 
 // placeOf returns what tells a cause from others of its kind, or "" if that could not be found out.
 func (w *workload) placeOf(ctx context.Context, e *triage.Entry, c cause.Cause) string {
-	var seen locate.Sighting
+	var seen locate.Location
 	depth := 1
 	switch {
 	case c.Ended != "":
@@ -54,10 +54,10 @@ func (w *workload) placeOf(ctx context.Context, e *triage.Entry, c cause.Cause) 
 	case c.Damaging != nil && w.search.lacksStacks(c.Damaging.Actor), c.Omitted != nil && w.search.lacksStacks(c.Omitted.Actor):
 		seen.Reached = true
 	case c.Damaging != nil:
-		seen = w.sight(ctx, e.Plan, *c.Damaging)
+		seen = w.locate(ctx, e.Plan, *c.Damaging)
 	case c.Omitted != nil:
 		// What leaves a write out is rather the caller of the function that makes it.
-		seen, depth = w.sightOmitted(ctx, c), 2
+		seen, depth = w.locateOmitted(ctx, c), 2
 	}
 	switch {
 	case len(seen.Frames) > 0:
@@ -73,11 +73,11 @@ func (s *Search) lacksStacks(actor string) bool {
 	return lacks
 }
 
-// sight runs a plan up to a call, at most once for each plan and call. Those runs are never judged.
-func (w *workload) sight(ctx context.Context, p plan.Plan, call cause.Call) locate.Sighting {
-	once, _ := w.sightings.LoadOrStore(fmt.Sprintf("%s %s %#v", plan.Key(p.Steps), plan.Key(p.Faults), call), sync.OnceValue(func() (seen locate.Sighting) {
-		for try := 0; try < maxSightings && ctx.Err() == nil && (!seen.Reached || seen.InDoubt); try++ {
-			if again := w.sightOnce(ctx, p, call); again.Reached {
+// locate runs a plan up to a call, at most once for each plan and call. Those runs are never judged.
+func (w *workload) locate(ctx context.Context, p plan.Plan, call cause.Call) locate.Location {
+	once, _ := w.locations.LoadOrStore(fmt.Sprintf("%s %s %#v", plan.Key(p.Steps), plan.Key(p.Faults), call), sync.OnceValue(func() (seen locate.Location) {
+		for try := 0; try < maxSearches && ctx.Err() == nil && (!seen.Reached || seen.InDoubt); try++ {
+			if again := w.locateOnce(ctx, p, call); again.Reached {
 				seen = again
 			}
 		}
@@ -87,11 +87,11 @@ func (w *workload) sight(ctx context.Context, p plan.Plan, call cause.Call) loca
 		}
 		return seen
 	}))
-	look, _ := once.(func() locate.Sighting)
+	look, _ := once.(func() locate.Location)
 	return look()
 }
 
-func (w *workload) sightOnce(ctx context.Context, p plan.Plan, call cause.Call) locate.Sighting {
+func (w *workload) locateOnce(ctx context.Context, p plan.Plan, call cause.Call) locate.Location {
 	base := learnt{exclusive: w.exclusive}
 	if w.base != nil {
 		base, _ = w.baselineFor(ctx, p, false)
@@ -106,38 +106,38 @@ func (w *workload) sightOnce(ctx context.Context, p plan.Plan, call cause.Call) 
 	})
 }
 
-func (w *workload) sightOmitted(ctx context.Context, c cause.Cause) locate.Sighting {
-	return w.sight(ctx, plan.Plan{Workload: w.whole.Workload, Steps: c.OmittedIn.Steps, Partial: true}, *c.Omitted)
+func (w *workload) locateOmitted(ctx context.Context, c cause.Cause) locate.Location {
+	return w.locate(ctx, plan.Plan{Workload: w.whole.Workload, Steps: c.OmittedIn.Steps, Partial: true}, *c.Omitted)
 }
 
-// lookout is how to find one site.
-type lookout struct {
+// siteSearch is how to find one site.
+type siteSearch struct {
 	title string
-	look  func(context.Context) locate.Sighting
+	look  func(context.Context) locate.Location
 }
 
 // prepareSites reads the entry's folder now, since shrinking may replace it, and
 // returns what finds the lines.
 func (w *workload) prepareSites(e *triage.Entry, c cause.Cause) func(context.Context) []reports.Site {
-	var lookouts []lookout
+	var searches []siteSearch
 	atCall := func(title string, call *cause.Call) {
 		if call != nil {
-			lookouts = append(lookouts, lookout{title + call.String(), func(ctx context.Context) locate.Sighting { return w.sight(ctx, e.Plan, *call) }})
+			searches = append(searches, siteSearch{title + call.String(), func(ctx context.Context) locate.Location { return w.locate(ctx, e.Plan, *call) }})
 		}
 	}
 	if c.Ended != "" {
 		if end := locate.End(e.Run.History, e.Dir, c.Ended); len(end.Frames) > 0 {
-			lookouts = append(lookouts, lookout{"The panic", func(context.Context) locate.Sighting { return end }})
+			searches = append(searches, siteSearch{"The panic", func(context.Context) locate.Location { return end }})
 		}
 	}
 	atCall("The call that did the damage, ", c.Damaging)
 	atCall("The faulted call, ", c.Faulted)
 	if c.Omitted != nil {
-		lookouts = append(lookouts, lookout{"The write that was left out, " + c.Omitted.String(), func(ctx context.Context) locate.Sighting { return w.sightOmitted(ctx, c) }})
+		searches = append(searches, siteSearch{"The write that was left out, " + c.Omitted.String(), func(ctx context.Context) locate.Location { return w.locateOmitted(ctx, c) }})
 	}
 	return func(ctx context.Context) (sites []reports.Site) {
-		for i, seen := range triage.InParallel(len(lookouts), func(i int) locate.Sighting { return lookouts[i].look(ctx) }) {
-			site := locate.Site(lookouts[i].title, seen, filepath.Dir(w.search.config.Path))
+		for i, seen := range triage.InParallel(len(searches), func(i int) locate.Location { return searches[i].look(ctx) }) {
+			site := locate.Site(searches[i].title, seen, filepath.Dir(w.search.config.Path))
 			if seen.Reached && !slices.ContainsFunc(sites, func(other reports.Site) bool { return locate.IsSame(site, other) }) {
 				sites = append(sites, site)
 			}

@@ -4,7 +4,6 @@ package search
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -87,8 +86,7 @@ func New(c *config.Config, runner *trial.Runner, options Options) *Search {
 func trimBrackets(list string) string { return list[1 : len(list)-1] }
 
 func (s *Search) saySerial(reason string) {
-	s.progress.say("%s, so plans run one at a time; to run them side by side, give it ${PORT_1} and so on, "+
-		"or set container: true and fixedPorts: true", reason)
+	s.progress.say("%s, so plans run one at a time; to run them side by side, give it ${PORT_1} and so on, or set container: true", reason)
 }
 
 // Explore tries the plans of every workload.
@@ -109,20 +107,19 @@ func (s *Search) Explore(ctx context.Context) Report {
 	return report
 }
 
-// finish runs a workload's plans, and does it all again if its baseline turns out to be premature.
+// finish runs a workload's plans, and does it all again if its times turn out to be
+// too short. That ends, since the deadline is raised only once, and the patience only to it.
 func (s *Search) finish(ctx context.Context, w *workload) *workload {
-	if !errors.Is(w.runPlans(ctx), errHasty) {
-		return w
+	for hasty, isHasty := w.runPlans(ctx); isHasty; hasty, isHasty = w.runPlans(ctx) {
+		w = s.startOver(ctx, w, hasty)
+		w.propose()
 	}
-	w = s.startOver(ctx, w)
-	w.propose()
-	_ = w.runPlans(ctx) // A patient baseline is never hasty.
 	return w
 }
 
-func (s *Search) startOver(ctx context.Context, w *workload) *workload {
+func (s *Search) startOver(ctx context.Context, w *workload, hasty hastyError) *workload {
 	s.progress.forget(w.whole.Workload)
-	s.progress.say("%s: the operator acts on a timer, so it is explored again with settle.patience: %s; set that to save the time", w.whole.Workload, w.times.Deadline)
+	s.progress.say("%s: %s; set that to save the time", w.whole.Workload, hasty)
 	for _, e := range w.entries {
 		if e.Dir != "" {
 			_ = trial.Discard(e.Dir) // What stays is overwritten, or only takes up room.
@@ -131,7 +128,7 @@ func (s *Search) startOver(ctx context.Context, w *workload) *workload {
 	for _, key := range w.triedKeys {
 		s.tried.Delete(key)
 	}
-	return s.learnWorkload(ctx, w.whole, w.times.Patient())
+	return s.learnWorkload(ctx, w.whole, hasty.times)
 }
 
 // Replay runs plans, whose workloads must differ in name. If a plan's trigger is
@@ -142,7 +139,9 @@ func (s *Search) Replay(ctx context.Context, plans ...plan.Plan) Report {
 		// What one plan has tried says nothing of another.
 		own := &Search{config: s.config, runner: s.runner, options: s.options, progress: s.progress, began: s.began}
 		own.options.Scratch = s.scratchDir()
-		return own.replay(ctx, plans[i])
+		report := own.replay(ctx, plans[i])
+		report.Problems = Problems(report.Entries, s.config.MaxSkipped, s.options.Shards > 1)
+		return report
 	}) {
 		for reason, n := range report.Pruned {
 			all.Pruned[reason] += n
@@ -169,11 +168,11 @@ func (s *Search) replay(ctx context.Context, p plan.Plan) Report {
 		w.keepReference()
 		return s.report([]*workload{w})
 	}
-	e, err := w.replay(ctx, p)
-	if errors.Is(err, errHasty) {
-		w = s.startOver(ctx, w)
+	e, hasty, isHasty := w.replay(ctx, p)
+	for isHasty && w.base != nil {
+		w = s.startOver(ctx, w, hasty)
 		if w.explainReference(ctx); w.base != nil {
-			e, _ = w.replay(ctx, p)
+			e, hasty, isHasty = w.replay(ctx, p)
 		}
 	}
 	if w.base == nil || e.Reason == "" || e.Err != nil || e.DiffersAt >= 0 || len(whole.Steps) < len(p.Steps) {
@@ -207,7 +206,6 @@ func (s *Search) report(workloads []*workload) Report {
 		}
 	}
 	report.Coverage = append(report.Coverage, s.uncompared(workloads)...)
-	report.Problems = Problems(report.Entries, s.config.MaxSkipped, s.options.Shards > 1)
 	return report
 }
 

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
@@ -32,8 +33,8 @@ type workload struct {
 	coverage, notes []string
 	// others has the baselines of other steps, and controls the runs that check a baseline.
 	others, controls sync.Map
-	// sightings has what the runs that locate a call gave.
-	sightings  sync.Map
+	// locations has what the runs that locate a call gave.
+	locations  sync.Map
 	confirming sync.WaitGroup
 	stop       context.CancelCauseFunc
 
@@ -43,7 +44,7 @@ type workload struct {
 	triedKeys []string
 	// confirmations are by the level and the id of a finding.
 	confirmations map[string]*confirmation
-	suspicions    map[triage.Damage]*suspicion
+	doubts        map[triage.Damage]*doubt
 }
 
 // keepReference lists the run without a fault among the results.
@@ -83,16 +84,15 @@ func (w *workload) admit(candidates []pattern.Candidate, shares bool) []*triage.
 }
 
 // runPlans runs those with one fault, and then the pairs that their runs suggest.
-// It returns errHasty if the baseline turns out to be premature.
-func (w *workload) runPlans(ctx context.Context) error {
+// It gives up if the workload's times turn out to be too short.
+func (w *workload) runPlans(ctx context.Context) (_ hastyError, isHasty bool) {
 	ctx, cancel := w.search.withinBudget(ctx)
 	defer cancel()
 	ctx, w.stop = context.WithCancelCause(ctx)
 	defer w.stop(nil)
 	w.confirming.Go(func() { w.explainReference(ctx) })
 	if w.base == nil {
-		w.confirming.Wait()
-		return nil
+		return w.conclude(ctx)
 	}
 	if w.search.options.Budget > 0 { // There may be no time for it once something is found.
 		w.confirming.Go(func() { w.control(ctx, w.base) })
@@ -104,12 +104,16 @@ func (w *workload) runPlans(ctx context.Context) error {
 		}
 	})
 	w.runAll(ctx, w.admit(slices.Concat(pairs...), false), func(int, *triage.Entry) {})
+	return w.conclude(ctx)
+}
+
+// conclude waits for the confirmations, and heeds what their control runs showed.
+func (w *workload) conclude(ctx context.Context) (hasty hastyError, isHasty bool) {
 	w.confirming.Wait()
-	if errors.Is(context.Cause(ctx), errHasty) {
-		return errHasty
+	if hasty, isHasty = errors.AsType[hastyError](context.Cause(ctx)); !isHasty {
+		w.takeBack(ctx)
 	}
-	w.takeBack(ctx)
-	return nil
+	return hasty, isHasty
 }
 
 // runAll calls ended with each entry, while it still has its history.
@@ -171,7 +175,7 @@ func (w *workload) run(ctx context.Context, a trial.Attempt, base learnt) trial.
 		return outcome
 	}
 	bound := pattern.Bind(a.Plan)
-	a.Faults, a.Oracle, a.Base, a.Exclusive, a.Times = bound.Faults, bound.Oracle, base.Baseline, base.exclusive, w.times
+	a.Faults, a.Oracle, a.Base, a.Exclusive, a.Times = bound.Faults, bound.Oracle, base.Baseline, base.exclusive, cmp.Or(a.Times, w.times)
 	if a.Control {
 		a.Times = a.Times.Patient()
 	}
@@ -215,10 +219,10 @@ func (w *workload) ownDamages(e *triage.Entry) []triage.Damage {
 }
 
 // replay runs one plan, and neither shrinks nor repeats it.
-func (w *workload) replay(ctx context.Context, p plan.Plan) (*triage.Entry, error) {
+func (w *workload) replay(ctx context.Context, p plan.Plan) (e *triage.Entry, hasty hastyError, isHasty bool) {
 	ctx, w.stop = context.WithCancelCause(ctx)
 	defer w.stop(nil)
-	e := &triage.Entry{Candidate: pattern.Candidate{Plan: p, ID: p.Workload + "/" + p.Patterns() + "/1"}, Pinned: p, Reproduced: reports.Reproduced{Runs: 1, Hits: 1}}
+	e = &triage.Entry{Candidate: pattern.Candidate{Plan: p, ID: p.Workload + "/" + p.Patterns() + "/1"}, Pinned: p, Reproduced: reports.Reproduced{Runs: 1, Hits: 1}}
 	w.entries = append(w.entries, e)
 	w.search.progress.add(p.Workload, 1)
 	w.runEntry(ctx, e, nil)
@@ -227,10 +231,6 @@ func (w *workload) replay(ctx context.Context, p plan.Plan) (*triage.Entry, erro
 		w.confirming.Go(func() { w.explain(ctx, e, damages) })
 		w.controlFor(ctx, e)
 	}
-	w.confirming.Wait()
-	if errors.Is(context.Cause(ctx), errHasty) {
-		return e, errHasty
-	}
-	w.takeBack(ctx)
-	return e, nil
+	hasty, isHasty = w.conclude(ctx)
+	return e, hasty, isHasty
 }

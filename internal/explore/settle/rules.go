@@ -23,6 +23,12 @@ func (t Times) Patient() Times {
 	return t
 }
 
+// WithDeadline returns the times for a program that is slower to heal.
+func (t Times) WithDeadline(deadline time.Duration) Times {
+	t.Deadline, t.Timeout = deadline, max(t.Timeout, 3*deadline)
+	return t
+}
+
 // Status is how a run stands at one moment.
 type Status struct {
 	// Silent is the time since the last call, reply, watch event or change.

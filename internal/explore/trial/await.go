@@ -152,6 +152,9 @@ func (s *Stage) Settle(ctx context.Context, quiet time.Duration) error {
 			needed = 2 * s.Times.Quiet // A fresh actor pauses between its watches and its work.
 		}
 		phase = s.Times.Compared(status, needed, right)
+		if status.Unretried && s.Times.Idle(status, needed) && !right() {
+			s.backOff = max(s.backOff, min(status.SinceFailure, status.Unchanged))
+		}
 		if phase == settle.AwaitingRetry && !s.attempt.Exclusive && s.lane.yield() && s.attempt.Waiting != nil {
 			s.attempt.Waiting()
 		}

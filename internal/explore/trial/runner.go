@@ -11,7 +11,6 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/racelab/racelab/fixtures"
 	"github.com/racelab/racelab/internal/explore/access"
@@ -53,43 +52,8 @@ type Runner struct {
 	// holds alone for writing; otherwise for reading.
 	serial atomic.Bool
 	alone  sync.RWMutex
-}
-
-// CheckInput finds what is missing before any server starts.
-func CheckInput(c *config.Config, options Options) error {
-	if options.Kubeconfig != "" && c.Cluster == nil {
-		return errors.New("a kubeconfig was given, but the config does not use Kubernetes")
-	}
-	for _, actor := range c.Actors() {
-		switch {
-		case actor.InContainer() && options.Runtime == runner.Process:
-			return actor.Place.Errorf("the %s runs in a container, which needs the docker runtime", actor.Name)
-		case c.HasFixedPorts(actor) && actor.Replicas > 1 && !actor.InContainer():
-			return actor.Place.Errorf("two replicas cannot share fixed ports; use ${PORT_1}, or set container: true")
-		case actor.Image == "":
-			if _, err := c.Program(actor.Command); err != nil {
-				return err
-			}
-		}
-	}
-	for _, command := range c.OtherCommands() {
-		if _, err := c.Program(command); err != nil {
-			return err
-		}
-	}
-	for _, workload := range c.Workloads {
-		for _, step := range workload.Steps {
-			for _, branch := range step.Branches() {
-				if branch.Exec == nil {
-					continue
-				}
-				if _, err := c.Program(branch.Exec.Command); err != nil {
-					return err
-				}
-			}
-		}
-	}
-	return nil
+	// ownNetworks tells that a container has turned out to have fixed ports.
+	ownNetworks atomic.Bool
 }
 
 // NewRunner builds the servers. Call Close even if it fails.
@@ -169,85 +133,4 @@ func (r *Runner) Runtime() string { return r.host.Runtime() }
 func (r *Runner) Subject() string {
 	operator := r.config.Operator
 	return "the operator " + cmp.Or(operator.Image, filepath.Base(slices.Concat(operator.Command.Words, []string{""})[0]))
-}
-
-// IsSerial reports whether runs take turns, because an actor has fixed ports.
-func (r *Runner) IsSerial() bool { return r.serial.Load() }
-
-// MakeSerial makes them, and reports whether they did not before.
-func (r *Runner) MakeSerial() bool { return !r.serial.Swap(true) }
-
-// Parallelism is how many runs can be at work at once.
-func (r *Runner) Parallelism(exclusive bool) int {
-	switch {
-	case r.IsSerial():
-		return 1
-	case exclusive:
-		return r.clusters.Exclusive()
-	}
-	return cap(r.lanes)
-}
-
-// lane is one run's share of the machine.
-type lane struct {
-	runner *Runner
-	// in is the channel in which it has a place, or nil if it has the machine to itself.
-	in     chan struct{}
-	unlock func()
-}
-
-func (r *Runner) takeLane(ctx context.Context) (*lane, error) {
-	if r.IsSerial() {
-		r.alone.Lock()
-		// Another racelab on this machine may want the same ports.
-		unlock, err := r.cache.Lock(ctx, "fixed-ports")
-		if err != nil {
-			r.alone.Unlock()
-			return nil, err
-		}
-		return &lane{runner: r, unlock: func() { unlock(); r.alone.Unlock() }}, nil
-	}
-	select {
-	case r.lanes <- struct{}{}:
-		r.alone.RLock()
-		return &lane{r, r.lanes, r.alone.RUnlock}, nil
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	}
-}
-
-// yield lets another run begin while this one only waits, if there is room.
-func (l *lane) yield() bool {
-	if l.in != l.runner.lanes {
-		return false
-	}
-	select {
-	case l.runner.waiting <- struct{}{}:
-		<-l.in
-		l.in = l.runner.waiting
-		return true
-	default:
-		return false
-	}
-}
-
-func (l *lane) leave() {
-	if l.unlock(); l.in != nil {
-		<-l.in
-	}
-}
-
-// Stagger starts the steps of runs more than a second apart. In step, they would
-// agree on a hash of the time, which then would not be learnt as varying.
-type Stagger struct {
-	mu   sync.Mutex
-	free time.Time
-}
-
-func (s *Stagger) next() time.Duration {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	wait := max(0, time.Until(s.free))
-	s.free = time.Now().Add(wait + 1200*time.Millisecond)
-	return wait
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/racelab/racelab"
 	"github.com/racelab/racelab/history"
@@ -43,6 +44,7 @@ type Stage struct {
 	input      check.Input
 	leads      map[int]check.Stretch
 	differsAt  int
+	backOff    time.Duration
 	armed      []armedFault
 	recovering map[string]*recovery
 	// disrupt, if set, follows the last step.

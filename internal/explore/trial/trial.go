@@ -96,6 +96,8 @@ type Outcome struct {
 	Run baseline.Run
 	// DiffersAt is the first round whose state is not its reference's, or -1.
 	DiffersAt int
+	// BackOff is the longest that a wrong state stood still while a failed call awaited its retry.
+	BackOff time.Duration
 	// Kinds are those that the cluster served.
 	Kinds []string
 }
@@ -202,7 +204,7 @@ func (r *Runner) Run(ctx context.Context, a Attempt) Outcome {
 
 // judge ends the history, with what is needed to judge it again.
 func (s *Stage) judge(ctx context.Context, ending error) Outcome {
-	outcome := Outcome{DiffersAt: s.differsAt, Run: baseline.Run{Run: s.input.Run, Order: s.attempt.Order, Leads: s.leads, Probe: s.input.Probe}}
+	outcome := Outcome{DiffersAt: s.differsAt, BackOff: s.backOff, Run: baseline.Run{Run: s.input.Run, Order: s.attempt.Order, Leads: s.leads, Probe: s.input.Probe}}
 	reason, inapplicable := errors.AsType[inapplicableError](ending)
 	switch {
 	case errors.Is(ending, ErrBudget):

@@ -44,7 +44,7 @@ func Edits(object, crd *unstructured.Unstructured, seed int64, limit int) ([]Edi
 	slices.SortStableFunc(fields, func(a, b *field) int {
 		return cmp.Or(cmp.Compare(a.origin, b.origin), cmp.Compare(len(a.path), len(b.path)))
 	})
-	d := drawer{
+	d := editor{
 		root: root, sample: sample, random: random, judge: newJudge(root, sample), patches: map[string]bool{}, covered: map[*field]bool{},
 		changes: map[*field][]change{}, isSecret: object.GetAPIVersion() == "v1" && object.GetKind() == "Secret",
 	}
@@ -57,9 +57,9 @@ func Edits(object, crd *unstructured.Unstructured, seed int64, limit int) ([]Edi
 	return edits, Coverage{len(d.covered), len(fields)}
 }
 
-// drawer turns the changes of fields into edits. It works one out only when asked,
+// editor turns the changes of fields into edits. It works one out only when asked,
 // since a CRD may have thousands.
-type drawer struct {
+type editor struct {
 	root     *schema
 	sample   map[string]any
 	isSecret bool
@@ -71,7 +71,7 @@ type drawer struct {
 	covered map[*field]bool
 }
 
-func (d *drawer) next(f *field) (Edit, bool) {
+func (d *editor) next(f *field) (Edit, bool) {
 	changes, started := d.changes[f]
 	if !started {
 		changes = f.changes(d.random)

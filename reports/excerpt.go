@@ -26,8 +26,8 @@ const (
 	maxUserSteps  = 6
 )
 
-// story is the few events of a history that tell what happened.
-type story struct {
+// excerpt is the few events of a history that tell what happened.
+type excerpt struct {
 	h      *history.History
 	picks  map[int]*pick
 	faults []history.FaultSpan
@@ -36,7 +36,7 @@ type story struct {
 	first, last int
 }
 
-// pick is an event that was picked for a story.
+// pick is an event that was picked for an excerpt.
 type pick struct {
 	event *history.Event
 	// place orders the picks. It is the event's position, but for a change that
@@ -50,8 +50,8 @@ type pick struct {
 
 // tell picks the evidence of the violation, which may be nil, and the steps,
 // faults and calls that explain it.
-func tell(h *history.History, violation *invariants.Violation) *story {
-	s := &story{h: h, picks: map[int]*pick{}, last: len(h.Events) - 1}
+func tell(h *history.History, violation *invariants.Violation) *excerpt {
+	s := &excerpt{h: h, picks: map[int]*pick{}, last: len(h.Events) - 1}
 	if violation != nil {
 		s.addEvidence(violation.Evidence)
 	}
@@ -64,7 +64,7 @@ func tell(h *history.History, violation *invariants.Violation) *story {
 	return s
 }
 
-func (s *story) add(seq int) *pick {
+func (s *excerpt) add(seq int) *pick {
 	if b := s.picks[seq]; b != nil {
 		return b
 	}
@@ -109,7 +109,7 @@ func writerOf(h *history.History, change *history.Event) (history.Operation, boo
 	return history.Operation{}, false
 }
 
-func (s *story) addEvidence(evidence []invariants.Evidence) {
+func (s *excerpt) addEvidence(evidence []invariants.Evidence) {
 	var cited []int
 	for _, e := range evidence {
 		// Results that were edited, or paired with another history, may cite anything.
@@ -125,7 +125,7 @@ func (s *story) addEvidence(evidence []invariants.Evidence) {
 
 // addConflicts adds the refused attempts at the writes in the evidence, one for
 // each revision that they were conditional on.
-func (s *story) addConflicts() {
+func (s *excerpt) addConflicts() {
 	type target struct{ client, key string }
 	type attempt struct {
 		target
@@ -153,7 +153,7 @@ func (s *story) addConflicts() {
 
 // addEarlierChanges adds, for a change in the evidence, the last ones of the
 // same item that led up to it, unless the evidence already has the writes.
-func (s *story) addEarlierChanges() {
+func (s *excerpt) addEarlierChanges() {
 	cited := map[string]int{}
 	for _, b := range s.picks {
 		if len(b.evidence) > 0 && b.event.Call != nil {
@@ -174,7 +174,7 @@ func (s *story) addEarlierChanges() {
 	}
 }
 
-func (s *story) addFaults() {
+func (s *excerpt) addFaults() {
 	s.faults = slices.DeleteFunc(s.h.Faults(), func(f history.FaultSpan) bool { return f.Fired == nil })
 	slices.SortStableFunc(s.faults, func(a, b history.FaultSpan) int {
 		return s.distance(a.Fired.Seq, endOf(s.h, a).Seq) - s.distance(b.Fired.Seq, endOf(s.h, b).Seq)
@@ -201,7 +201,7 @@ func (s *story) addFaults() {
 
 // addRefusals adds, for a fault that refused a call, the next ones that it
 // refused in the same words while it lasted.
-func (s *story) addRefusals(f history.FaultSpan) {
+func (s *excerpt) addRefusals(f history.FaultSpan) {
 	if s.h.Events[f.Fired.Fault.Call].Call == nil {
 		return
 	}
@@ -219,14 +219,14 @@ func (s *story) addRefusals(f history.FaultSpan) {
 }
 
 // raced reports whether the other writer wrote to the call's item while it was in flight.
-func (s *story) raced(op history.Operation) bool {
+func (s *excerpt) raced(op history.Operation) bool {
 	return op.Ended != nil && slices.ContainsFunc(s.h.Events[op.Began.Seq:op.Ended.Seq], func(e *history.Event) bool {
 		return e.Call != nil && e.Call.Client == otherWriter && e.Call.Key == op.Key
 	})
 }
 
 // addUserSteps adds the commands and waits nearest to the evidence, and those that failed.
-func (s *story) addUserSteps() {
+func (s *excerpt) addUserSteps() {
 	var steps, failed []int
 	for _, e := range s.h.Events {
 		if e.Call == nil || !isUserStep(e.Call) {
@@ -245,7 +245,7 @@ func endOf(h *history.History, f history.FaultSpan) *history.Event {
 	return cmp.Or(f.Ended, h.Events[len(h.Events)-1])
 }
 
-func (s *story) addNotes() {
+func (s *excerpt) addNotes() {
 	var steps, noted []int
 	for _, e := range s.h.Events {
 		if e.Note != nil && e.Note.Kind != history.Setting {
@@ -260,9 +260,9 @@ func (s *story) addNotes() {
 }
 
 // addScheduledWrites adds the writes of clients that wrote little, and wrote to
-// an item of the story. A client that reads a lot is a program with chores of its
+// an item of the excerpt. A client that reads a lot is a program with chores of its
 // own, such as renewing a lease, so only its writes to those items count.
-func (s *story) addScheduledWrites() {
+func (s *excerpt) addScheduledWrites() {
 	// An object has one name in Kubernetes and in the etcd behind it.
 	told := map[string]bool{}
 	for _, b := range s.picks {
@@ -295,7 +295,7 @@ func (s *story) addScheduledWrites() {
 }
 
 // addNearest adds at most limit of the events, those nearest to the evidence.
-func (s *story) addNearest(events []int, limit int) {
+func (s *excerpt) addNearest(events []int, limit int) {
 	slices.SortFunc(events, func(a, b int) int { return cmp.Or(s.distance(a, a)-s.distance(b, b), a-b) })
 	for _, seq := range events[:min(len(events), limit)] {
 		s.add(seq)
@@ -303,11 +303,11 @@ func (s *story) addNearest(events []int, limit int) {
 }
 
 // distance counts the events between a span and the evidence.
-func (s *story) distance(from, to int) int { return max(0, s.first-to, from-s.last) }
+func (s *excerpt) distance(from, to int) int { return max(0, s.first-to, from-s.last) }
 
 // groups returns the picks in order. Those of one call stay together, unless
-// something else of the story happened while the call was in flight.
-func (s *story) groups() [][]*pick {
+// something else of the excerpt happened while the call was in flight.
+func (s *excerpt) groups() [][]*pick {
 	picks := make([]*pick, 0, len(s.picks))
 	for _, b := range s.picks {
 		picks = append(picks, b)

@@ -1,0 +1,18 @@
+package cause
+
+import (
+	"maps"
+	"slices"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/racelab/racelab/internal/explore/check"
+	"github.com/racelab/racelab/internal/explore/pattern"
+)
+
+func TestStoriesAndRemediesAreOfPatternsAndChecksThatExist(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect(pattern.Names()).To(ContainElements(slices.Collect(maps.Keys(races))))
+	g.Expect(check.Names()).To(ContainElements(slices.Collect(maps.Keys(remedies))))
+}

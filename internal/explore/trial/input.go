@@ -1,0 +1,45 @@
+package trial
+
+import (
+	"errors"
+
+	"github.com/racelab/racelab/internal/explore/config"
+	"github.com/racelab/racelab/internal/runtime/runner"
+)
+
+// CheckInput finds what is missing before any server starts.
+func CheckInput(c *config.Config, options Options) error {
+	if options.Kubeconfig != "" && c.Cluster == nil {
+		return errors.New("a kubeconfig was given, but the config does not use Kubernetes")
+	}
+	for _, actor := range c.Actors() {
+		switch {
+		case actor.InContainer() && options.Runtime == runner.Process:
+			return actor.Place.Errorf("the %s runs in a container, which needs the docker runtime", actor.Name)
+		case c.HasFixedPorts(actor) && actor.Replicas > 1 && !actor.InContainer():
+			return actor.Place.Errorf("two replicas cannot share fixed ports; use ${PORT_1}, or set container: true")
+		case actor.Image == "":
+			if _, err := c.Program(actor.Command); err != nil {
+				return err
+			}
+		}
+	}
+	for _, command := range c.OtherCommands() {
+		if _, err := c.Program(command); err != nil {
+			return err
+		}
+	}
+	for _, workload := range c.Workloads {
+		for _, step := range workload.Steps {
+			for _, branch := range step.Branches() {
+				if branch.Exec == nil {
+					continue
+				}
+				if _, err := c.Program(branch.Exec.Command); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}

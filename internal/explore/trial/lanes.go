@@ -1,0 +1,77 @@
+package trial
+
+import "context"
+
+// IsSerial reports whether runs take turns, because an actor has fixed ports.
+func (r *Runner) IsSerial() bool { return r.serial.Load() }
+
+// MakeSerial makes them, and reports whether they did not before.
+func (r *Runner) MakeSerial() bool { return !r.serial.Swap(true) }
+
+// SharesContainerNetwork reports whether the containers of all runs are in one network namespace.
+func (r *Runner) SharesContainerNetwork() bool {
+	return r.config.InContainer() && !r.ownNetworks.Load()
+}
+
+// SeparateContainers gives each further container its own, which is slower to start.
+func (r *Runner) SeparateContainers() { r.ownNetworks.Store(true) }
+
+// Parallelism is how many runs can be at work at once.
+func (r *Runner) Parallelism(exclusive bool) int {
+	switch {
+	case r.IsSerial():
+		return 1
+	case exclusive:
+		return r.clusters.Exclusive()
+	}
+	return cap(r.lanes)
+}
+
+// lane is one run's share of the machine.
+type lane struct {
+	runner *Runner
+	// in is the channel in which it has a place, or nil if it has the machine to itself.
+	in     chan struct{}
+	unlock func()
+}
+
+func (r *Runner) takeLane(ctx context.Context) (*lane, error) {
+	if r.IsSerial() {
+		r.alone.Lock()
+		// Another racelab on this machine may want the same ports.
+		unlock, err := r.cache.Lock(ctx, "fixed-ports")
+		if err != nil {
+			r.alone.Unlock()
+			return nil, err
+		}
+		return &lane{runner: r, unlock: func() { unlock(); r.alone.Unlock() }}, nil
+	}
+	select {
+	case r.lanes <- struct{}{}:
+		r.alone.RLock()
+		return &lane{r, r.lanes, r.alone.RUnlock}, nil
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
+
+// yield lets another run begin while this one only waits, if there is room.
+func (l *lane) yield() bool {
+	if l.in != l.runner.lanes {
+		return false
+	}
+	select {
+	case l.runner.waiting <- struct{}{}:
+		<-l.in
+		l.in = l.runner.waiting
+		return true
+	default:
+		return false
+	}
+}
+
+func (l *lane) leave() {
+	if l.unlock(); l.in != nil {
+		<-l.in
+	}
+}
