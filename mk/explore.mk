@@ -9,7 +9,7 @@ EXAMPLES_TEST   = $(STATIC) go -C examples test -vet=off -count 1
 test: test-examples
 
 test-examples: ## Test the examples, which use racelab as its users do
-	RACELAB_RUNTIME=process $(EXAMPLES_TEST) -parallel 3 -timeout 40m ./...
+	RACELAB_RUNTIME=process $(EXAMPLES_TEST) -timeout 40m ./...
 
 test-helm: ## Test init and explore on a chart, with the helm on PATH or else a pinned one
 	go test -vet=off -count 1 -tags long -timeout 30m -run TestChart ./explore
