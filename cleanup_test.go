@@ -92,20 +92,20 @@ func furnish(ctx context.Context, lab *racelab.Lab) error {
 	return err
 }
 
-// run is the user's program, in a yard of its own.
+// run is the user's program, with a TMPDIR of its own.
 type run struct {
-	Yard
+	TempRoot
 	cmd    *exec.Cmd
 	output *bufio.Reader
 	dir    string
 }
 
-func startRun(t *testing.T, yard Yard, runtime, ending string) run {
+func startRun(t *testing.T, root TempRoot, runtime, ending string) run {
 	NeedPostgres(t)
 	Prepare(t, runtime, Etcd)
-	r := run{Yard: yard, dir: t.TempDir()}
+	r := run{TempRoot: root, dir: t.TempDir()}
 	r.cmd = exec.CommandContext(Context(t), Must(os.Executable())(t), userProgram, ending, r.dir)
-	r.cmd.Env = append(os.Environ(), "TMPDIR="+string(yard), "RACELAB_RUNTIME="+runtime)
+	r.cmd.Env = append(os.Environ(), "TMPDIR="+string(root), "RACELAB_RUNTIME="+runtime)
 	r.output = bufio.NewReader(Must(r.cmd.StdoutPipe())(t))
 	r.cmd.Stderr = r.cmd.Stdout
 	Check(t, child.Start(r.cmd, syscall.SIGTERM))
@@ -144,7 +144,7 @@ func TestNothingIsLeftAfterABadEnding(t *testing.T) {
 			t.Parallel()
 			EachRuntime(t, func(t *testing.T, runtime string) {
 				g := NewWithT(t)
-				r := startRun(t, NewYard(t), runtime, ending)
+				r := startRun(t, NewTempRoot(t), runtime, ending)
 				if r.awaitReady(t); c.signal != 0 {
 					g.Expect(r.Leftovers(t)).To(ContainElement(ContainSubstring("etcd")), "the test cannot see the run")
 					Check(t, child.Signal(r.cmd, c.signal))
@@ -164,8 +164,8 @@ func TestNothingIsLeftAfterCtrlCDuringStartUp(t *testing.T) {
 			t.Parallel()
 			EachRuntime(t, func(t *testing.T, runtime string) {
 				g := NewWithT(t)
-				r := startRun(t, NewYard(t), runtime, "Ctrl-C")
-				g.Eventually(filepath.Glob, Patience, time.Millisecond).WithArguments(filepath.Join(string(r.Yard), sign)).ShouldNot(BeEmpty())
+				r := startRun(t, NewTempRoot(t), runtime, "Ctrl-C")
+				g.Eventually(filepath.Glob, Patience, time.Millisecond).WithArguments(filepath.Join(string(r.TempRoot), sign)).ShouldNot(BeEmpty())
 				Check(t, child.Signal(r.cmd, syscall.SIGINT))
 				output := r.wait(t)
 				g.Expect(r.cmd.ProcessState.ExitCode()).To(Equal(2), output)
@@ -179,10 +179,10 @@ func TestSweepRemovesWhatSIGKILLLeft(t *testing.T) {
 	t.Parallel()
 	EachRuntime(t, func(t *testing.T, runtime string) {
 		g := NewWithT(t)
-		r := startRun(t, NewYard(t), runtime, "SIGKILL")
+		r := startRun(t, NewTempRoot(t), runtime, "SIGKILL")
 		r.awaitReady(t)
 		live := r.Leftovers(t)
-		g.Expect(startRun(t, r.Yard, runtime, "sweep").wait(t)).To(BeEmpty())
+		g.Expect(startRun(t, r.TempRoot, runtime, "sweep").wait(t)).To(BeEmpty())
 		g.Expect(r.Leftovers(t)).To(ContainElements(slices.DeleteFunc(live, isProcess)), "a live run must be left alone")
 
 		Check(t, r.cmd.Process.Kill())
@@ -191,7 +191,7 @@ func TestSweepRemovesWhatSIGKILLLeft(t *testing.T) {
 			g.Eventually(func() map[int]string { return r.Processes(t) }, Patience).Should(BeEmpty(), "children die with the harness")
 		}
 		g.Expect(r.Leftovers(t)).NotTo(BeEmpty())
-		g.Expect(startRun(t, r.Yard, runtime, "sweep").wait(t)).To(BeEmpty())
+		g.Expect(startRun(t, r.TempRoot, runtime, "sweep").wait(t)).To(BeEmpty())
 		g.Expect(r.Leftovers(t)).To(BeEmpty())
 		g.Expect(r.verdict(t)).To(Equal(invariants.Inconclusive))
 	})
@@ -205,7 +205,7 @@ func TestKilledServerIsAnErrorAndNoHang(t *testing.T) {
 		t.Run(victim, func(t *testing.T) {
 			t.Parallel()
 			g := NewWithT(t)
-			r := startRun(t, NewYard(t), runner.Process, "a server dies")
+			r := startRun(t, NewTempRoot(t), runner.Process, "a server dies")
 			r.awaitReady(t)
 			for id, name := range r.Processes(t) {
 				if name == victim {
@@ -222,7 +222,7 @@ func TestKilledServerIsAnErrorAndNoHang(t *testing.T) {
 func TestServerThatCannotWriteItsDataIsAnError(t *testing.T) {
 	t.Parallel()
 	g := NewWithT(t)
-	r := startRun(t, NewYard(t), runner.Process, "small disk")
+	r := startRun(t, NewTempRoot(t), runner.Process, "small disk")
 	g.Expect(r.wait(t)).To(And(ContainSubstring("exited with status"), ContainSubstring("file too large")))
 	g.Expect(r.verdict(t)).To(Equal(invariants.Error))
 	g.Expect(r.Leftovers(t)).To(BeEmpty())

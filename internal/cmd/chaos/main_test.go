@@ -29,16 +29,16 @@ func TestMain(m *testing.M) {
 
 // chaos is the command, repeating one scenario for longer than any test waits.
 type chaos struct {
-	labtest.Yard
+	labtest.TempRoot
 	cmd    *exec.Cmd
 	output *bufio.Reader
 	out    string
 }
 
 func start(t *testing.T, settings ...string) chaos {
-	c := chaos{Yard: labtest.NewYard(t), out: t.TempDir(), cmd: exec.Command(labtest.Must(os.Executable())(t), "default")}
+	c := chaos{TempRoot: labtest.NewTempRoot(t), out: t.TempDir(), cmd: exec.Command(labtest.Must(os.Executable())(t), "default")}
 	c.cmd.Dir = labtest.ModuleDir()
-	c.cmd.Env = append(os.Environ(), "TMPDIR="+string(c.Yard), "GITHUB_STEP_SUMMARY=", "RACELAB_OUT="+c.out,
+	c.cmd.Env = append(os.Environ(), "TMPDIR="+string(c.TempRoot), "GITHUB_STEP_SUMMARY=", "RACELAB_OUT="+c.out,
 		"RACELAB_RUNTIME=process", "RACELAB_FOCUS="+scenario, "RACELAB_REPEAT=200", "RACELAB_LANES=2", "RACELAB_SEED=1")
 	c.cmd.Env = append(c.cmd.Env, settings...)
 	c.output = bufio.NewReader(labtest.Must(c.cmd.StdoutPipe())(t))

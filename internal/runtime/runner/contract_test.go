@@ -23,21 +23,21 @@ import (
 	"github.com/racelab/racelab/internal/runtime/runner"
 )
 
-// rig is an open runtime, and the probe built for it.
-type rig struct {
+// underTest is an open runtime, and the probe built for it.
+type underTest struct {
 	runner.Runtime
 	ctx   context.Context
 	probe string
 }
 
-func (r rig) spec(t *testing.T, steps ...string) runner.Spec {
+func (r underTest) spec(t *testing.T, steps ...string) runner.Spec {
 	log := Must(os.Create(filepath.Join(t.TempDir(), "log")))(t)
 	t.Cleanup(func() { _ = log.Close() })
 	return runner.Spec{Name: "probe", Binary: r.probe, Args: steps, Dir: t.TempDir(), Log: log}
 }
 
 // run returns the status and the whole log of a program that ends by itself.
-func (r rig) run(t *testing.T, spec runner.Spec) (int, string) {
+func (r underTest) run(t *testing.T, spec runner.Spec) (int, string) {
 	instance := Must(r.Start(r.ctx, spec))(t)
 	<-instance.Done()
 	return instance.Status(), logOf(t, spec)
@@ -48,7 +48,7 @@ func logOf(t *testing.T, spec runner.Spec) string {
 }
 
 // serve starts an echo server, and returns a connection to it.
-func (r rig) serve(t *testing.T, steps ...string) (runner.Instance, runner.Spec, net.Conn) {
+func (r underTest) serve(t *testing.T, steps ...string) (runner.Instance, runner.Spec, net.Conn) {
 	address, release, err := r.Reserve()
 	Check(t, err)
 	t.Cleanup(release)
@@ -56,7 +56,7 @@ func (r rig) serve(t *testing.T, steps ...string) (runner.Instance, runner.Spec,
 	return Must(r.Start(r.ctx, spec))(t), spec, r.dial(t, address)
 }
 
-func (r rig) dial(t *testing.T, address string) (conn net.Conn) {
+func (r underTest) dial(t *testing.T, address string) (conn net.Conn) {
 	NewWithT(t).Eventually(r.ctx, func() (err error) {
 		conn, err = r.Dial(r.ctx, address)
 		return err
@@ -76,14 +76,14 @@ func echo(conn net.Conn, patience time.Duration) error {
 
 var contract = []struct {
 	name string
-	test func(*testing.T, Gomega, rig)
+	test func(*testing.T, Gomega, underTest)
 }{
-	{"log and status", func(t *testing.T, g Gomega, r rig) {
+	{"log and status", func(t *testing.T, g Gomega, r underTest) {
 		status, log := r.run(t, r.spec(t, "say=hello", "exit=3"))
 		g.Expect(status).To(Equal(3))
 		g.Expect(strings.Split(log, "\n")).To(ConsistOf("hello", "also hello", ""))
 	}},
-	{"clean environment", func(t *testing.T, g Gomega, r rig) {
+	{"clean environment", func(t *testing.T, g Gomega, r underTest) {
 		spec := r.spec(t, "env")
 		_, log := r.run(t, spec)
 		// Docker sets the first three, and os/exec the last.
@@ -92,14 +92,14 @@ var contract = []struct {
 		_, log = r.run(t, spec)
 		g.Expect(log).To(And(ContainSubstring("GIVEN=a b\n"), ContainSubstring("PATH=/usr/local/bin:/usr/bin:/bin\n")))
 	}},
-	{"stop", func(t *testing.T, g Gomega, r rig) {
+	{"stop", func(t *testing.T, g Gomega, r underTest) {
 		instance, spec, _ := r.serve(t)
 		Check(t, instance.Stop(r.ctx))
 		g.Expect(instance.Status()).To(BeZero())
 		g.Expect(logOf(t, spec)).To(Equal("stopped in good order\n"))
 		Check(t, instance.Kill(r.ctx))
 	}},
-	{"pause, resume, and end while paused", func(t *testing.T, g Gomega, r rig) {
+	{"pause, resume, and end while paused", func(t *testing.T, g Gomega, r underTest) {
 		for status, end := range map[int]func(runner.Instance, context.Context) error{0: runner.Instance.Stop, 137: runner.Instance.Kill} {
 			instance, _, conn := r.serve(t)
 			Check(t, instance.Pause(r.ctx))
@@ -111,7 +111,7 @@ var contract = []struct {
 			g.Expect(instance.Status()).To(Equal(status))
 		}
 	}},
-	{"kill, and restart on the same data with another binary", func(t *testing.T, g Gomega, r rig) {
+	{"kill, and restart on the same data with another binary", func(t *testing.T, g Gomega, r underTest) {
 		instance, spec, conn := r.serve(t, "count")
 		Check(t, instance.Kill(r.ctx))
 		g.Expect(instance.Status()).To(Equal(137))
@@ -126,7 +126,7 @@ var contract = []struct {
 		Check(t, instance.Stop(r.ctx))
 		g.Expect(logOf(t, spec)).To(HavePrefix("start 1, by the first edition\nstart 2, by the second edition\n"))
 	}},
-	{"programs reach the harness", func(t *testing.T, g Gomega, r rig) {
+	{"programs reach the harness", func(t *testing.T, g Gomega, r underTest) {
 		listener := Must(r.Listen(r.ctx))(t)
 		for _, ownNetwork := range []bool{false, true} {
 			spec := r.spec(t, "call="+listener.Addr().String())
@@ -140,7 +140,17 @@ var contract = []struct {
 		Check(t, listener.Close())
 		g.Expect(listener.Accept()).Error().To(MatchError(net.ErrClosed))
 	}},
-	{"addresses are distinct, and closed until used", func(t *testing.T, g Gomega, r rig) {
+	{"a read deadline is that of a socket, which TLS survives", func(t *testing.T, g Gomega, r underTest) {
+		listener := Must(r.Listen(r.ctx))(t)
+		defer listener.Close()
+		client := Must(r.Dial(r.ctx, listener.Addr().String()))(t)
+		defer client.Close()
+		server := Must(listener.Accept())(t)
+		defer server.Close()
+		Check(t, server.SetReadDeadline(time.Now()))
+		g.Expect(server.Read(make([]byte, 1))).Error().To(MatchError(os.ErrDeadlineExceeded))
+	}},
+	{"addresses are distinct, and closed until used", func(t *testing.T, g Gomega, r underTest) {
 		seen := map[string]bool{}
 		for range 120 {
 			address, release, err := r.Reserve()
@@ -151,7 +161,7 @@ var contract = []struct {
 		}
 		g.Expect(seen).To(HaveLen(120))
 	}},
-	{"missing binary", func(t *testing.T, g Gomega, r rig) {
+	{"missing binary", func(t *testing.T, g Gomega, r underTest) {
 		spec := r.spec(t)
 		spec.Binary = filepath.Join(t.TempDir(), "missing")
 		g.Expect(r.Start(r.ctx, spec)).Error().To(MatchError(And(HavePrefix("start probe"), ContainSubstring(spec.Binary))))
@@ -167,7 +177,7 @@ func TestRuntimeContract(t *testing.T) {
 	EachRuntime(t, func(t *testing.T, name string) {
 		owner, cache := Must(rundir.Create())(t), Must(binaries.OpenCache(nil))(t)
 		t.Cleanup(func() { Check(t, owner.Remove()) })
-		r := rig{Runtime: Must(runner.Open(t.Context(), name, owner.Path, cache))(t)}
+		r := underTest{Runtime: Must(runner.Open(t.Context(), name, owner.Path, cache))(t)}
 		closeRuntime := sync.OnceValue(func() error { return r.Close(context.Background()) })
 		t.Cleanup(func() { Check(t, closeRuntime()) })
 		r.probe = Must(cache.BuildLocal(t.Context(), "probe", ModuleDir(), "./internal/labtest/probe", r.Platform()))(t)
@@ -192,7 +202,7 @@ func TestRuntimeContract(t *testing.T) {
 
 // expectNoRouteOut reads the routing table. Older engines give an internal
 // network a default route, so it must lead to an address that nobody has.
-func expectNoRouteOut(t *testing.T, r rig) {
+func expectNoRouteOut(t *testing.T, r underTest) {
 	g := NewWithT(t)
 	for _, ownNetwork := range []bool{false, true} {
 		spec := r.spec(t, "cat=/proc/net/route")

@@ -19,7 +19,7 @@ import (
 )
 
 // importImage makes an image of the probe, with the given Dockerfile instructions.
-func importImage(t *testing.T, r rig, instructions ...string) string {
+func importImage(t *testing.T, r underTest, instructions ...string) string {
 	engine := Must(testcontainers.NewDockerClientWithOpts(r.ctx))(t)
 	binary, layer := Must(os.ReadFile(r.probe))(t), &bytes.Buffer{}
 	files := tar.NewWriter(layer)
@@ -37,7 +37,7 @@ func importImage(t *testing.T, r rig, instructions ...string) string {
 	return image
 }
 
-func expectImageKeepsItsPathAndUser(t *testing.T, r rig) {
+func expectImageKeepsItsPathAndUser(t *testing.T, r underTest) {
 	g := NewWithT(t)
 	spec := r.spec(t)
 	given, made := filepath.Join(spec.Dir, "kubeconfig"), filepath.Join(spec.Dir, "cache")

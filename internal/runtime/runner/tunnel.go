@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"net/netip"
+	"os"
 	"sync"
 	"time"
 
@@ -136,10 +137,20 @@ func (t *tunnel) deliver(stream net.Conn) {
 	_ = stream.Close()
 }
 
-// tunnelConn makes Close end a pending Read, as it does on a socket. On a
-// yamux stream it only ends our own direction.
+// tunnelConn makes a yamux stream behave as a socket does.
 type tunnelConn struct{ net.Conn }
 
+// Read reports a deadline as one that passes. An HTTP/1 server sets one after each
+// request, and TLS would take yamux's own error for the connection's end.
+func (c tunnelConn) Read(data []byte) (int, error) {
+	n, err := c.Conn.Read(data)
+	if errors.Is(err, yamux.ErrTimeout) {
+		err = os.ErrDeadlineExceeded
+	}
+	return n, err
+}
+
+// Close also ends a pending Read, where the stream would end only our own direction.
 func (c tunnelConn) Close() error {
 	_ = c.SetReadDeadline(time.Now())
 	return c.Conn.Close()
