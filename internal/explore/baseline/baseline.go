@@ -144,6 +144,16 @@ func (b *Baseline) Doubts() []string {
 			}
 		}
 	}
+	// What is applied before the actors' first write is rather what they will need.
+	hasWritten := false
+	for i, round := range b.Rounds[1:] {
+		writes := len(b.Traces[i+1].Seen) > 0
+		if hasWritten && !writes && round.Steps[0].Apply != nil {
+			doubts = append(doubts, fmt.Sprintf("no program wrote anything in step %d (%.100s); if one should have, see whether it passes over the run's namespace",
+				round.First, round.Steps[0]))
+		}
+		hasWritten = hasWritten || writes
+	}
 	if b.Unsteady > 0 {
 		doubts = append(doubts, fmt.Sprintf("%d writes came in only some of the runs without a fault, and have no plan", b.Unsteady))
 	}

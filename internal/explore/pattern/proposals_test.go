@@ -135,6 +135,23 @@ func TestAFewPlansStandForManyThatDifferOnlyByAnIndex(t *testing.T) {
 	g.Expect(pruned).To(HaveKeyWithValue(ContainSubstring("only by an index"), 8))
 }
 
+func TestAnApplyThatNoProgramAnswersIsPointedOut(t *testing.T) {
+	doubts := func(answers bool) []string {
+		return workload{steps: []string{exploretest.ApplyToken, exploretest.ApplyDemo, exploretest.ApplyDemo}, write: func(s *exploretest.Script) {
+			s.Step()
+			s.Put(user, token, "")
+			for size := range 2 {
+				s.Step()
+				if s.Put(user, "Cache demo", fmt.Sprintf("spec: {size: %d}", size)); size == 0 || answers {
+					s.Put(operator, "StatefulSet demo", fmt.Sprintf("spec: {replicas: %d}", size))
+				}
+			}
+		}}.propose(NewWithT(t)).Base.Doubts()
+	}
+	NewWithT(t).Expect(doubts(true)).To(BeEmpty())
+	NewWithT(t).Expect(doubts(false)).To(ConsistOf(HavePrefix("no program wrote anything in step 3")))
+}
+
 func TestASecondFaultMeetsOnlyTheWritesOfTheRecovery(t *testing.T) {
 	g := NewWithT(t)
 	w := workload{steps: []string{exploretest.ApplyDemo}, write: func(s *exploretest.Script) {
