@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"runtime"
 	"time"
 
 	"github.com/racelab/racelab/internal/explore/config"
@@ -15,6 +16,8 @@ import (
 	"github.com/racelab/racelab/internal/runtime/rundir"
 	"github.com/racelab/racelab/reports"
 )
+
+const ballastBytes = 128 << 20
 
 // job is one call of Run or Replay.
 type job struct {
@@ -35,6 +38,9 @@ type task struct {
 
 // run does the tasks, and writes the reports, even if ctx ends half-way.
 func (j job) run(ctx context.Context) (_ Result, err error) {
+	// The heap is small and its garbage plentiful. This memory is never touched, but
+	// makes collections rarer, with no change to the settings of the caller's program.
+	defer runtime.KeepAlive(make([]byte, ballastBytes))
 	o := j.options
 	servers := trial.Options{Runtime: o.Runtime, Kubeconfig: o.Kubeconfig, Lanes: o.Lanes, Progress: o.Progress}
 	var names []string

@@ -137,14 +137,13 @@ func (x *kubeProxy) RoundTrip(request *http.Request) (*http.Response, error) {
 	call := kubewire.Call(target, request.Method, request.URL.Query(), body)
 	call.Client, call.Server = x.route.Client, x.route.Server
 	x.discoverKind(request.Context(), target)
-	if call.Prefix && !call.Commits && target.Namespace == "" && x.route.Namespace != "" {
+	if call.Prefix && !call.Commits && target.Namespace == "" && x.route.Namespace != "" && !x.gate.kinds.isClusterScoped(target.Kind()) {
 		return x.narrowed(request, target, call)
 	}
 	return x.pass(request, target, call)
 }
 
-// narrowed makes a cluster-wide read in the route's namespace alone, unless the
-// resource is cluster-scoped, which shows in that it is not found there.
+// narrowed makes a cluster-wide read in the route's namespace alone.
 func (x *kubeProxy) narrowed(request *http.Request, target kubewire.Target, call history.Call) (*http.Response, error) {
 	if allowed, err := x.mayReadEverywhere(request, target, call.Verb); err != nil {
 		return nil, err
@@ -152,20 +151,11 @@ func (x *kubeProxy) narrowed(request *http.Request, target kubewire.Target, call
 		return x.pass(request, target, call) // The server refuses it in its own words.
 	}
 	collection := "/namespaces/" + x.route.Namespace + "/" + target.Resource
-	probe := request.Clone(request.Context())
-	probe.URL.Path, probe.URL.RawQuery = x.base+target.Root+collection, "limit=1&resourceVersion=0"
-	response, err := x.own.RoundTrip(probe)
-	if err != nil {
-		return nil, err
+	if target.Watch {
+		collection = "/watch" + collection
 	}
-	_ = response.Body.Close()
-	if response.StatusCode != http.StatusNotFound {
-		if target.Watch {
-			collection = "/watch" + collection
-		}
-		request.URL.Path = x.base + target.Root + collection
-		call.Namespace, call.Key = x.route.Namespace, kubewire.Key(call.Kind, x.route.Namespace, "")
-	}
+	request.URL.Path = x.base + target.Root + collection
+	call.Namespace, call.Key = x.route.Namespace, kubewire.Key(call.Kind, x.route.Namespace, "")
 	return x.pass(request, target, call)
 }
 

@@ -15,14 +15,23 @@ import (
 // discoveryPatience bounds how long a stalled server keeps a call out of the history.
 const discoveryPatience = 2 * time.Second
 
-// kindIndex has the kind of each resource that discovery has listed, such as
-// "Gateway" for "gateways.example.com".
+// kindIndex has what discovery has said of each resource, such as "gateways.example.com".
 type kindIndex struct{ byResource sync.Map }
 
-func (x *kindIndex) of(resource string) (kind string, known bool) {
+func (x *kindIndex) listed(resource string) (listed metav1.APIResource, known bool) {
 	stored, _ := x.byResource.Load(resource)
-	kind, known = stored.(string)
-	return kind, known
+	listed, known = stored.(metav1.APIResource)
+	return listed, known
+}
+
+func (x *kindIndex) of(resource string) (kind string, known bool) {
+	listed, known := x.listed(resource)
+	return listed.Kind, known
+}
+
+func (x *kindIndex) isClusterScoped(resource string) bool {
+	listed, known := x.listed(resource)
+	return known && !listed.Namespaced
 }
 
 // discoverKind reads the target's group version, unless its resource is known.
@@ -36,6 +45,6 @@ func (x *kubeProxy) discoverKind(ctx context.Context, target kubewire.Target) {
 	list, _ := history.Decode[metav1.APIResourceList](body)
 	for _, resource := range list.APIResources {
 		target.Resource = resource.Name
-		x.gate.kinds.byResource.Store(target.Kind(), resource.Kind)
+		x.gate.kinds.byResource.Store(target.Kind(), resource)
 	}
 }

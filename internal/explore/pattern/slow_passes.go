@@ -40,8 +40,9 @@ var slowPasses = Pattern{
 			if fired, err := awaitFiring(ctx, s, planned); !fired {
 				return err
 			}
+			loops := s.Cached(func() bool { return s.Shows(ctx, check.HotLoop{}) })
 			return s.AwaitAtMost(ctx, min(2*(check.LoopWrites+1)*slowWrite, s.Times.Timeout*2/5), func(status settle.Status) bool {
-				return status.QuietFor(s.Times.Quiet) || s.Shows(ctx, check.HotLoop{})
+				return status.QuietFor(s.Times.Quiet) || loops()
 			})
 		}}, nil
 	},

@@ -68,7 +68,7 @@ func (s *symbols) replace(text string) string {
 	for _, own := range s.longestFirst {
 		text = strings.ReplaceAll(text, own, s.texts[own])
 	}
-	if len(text) < 10 {
+	if len(text) < 10 || !strings.ContainsAny(text, "0123456789") && !strings.Contains(text, "kube-api-access-") {
 		return text
 	}
 	if s.hasAddresses && (strings.Count(text, ".") >= 3 || strings.Count(text, "-") >= 3) {

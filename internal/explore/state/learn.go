@@ -74,7 +74,8 @@ func (m Masks) rename(id Identity) Identity {
 func (m Masks) apply(id Identity, fields []Field) []Field {
 	for _, rule := range m.rulesFor(id) {
 		if rule.Path != "" {
-			fields = slices.DeleteFunc(fields, func(f Field) bool { return rule.covers(f.Path) })
+			covers := rule.covering()
+			fields = slices.DeleteFunc(fields, func(f Field) bool { return covers(f.Path) })
 		}
 	}
 	for _, mask := range m.Fields {

@@ -73,9 +73,16 @@ func (r Rule) selects(id Identity) bool {
 
 var pathPunctuation = strings.NewReplacer("[", ".", "]", "", `"`, "", "'", "")
 
-func (r Rule) covers(path string) bool {
+// covering returns a test for the paths of the rule's fields.
+func (r Rule) covering() func(path string) bool {
 	pattern := strings.TrimLeft(pathPunctuation.Replace(r.Path), "$.")
-	return Glob(pattern+".*", pathPunctuation.Replace(path)+".")
+	// Most paths lack the pattern's last word, which is quick to tell.
+	word := strings.TrimRight(pattern, ".*")
+	word = word[strings.LastIndexAny(word, ".*")+1:]
+	return func(path string) bool {
+		mayFit := strings.Contains(path, word) || strings.ContainsAny(path, `"'`)
+		return mayFit && Glob(pattern+".*", pathPunctuation.Replace(path)+".")
+	}
 }
 
 // Glob reports whether text matches pattern, in which * stands for any text.

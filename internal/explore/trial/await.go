@@ -111,8 +111,8 @@ func (s *Stage) awaitRest(ctx context.Context, done func(settle.Status) bool) er
 	}
 }
 
-// cached returns a function that asks again only when the history has grown.
-func (s *Stage) cached(ask func() bool) func() bool {
+// Cached returns a function that asks again only when the history has grown.
+func (s *Stage) Cached(ask func() bool) func() bool {
 	var answer bool
 	seen := -1
 	return func() bool {
@@ -124,7 +124,7 @@ func (s *Stage) cached(ask func() bool) func() bool {
 }
 
 func (s *Stage) settleUncompared(ctx context.Context) error {
-	finished := s.cached(func() bool {
+	finished := s.Cached(func() bool {
 		// What would be a warning now gets the whole deadline to go away.
 		in := s.input
 		in.Settled, in.Reference, in.Finished = append(slices.Clip(in.Settled), s.moment()), nil, true
@@ -142,7 +142,7 @@ func (s *Stage) Settle(ctx context.Context, quiet time.Duration) error {
 		return s.settleUncompared(ctx)
 	}
 	reference := s.input.Reference
-	right := s.cached(func() bool {
+	right := s.Cached(func() bool {
 		return len(reference.StateDiff(s.Round, s.Tracker.Run.View(reference.Masks))) == 0 && s.reachedGoals()
 	})
 	var phase settle.Phase
@@ -206,7 +206,7 @@ func (s *Stage) reachedGoals() bool {
 // awaitDeletions gives a finalizer that works on a slow timer the whole timeout,
 // before its object is called stuck.
 func (s *Stage) awaitDeletions(ctx context.Context) error {
-	done := s.cached(func() bool {
+	done := s.Cached(func() bool {
 		found := s.violation(ctx, check.CleansUp{}, s.input)
 		return found == nil || found.Warning
 	})

@@ -39,7 +39,7 @@ func (s *Stage) probe(ctx context.Context) error {
 	s.begin(ctx, 0, probe.Step)
 	err := s.AwaitSteps(ctx)
 	if err == nil && probe.Writes {
-		_, err = s.Await(ctx, limit, s.cached(func() (wrote bool) {
+		_, err = s.Await(ctx, limit, s.Cached(func() (wrote bool) {
 			s.Recorder.View(func(h *history.History) { _, wrote = s.input.Probe.Outcome(h, s.input.Actors) })
 			return wrote
 		}))

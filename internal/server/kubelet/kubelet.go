@@ -4,6 +4,7 @@ package kubelet
 
 import (
 	"context"
+	"encoding/json"
 	"net/netip"
 	"sync"
 
@@ -24,6 +25,7 @@ const pods, claims = "pods", "persistentvolumeclaims"
 // Kubelet looks after the pods and claims of one namespace, or of all. It is safe for concurrent use.
 type Kubelet struct {
 	core      typedcorev1.CoreV1Interface
+	seen      Cache
 	namespace string
 	addresses *addresses
 	queue     workqueue.TypedRateLimitingInterface[item]
@@ -42,9 +44,12 @@ type item struct {
 	cache.ObjectName
 }
 
+// Cache returns an object's JSON as it was last noticed, or nil if it is gone.
+type Cache func(resource string, name cache.ObjectName) []byte
+
 // Start gives pods addresses from an IPv4 range. It acts on what [Kubelet.Notice]
-// or [Kubelet.Watch] tells it, until Stop.
-func Start(config *rest.Config, namespace string, addressRange netip.Prefix) (*Kubelet, error) {
+// or [Kubelet.Watch] tells it, until Stop. If seen is nil, it reads from the API server.
+func Start(config *rest.Config, namespace string, addressRange netip.Prefix, seen Cache) (*Kubelet, error) {
 	config = rest.CopyConfig(config)
 	config.ContentType = runtime.ContentTypeProtobuf
 	core, err := typedcorev1.NewForConfig(config)
@@ -52,7 +57,7 @@ func Start(config *rest.Config, namespace string, addressRange netip.Prefix) (*K
 		return nil, err
 	}
 	k := &Kubelet{
-		core: core, namespace: namespace, addresses: newAddresses(addressRange),
+		core: core, seen: seen, namespace: namespace, addresses: newAddresses(addressRange),
 		queue: workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedItemBasedRateLimiter[item]()),
 	}
 	// An informer would complain on the terminal when its watch is ended.
@@ -134,10 +139,21 @@ func (k *Kubelet) work() {
 	}
 }
 
+// read fills in the object. A write that rests on a stale one meets a conflict.
+func (k *Kubelet) read(ctx context.Context, resource string, name cache.ObjectName, object runtime.Object) error {
+	if k.seen == nil {
+		return k.core.RESTClient().Get().Namespace(name.Namespace).Resource(resource).Name(name.Name).Do(ctx).Into(object)
+	}
+	if data := k.seen(resource, name); data != nil {
+		return json.Unmarshal(data, object)
+	}
+	return apierrors.NewNotFound(corev1.Resource(resource), name.Name)
+}
+
 // advancePod takes one step, whose event brings the pod back for the next.
 func (k *Kubelet) advancePod(ctx context.Context, name cache.ObjectName) error {
-	client := k.core.Pods(name.Namespace)
-	pod, err := client.Get(ctx, name.Name, metav1.GetOptions{})
+	client, pod := k.core.Pods(name.Namespace), &corev1.Pod{}
+	err := k.read(ctx, pods, name, pod)
 	switch {
 	case err != nil:
 	case pod.DeletionTimestamp != nil && !hasEnded(pod) && len(pod.Finalizers) > 0:
@@ -162,8 +178,8 @@ func (k *Kubelet) advancePod(ctx context.Context, name cache.ObjectName) error {
 
 // bindClaim makes up a volume's name, and creates no PersistentVolume.
 func (k *Kubelet) bindClaim(ctx context.Context, name cache.ObjectName) error {
-	client := k.core.PersistentVolumeClaims(name.Namespace)
-	claim, err := client.Get(ctx, name.Name, metav1.GetOptions{})
+	client, claim := k.core.PersistentVolumeClaims(name.Namespace), &corev1.PersistentVolumeClaim{}
+	err := k.read(ctx, claims, name, claim)
 	switch {
 	case err != nil || claim.DeletionTimestamp != nil:
 	case claim.Spec.VolumeName == "":

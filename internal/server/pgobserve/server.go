@@ -20,7 +20,7 @@ var Template string
 // database in which it is made.
 const firstSlot = "racelab"
 
-// Prepare readies a fresh server for observers, and tends it until life ends.
+// Prepare readies a fresh server for observers, and keeps it ready until life ends.
 func Prepare(life context.Context, admin *pgxpool.Pool) error {
 	if _, err := admin.Exec(life, "SELECT pg_create_logical_replication_slot($1, 'test_decoding')", firstSlot); err != nil {
 		return fmt.Errorf("start logical decoding (test_decoding is one of PostgreSQL's contrib modules, which some systems pack apart): %w", err)

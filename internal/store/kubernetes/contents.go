@@ -5,7 +5,10 @@ import (
 	"slices"
 	"sync"
 
+	"k8s.io/client-go/tools/cache"
+
 	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/wire/kubewire"
 )
 
 const namespaceResource = "namespaces"
@@ -47,6 +50,11 @@ func (c *contents) get(key string) (history.Record, bool) {
 	defer c.mu.Unlock()
 	record, exists := c.objects[homeOf(key)][key]
 	return record, exists
+}
+
+func (c *contents) valueOf(resource string, name cache.ObjectName) []byte {
+	record, _ := c.get(kubewire.Key(resource, name.Namespace, name.Name))
+	return record.Value
 }
 
 func (c *contents) in(namespace string) []history.Record {

@@ -67,7 +67,7 @@ func (p *Pool) startPlane(ctx context.Context) (*controlPlane, error) {
 
 func (p *controlPlane) start(ctx context.Context, c *config.Config, ranges addresses) (err error) {
 	// Events are not swept with their namespace, so they must expire.
-	options := fixtures.KubernetesOptions{Services: ranges.services, Flags: []string{"--event-ttl=5m"}}
+	options := fixtures.KubernetesOptions{Services: ranges.services, Direct: true, Flags: []string{"--event-ttl=5m"}}
 	controllers := []string{"disruption"} // It shares the collector's informers, and so costs next to nothing.
 	if len(c.Accounts) > 0 {
 		options.Flags, controllers = append(options.Flags, "--authorization-mode=RBAC"), append(controllers, "clusterrole-aggregation")

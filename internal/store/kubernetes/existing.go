@@ -194,7 +194,7 @@ func (s *Session) enterExisting(ctx context.Context) error {
 		err = s.Observe(ctx, x.ownKinds...)
 	}
 	if err == nil && !x.hasNodes {
-		if s.pods, err = kubelet.Start(x.admin, s.Namespace, onLoopback.pods); err == nil {
+		if s.pods, err = kubelet.Start(x.admin, s.Namespace, onLoopback.pods, nil); err == nil {
 			s.pods.Watch()
 		}
 	}

@@ -114,7 +114,7 @@ func (s *Session) enterPlane(ctx context.Context) (err error) {
 		return errors.Join(s.Err(), err)
 	}
 	s.admin, s.Webhooks, s.perRun = s.plane.client, s.plane.webhooks, s.plane.perRun
-	if s.pods, err = kubelet.Start(s.Admin(), s.scope(), s.pool.addresses.pods); err != nil {
+	if s.pods, err = kubelet.Start(s.Admin(), s.scope(), s.pool.addresses.pods, s.plane.contents.valueOf); err != nil {
 		return err
 	}
 	s.plane.sessions.Store(s.scope(), s)
