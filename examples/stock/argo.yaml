@@ -1,46 +1,29 @@
-# The stock Argo workflow controller, with node statuses offloaded to Postgres.
-# `make explore-stock` links its binary to ./operator and its
-# manifests/base/crds/minimal to ./crds. It listens on fixed ports, so each copy
-# gets a network of its own.
+# Argo Workflows 4.0.5, with node statuses offloaded to Postgres. Above the workloads,
+# this is what `racelab init` writes, but for the lines with a comment over them.
 operator:
-  command: [./operator, "--kubeconfig=${KUBECONFIG}", "--namespace=${NAMESPACE}", --namespaced]
+  command:
+    - ./bin/manager
+  # It has no route out.
   container: true
-  fixedPorts: true
+  serviceAccount: argo
   env:
+    LEADER_ELECTION_IDENTITY: "${REPLICA}"
+    # A restart need not wait for the lease.
     LEADER_ELECTION_DISABLE: "true"
+    # Offload even a small Workflow.
     ALWAYS_OFFLOAD_NODE_STATUS: "true"
-    DEFAULT_REQUEUE_TIME: 200ms # shortened from 10s
+    # Shortened from 10 s.
+    DEFAULT_REQUEUE_TIME: 200ms
+# The CRDs without their 11 MB of schemas, and the settings for offloading.
+manifests: [manifests/base/crds/minimal, manifests/cluster-install-no-crds, argo-offload.yaml]
+# For offloading.
 postgres: {}
-manifests:
-  - crds
-  - apiVersion: v1
-    kind: Secret
-    metadata: {name: database}
-    stringData: {user: "${POSTGRES_USER}", password: "${POSTGRES_PASSWORD}"}
-  - apiVersion: v1
-    kind: ConfigMap
-    metadata: {name: workflow-controller-configmap}
-    data:
-      config: |
-        metricsConfig: {enabled: false}
-        persistence:
-          nodeStatusOffLoad: true
-          postgresql:
-            host: ${POSTGRES_HOST}
-            port: ${POSTGRES_PORT}
-            database: ${POSTGRES_DATABASE}
-            tableName: argo_workflows
-            ssl: true
-            sslMode: disable
-            userNameSecret: {name: database, key: user}
-            passwordSecret: {name: database, key: password}
+# Of the rows, the Workflow names the one that counts.
 ignore:
-  - kind: argo_workflows
-    reason: Each state that the controller saves gets a row, and those that the Workflow does not name are collected only after 5 minutes.
-  - {kind: Workflow, path: status.resourcesDuration, reason: It measures how long the pod ran.}
-  - {kind: Workflow, path: status.nodes.*.resourcesDuration, reason: It measures how long the pod ran.}
-settle:
-  patience: 3s # The controller rests for 1 s after each update.
+  - {kind: argo_workflows, reason: Old rows are collected only after 5 minutes.}
+  - {kind: Workflow, path: "*.resourcesDuration", reason: It measures how long the pod ran.}
+cluster:
+  controllers: []
 workloads:
   - name: one-pod
     steps:

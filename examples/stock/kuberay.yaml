@@ -1,9 +1,20 @@
-# The stock KubeRay operator. `make explore-stock` links its binary to ./operator
-# and its config/crd/bases to ./crds.
+# KubeRay 1.5.0, from its folder ray-operator. Above the workloads, this is what
+# `racelab init` writes, but for the lines with a comment over them.
 operator:
-  command: [./operator, --enable-leader-election=false, --metrics-addr=0, --health-probe-bind-address=0]
+  command:
+    - ./bin/manager
+    - --feature-gates=RayClusterStatusConditions=true
+    - --enable-leader-election=false
+    - --metrics-addr=0
+    - --health-probe-bind-address=0
+  # It has no route out.
   container: true
-manifests: [crds]
+  serviceAccount: kuberay-operator
+  env:
+    ENABLE_WEBHOOKS: "false"
+manifests: [config/default]
+cluster:
+  controllers: [job]
 workloads:
   - name: scale-workers
     steps:

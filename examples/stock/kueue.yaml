@@ -1,0 +1,50 @@
+# Kueue 0.17.0. Above the workloads, this is what `racelab init` writes, but for the
+# lines with a comment over them.
+operator:
+  command:
+    - ./bin/manager
+    - "--config=${POD_FILES}/controller_manager_config.yaml"
+    - --zap-log-level=2
+  # It has no route out.
+  container: true
+  # A leader and a standby.
+  replicas: 2
+  serviceAccount: kueue-controller-manager
+  files:
+    # Its own certificates are off, since it would put their CA into the webhooks. The lease
+    # is shortened from 15 s. The rest is left at Jobs alone, for a quicker start.
+    - path: /controller_manager_config.yaml
+      text: |
+        --- {apiVersion: config.kueue.x-k8s.io/v1beta2, kind: Configuration, internalCertManagement: {enable: false},
+         leaderElection: {leaderElect: true, leaseDuration: 5s, renewDeadline: 4s, retryPeriod: 1s},
+         integrations: {frameworks: [batch/job]}, featureGates: {VisibilityOnDemand: false}}
+    # It wants this unless it makes its own certificates.
+    - {path: /etc/kueue/metrics/certs, certificate: true}
+    - {path: /visibility}
+manifests: [config/default]
+cluster:
+  controllers: [deployment, statefulset, job]
+workloads:
+  # Kueue leaves the Jobs of its own namespace alone, and the run's stands for that.
+  - name: quota
+    steps:
+      - apply:
+          - {apiVersion: kueue.x-k8s.io/v1beta2, kind: ResourceFlavor, metadata: {name: plain}}
+          - apiVersion: kueue.x-k8s.io/v1beta2
+            kind: ClusterQueue
+            metadata: {name: pool}
+            spec:
+              namespaceSelector: {}
+              resourceGroups: [{coveredResources: [cpu], flavors: [{name: plain, resources: [{name: cpu, nominalQuota: 1}]}]}]
+          - {apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, metadata: {name: team, namespace: team}, spec: {clusterQueue: pool}}
+      - apply:
+          apiVersion: batch/v1
+          kind: Job
+          metadata: {name: first, namespace: team, labels: &queued {kueue.x-k8s.io/queue-name: team}}
+          spec: &allOfTheQuota
+            template:
+              spec:
+                restartPolicy: Never
+                containers: [{name: main, image: worker, resources: {requests: {cpu: 1}}}]
+      - delete: {apiVersion: batch/v1, kind: Job, name: first, namespace: team}
+      - apply: {apiVersion: batch/v1, kind: Job, metadata: {name: second, namespace: team, labels: *queued}, spec: *allOfTheQuota}

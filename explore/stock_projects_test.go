@@ -1,0 +1,73 @@
+//go:build long
+
+package explore_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	. "github.com/racelab/racelab/internal/labtest"
+	"github.com/racelab/racelab/internal/runtime/binaries"
+	"github.com/racelab/racelab/internal/runtime/runner"
+)
+
+// release builds a stock project for containers. It returns the folder of its
+// source, and its programs by the names that init gives them.
+type release func(*testing.T, *binaries.Cache, binaries.Platform) (source string, programs map[string]string)
+
+// pinned is a program that the scenarios use too.
+func pinned(name string) release {
+	return func(t *testing.T, cache *binaries.Cache, platform binaries.Platform) (string, map[string]string) {
+		pin := Must(binaries.Find(name, ""))(t)
+		return Must(cache.SourceDir(t.Context(), pin))(t), map[string]string{"manager": Must(cache.Build(t.Context(), pin, platform))(t)}
+	}
+}
+
+// required is a module that one in testdata/stock requires, with a package for each program.
+func required(folder, module string, packages map[string]string) release {
+	return func(t *testing.T, cache *binaries.Cache, platform binaries.Platform) (string, map[string]string) {
+		dir, programs := filepath.Join("testdata", "stock", folder), map[string]string{}
+		for name, pkg := range packages {
+			programs[name] = Must(cache.BuildLocal(t.Context(), name, dir, pkg, platform))(t)
+		}
+		source := Must(exec.CommandContext(t.Context(), "go", "-C", dir, "list", "-m", "-f", "{{.Dir}}", module).Output())(t)
+		return strings.TrimSpace(string(source)), programs
+	}
+}
+
+// checkOut returns a copy of the project, as after `make build`.
+func checkOut(t *testing.T, build release) string {
+	source, programs := build(t, Must(binaries.OpenCache(t.Output()))(t), Must(runner.PlatformOf(t.Context(), runner.Docker))(t))
+	dir := t.TempDir()
+	Check(t, os.CopyFS(dir, os.DirFS(source)))
+	Check(t, os.MkdirAll(filepath.Join(dir, "bin"), 0o750))
+	for name, binary := range programs {
+		Check(t, os.Symlink(binary, filepath.Join(dir, "bin", name)))
+	}
+	return dir
+}
+
+// changedLines returns the lines of a config that are new, or those that are gone
+// if they are more. Workloads and comments do not count.
+func changedLines(before, after string) []string {
+	lines := func(text string) []string {
+		text, _, _ = strings.Cut(text, "\nworkloads:")
+		return slices.DeleteFunc(strings.Split(text, "\n"), func(line string) bool { return strings.HasPrefix(strings.TrimSpace(line), "#") })
+	}
+	gone, added := lines(before), []string{}
+	for _, line := range lines(after) {
+		if at := slices.Index(gone, line); at >= 0 {
+			gone = slices.Delete(gone, at, at+1)
+		} else {
+			added = append(added, line)
+		}
+	}
+	if len(gone) > len(added) {
+		return gone
+	}
+	return added
+}
