@@ -58,7 +58,9 @@ func (root TempRoot) Leftovers(t testing.TB) (left []string) {
 	ctx := context.Background()
 	engine := Must(testcontainers.NewDockerClientWithOpts(ctx))(t)
 	defer engine.Close()
-	ours := func(labels map[string]string) bool { return strings.HasPrefix(labels["racelab.owner"], string(root)+"/") }
+	ours := func(labels map[string]string) bool {
+		return strings.HasPrefix(labels["racelab.owner"], string(root)+"/")
+	}
 	for _, c := range Must(engine.ContainerList(ctx, client.ContainerListOptions{All: true}))(t).Items {
 		if ours(c.Labels) {
 			left = append(left, "container "+c.Image)
