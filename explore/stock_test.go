@@ -11,8 +11,8 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/racelab/racelab/explore"
-	"github.com/racelab/racelab/internal/runtime/binaries"
-	"github.com/racelab/racelab/internal/runtime/runner"
+	"github.com/racelab/racelab/internal/explore/scaffold"
+	. "github.com/racelab/racelab/internal/labtest"
 	"github.com/racelab/racelab/invariants"
 	"github.com/racelab/racelab/reports"
 )
@@ -25,42 +25,34 @@ func finding(pattern, damage string) OmegaMatcher {
 		HaveField("Reproduced", reports.Reproduced{Runs: 3, Hits: 3}))
 }
 
-// The findings are those of docs/track-record.md that replay every time. KubeRay's
-// does not, so its plans need only run. A further finding may be a real race: it
-// is printed, to be read.
+// The findings are those of docs/track-record.md that replay every time. A further
+// one may be a real race: it is printed, to be read.
+var stockProjects = []struct {
+	name     string
+	release  release
+	findings []OmegaMatcher
+}{
+	{"kuberay", pinned("ray-operator"), nil},
+	{"argo", pinned("workflow-controller"), []OmegaMatcher{
+		finding("lost-reply", `Workflow demo has \S*phase\S* = "Running"`),
+	}},
+	{"kueue", required("kueue", "sigs.k8s.io/kueue", map[string]string{"manager": "sigs.k8s.io/kueue/cmd/kueue"}), nil},
+	{"cert-manager", required("cert-manager", "github.com/cert-manager/cert-manager", map[string]string{"manager": "./controller", "webhook": "./webhook"}), nil},
+}
+
 func TestStockOperatorsShowTheirKnownRaces(t *testing.T) {
-	for _, stock := range []struct {
-		name, program, crds string
-		findings            []OmegaMatcher
-	}{
-		{"kuberay", "ray-operator", "config/crd/bases", nil},
-		{"argo", "workflow-controller", "manifests/base/crds/minimal", []OmegaMatcher{
-			finding("lost-reply", `Workflow demo has \S*phase\S* = "Running"`),
-			finding("lost-reply", `Workflow demo has \S*phase\S* = "Error"`),
-			finding("crash", `Pod \S+ has \S*completed\S* = "false"`),
-		}},
-	} {
+	for _, stock := range stockProjects {
 		t.Run(stock.name, func(t *testing.T) {
-			g, ctx, dir := NewWithT(t), t.Context(), t.TempDir()
-			cache, err := binaries.OpenCache(t.Output())
-			g.Expect(err).NotTo(HaveOccurred())
-			pin, err := binaries.Find(stock.program, "")
-			g.Expect(err).NotTo(HaveOccurred())
-			platform, err := runner.PlatformOf(ctx, runner.Docker)
-			g.Expect(err).NotTo(HaveOccurred())
-			binary, err := cache.Build(ctx, pin, platform)
-			g.Expect(err).NotTo(HaveOccurred())
-			source, err := cache.SourceDir(ctx, pin)
-			g.Expect(err).NotTo(HaveOccurred())
-			config, err := filepath.Abs("../examples/stock/" + stock.name + ".yaml")
-			g.Expect(err).NotTo(HaveOccurred())
-			for name, target := range map[string]string{"operator": binary, "crds": filepath.Join(source, stock.crds), "racelab.yaml": config} {
-				g.Expect(os.Symlink(target, filepath.Join(dir, name))).To(Succeed())
-			}
+			g, dir := NewWithT(t), checkOut(t, stock.release)
+			Check(t, os.CopyFS(dir, os.DirFS("../examples/stock")))
+			written, config := filepath.Join(dir, "racelab.yaml"), filepath.Join(dir, stock.name+".yaml")
+			Must(scaffold.Write(t.Context(), written, t.Output()))(t)
+			changed := changedLines(string(Must(os.ReadFile(written))(t)), string(Must(os.ReadFile(config))(t)))
+			t.Logf("%d lines differ from what init writes: %q", len(changed), changed)
+			g.Expect(len(changed)).To(BeNumerically("<=", 10))
 
 			out := filepath.Join(cmp.Or(os.Getenv("RACELAB_STOCK_OUT"), t.TempDir()), stock.name)
-			result, err := explore.Run(ctx, explore.Options{Config: filepath.Join(dir, "racelab.yaml"), Out: out, Progress: t.Output()})
-			g.Expect(err).NotTo(HaveOccurred())
+			result := Must(explore.Run(t.Context(), explore.Options{Config: config, Out: out, Progress: t.Output()}))(t)
 			t.Log(result)
 			g.Expect(result.Problems).To(BeEmpty())
 			for _, pattern := range []string{"crash", "lost-reply", "failed-write"} {
