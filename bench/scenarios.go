@@ -51,8 +51,8 @@ func (s *session) scenario(ctx context.Context, runtime string) (float64, error)
 
 // explore runs one of the example operator's benchmarks, whose comments give their
 // methods, and returns the metric with the unit. Compiling does not count.
-func (s *session) explore(ctx context.Context, benchmark, unit, detail string) (float64, error) {
-	run, err := execute(ctx, "make", "bench-explore", "BENCHMARK="+benchmark)
+func (s *session) explore(ctx context.Context, benchmark, unit, detail string, variables ...string) (float64, error) {
+	run, err := execute(ctx, "make", append([]string{"bench-explore", "BENCHMARK=" + benchmark}, variables...)...)
 	if err != nil {
 		return 0, err
 	}

@@ -20,12 +20,12 @@ explore-long: ## Explore the correct example 10 times, in every form, and test i
 explore-races: ## Find four of the documented races from their configs alone
 	go test -vet=off -count 1 -tags long -timeout 1h -v -run TestRaces ./explore
 
-explore-stock: ## Explore the stock KubeRay and Argo, in containers
+explore-stock: ## Explore the stock KubeRay, Argo, Kueue and cert-manager, in containers
 	RACELAB_STOCK_OUT="$$(mkdir -p "$$RACELAB_OUT" && cd "$$RACELAB_OUT" && pwd)" go test -count 1 -tags long -timeout 2h -v -run TestStock ./explore
 
 BENCHMARK ?= ExplorePlan
 
-bench-explore: ## Run one benchmark of explore: BENCHMARK=ExplorePlan, ExploreExclusive, ExploreGrowth or ExploreFlatness
+bench-explore: ## Run one benchmark of explore: BENCHMARK=ExplorePlan, ExploreExclusive, ExploreGrowth, ExploreFlatness or FirstFinding
 	RACELAB_RUNTIME=process $(EXAMPLES_TEST) -timeout 2h -run '^$$' -bench '^Benchmark$(BENCHMARK)$$' -benchtime 1x ./operator/test
 
 dist: ## Write release archives and their checksums to dist/

@@ -110,8 +110,8 @@ func diagnosePostgres(ctx context.Context) diagnosis {
 
 func diagnosePin(cache *binaries.Cache, pin binaries.Pin, platform binaries.Platform) diagnosis {
 	if standard, _ := binaries.Find(pin.Name, ""); standard == pin {
-		if d, ok := diagnoseSubstitute(pin.Name); ok {
-			return d
+		if named := binaries.SubstituteFor(pin.Name, platform); named.From != "" {
+			return diagnoseSubstitute(pin.Name, named)
 		}
 	}
 	path, intact := cache.Path(pin, platform)
@@ -132,24 +132,14 @@ func diagnosePin(cache *binaries.Cache, pin binaries.Pin, platform binaries.Plat
 	return diagnosis{absent, pin.String(), state + "; it is " + way + " on first use, or now by: " + command}
 }
 
-// diagnoseSubstitute looks at what the user named in place of a stock server.
-func diagnoseSubstitute(name string) (diagnosis, bool) {
-	variable := "RACELAB_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
-	if image := os.Getenv(variable + "_IMAGE"); image != "" {
-		return diagnosis{found, name, image + ", from " + variable + "_IMAGE"}, true
+func diagnoseSubstitute(name string, named binaries.Substitute) diagnosis {
+	if named.Image != "" {
+		return diagnosis{found, name, named.Image + ", from " + named.From}
 	}
-	if binary := os.Getenv(variable + "_BINARY"); binary != "" {
-		if _, err := exec.LookPath(binary); err != nil {
-			return diagnosis{broken, name, "correct or unset " + variable + "_BINARY: " + err.Error()}, true
-		}
-		return diagnosis{found, name, binary + ", from " + variable + "_BINARY"}, true
+	if _, err := exec.LookPath(named.Path); err != nil {
+		return diagnosis{broken, name, "correct or unset " + named.From + ": " + err.Error()}
 	}
-	if assets := os.Getenv("KUBEBUILDER_ASSETS"); assets != "" {
-		if path, err := exec.LookPath(filepath.Join(assets, name)); err == nil {
-			return diagnosis{found, name, path + ", from KUBEBUILDER_ASSETS"}, true
-		}
-	}
-	return diagnosis{}, false
+	return diagnosis{found, name, named.Path + ", from " + named.From}
 }
 
 // writable tries the folder, or the nearest one above it that exists.
