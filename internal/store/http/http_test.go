@@ -17,6 +17,7 @@ import (
 
 	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/explore/config"
+	"github.com/racelab/racelab/internal/input/manifests"
 	"github.com/racelab/racelab/internal/labtest"
 	"github.com/racelab/racelab/internal/store"
 	"github.com/racelab/racelab/toxics"
@@ -70,9 +71,9 @@ func serve(port string) error {
 }
 
 func open(t *testing.T, design, keys string) (labtest.Site, store.Session, error) {
-	c := labtest.Must(config.Parse(filepath.Join(t.TempDir(), "racelab.yaml"), fmt.Appendf(nil, `operator: {command: [unused]}
+	c := labtest.Must(config.Parse(t.Context(), filepath.Join(t.TempDir(), "racelab.yaml"), fmt.Appendf(nil, `operator: {command: [unused]}
 workloads: [{name: one, steps: [{exec: [unused]}]}]
-services: [{name: cloud, command: [%q, "${PORT_1}"], env: {SERVICE: %s}, port: "${PORT_1}", %s}]`, labtest.Must(os.Executable())(t), design, keys)))(t)
+services: [{name: cloud, command: [%q, "${PORT_1}"], env: {SERVICE: %s}, port: "${PORT_1}", %s}]`, labtest.Must(os.Executable())(t), design, keys), &manifests.Helm{}))(t)
 	site := labtest.NewSite(t, "process")
 	session, err := (&Store{Config: c, Service: c.Services[0]}).Open(site.Ctx, site.Site, false)
 	t.Cleanup(func() { labtest.Check(t, session.Close(t.Context())) })

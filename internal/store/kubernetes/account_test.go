@@ -18,6 +18,7 @@ import (
 	"github.com/racelab/racelab/internal/explore/check"
 	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/explore/traffic"
+	"github.com/racelab/racelab/internal/input/manifests"
 	. "github.com/racelab/racelab/internal/labtest"
 	"github.com/racelab/racelab/toxics"
 )
@@ -38,7 +39,7 @@ func TestTheAPIServerAuthorizesAnActorOnASharedControlPlane(t *testing.T) {
 	g := NewWithT(t)
 	text := strings.NewReplacer("RBAC", "apiVersion: rbac.authorization.k8s.io/v1",
 		"SUBJECTS", "subjects: [{kind: ServiceAccount, name: manager, namespace: system}]").Replace(withAccount)
-	c := Must(config.Parse(filepath.Join(t.TempDir(), "racelab.yaml"), []byte(text)))(t)
+	c := Must(config.Parse(t.Context(), filepath.Join(t.TempDir(), "racelab.yaml"), []byte(text), &manifests.Helm{}))(t)
 	site := NewSite(t, "", fixtures.Stock("etcd", ""), fixtures.Stock("kube-apiserver", ""), fixtures.Stock("kube-controller-manager", ""))
 	ctx, pool := site.Ctx, NewPool(Host(t, ""), c, t.TempDir(), 1)
 	defer func() { Check(t, pool.Close(ctx)) }()

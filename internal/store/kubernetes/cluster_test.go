@@ -23,17 +23,18 @@ import (
 	"github.com/racelab/racelab/fixtures"
 	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/explore/config"
+	"github.com/racelab/racelab/internal/input/manifests"
 	. "github.com/racelab/racelab/internal/labtest"
 	"github.com/racelab/racelab/internal/store/kubernetes"
 )
 
 // newPool has unrouted addresses. No test here dials one.
-func newPool(t *testing.T, manifests string) *kubernetes.Pool {
+func newPool(t *testing.T, installed string) *kubernetes.Pool {
 	Prepare(t, "process", Etcd, APIServer, fixtures.Stock("kube-controller-manager", ""))
-	c := Must(config.Parse(filepath.Join(t.TempDir(), "racelab.yaml"), []byte(`
+	c := Must(config.Parse(t.Context(), filepath.Join(t.TempDir(), "racelab.yaml"), []byte(`
 operator: {command: ["true"]}
 workloads: [{name: w, steps: [{apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: in}}}]}]
-manifests: `+manifests)))(t)
+manifests: `+installed), &manifests.Helm{}))(t)
 	pool := kubernetes.NewPool(Host(t, "process"), c, t.TempDir(), 1)
 	pool.UseUnroutedAddresses()
 	t.Cleanup(func() { Check(t, pool.Close(context.Background())) })
