@@ -143,10 +143,7 @@ func traceOf(run Run, i int, round plan.Round, stable state.Namer) Trace {
 func (t *Trace) addCall(call history.Call, actors traffic.Actors, inRound bool) {
 	actor := actors.Of(call.Client)
 	if actor != "" && call.Kind == model.Leases && len(call.Writes) > 0 {
-		lease, _ := history.Decode[struct {
-			Spec struct{ LeaseDurationSeconds int }
-		}](call.Writes[0].Value)
-		t.Leases[actor] = time.Duration(lease.Spec.LeaseDurationSeconds) * time.Second
+		t.Leases[actor], _ = model.LeaseOf(call.Writes[0])
 	}
 	switch {
 	case !actors.IsWork(call):

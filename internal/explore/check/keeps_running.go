@@ -6,15 +6,16 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/explore/traffic"
 	"github.com/racelab/racelab/internal/store/model"
 )
 
-// KeepsRunning holds if no actor ends by itself. A leader that was paused or cut
-// off may, since that is how it steps down. So may one that a fault strikes while
-// it starts: it is then started again.
+// KeepsRunning holds if no actor ends by itself. A leader that was paused, cut off
+// or unable to renew its lease may, since that is how it steps down. So may one that
+// a fault strikes while it starts: it is then started again.
 type KeepsRunning struct {
 	// Prefix starts the name of each replica, if there are no Actors.
 	Prefix string         `json:"prefix,omitempty"`
@@ -32,23 +33,24 @@ func (KeepsRunning) For(in Input) []Check {
 
 // Check implements [Check].
 func (k KeepsRunning) Check(_ context.Context, h *history.History) (*Violation, error) {
-	led, excused := map[string]bool{}, map[string]bool{}
+	terms, excused := map[string]term{}, map[string]bool{}
 	for _, e := range h.Events {
 		switch {
-		case e.Return != nil && e.Return.Committed && h.Events[e.Return.Call].Call.Kind == model.Leases:
-			led[h.Events[e.Return.Call].Call.Client] = true
+		case e.Return != nil && h.Events[e.Return.Call].Call.Kind == model.Leases:
+			client := h.Events[e.Return.Call].Call.Client
+			terms[client] = terms[client].after(e)
 		case e.Fault != nil && e.Fault.Phase == history.Fired:
 			fault := h.Events[e.Fault.Plan].Fault
 			for _, part := range fault.Parts {
-				excused[part] = excused[part] || led[part] && (fault.Kind == "pause" || fault.Kind == "partition")
+				excused[part] = excused[part] || terms[part].began && (fault.Kind == "pause" || fault.Kind == "partition")
 			}
 			if e.Fault.Call != 0 && slices.ContainsFunc(k.Starts, func(start Stretch) bool { return start.holds(e.Seq) }) {
 				excused[h.Events[e.Fault.Call].Call.Client] = true
 			}
 		case e.Process == nil || !k.judges(e.Process.Name):
 		case e.Process.State == history.Started:
-			led[e.Process.Name], excused[e.Process.Name] = false, false
-		case e.Process.State == history.Exited && !excused[e.Process.Name]:
+			terms[e.Process.Name], excused[e.Process.Name] = term{}, false
+		case e.Process.State == history.Exited && !excused[e.Process.Name] && !terms[e.Process.Name].isLostAt(e.At):
 			return &Violation{
 				Summary:  fmt.Sprintf("%s exited by itself, with status %d.", e.Process.Name, e.Process.Status),
 				Evidence: withFaults(h.Events[:e.Seq], cite(e, "its last output:\n%s", e.Process.Log)),
@@ -58,6 +60,29 @@ func (k KeepsRunning) Check(_ context.Context, h *history.History) (*Violation, 
 	}
 	return nil, nil
 }
+
+// term is one process's hold on a lease.
+type term struct {
+	began bool
+	// due is half of the lease after its last renewal, and isFailing tells that a call has failed since.
+	due       time.Duration
+	isFailing bool
+}
+
+// after takes in the reply to a call about the lease.
+func (t term) after(e *history.Event) term {
+	t.began, t.isFailing = t.began || e.Return.Committed, t.isFailing || e.Return.Outcome != history.OK
+	for _, record := range e.Return.Records {
+		// A leader that steps down may give the lease up, which is no renewal.
+		if duration, isHeld := model.LeaseOf(record); isHeld && e.Return.Committed {
+			t.due, t.isFailing = e.At+duration/2, false
+		}
+	}
+	return t
+}
+
+// isLostAt needs no fault: on a busy machine, the API server may answer too late.
+func (t term) isLostAt(now time.Duration) bool { return t.due > 0 && t.isFailing && now >= t.due }
 
 func (k KeepsRunning) judges(process string) bool {
 	if k.Actors == nil {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 
@@ -12,6 +13,8 @@ import (
 	"github.com/racelab/racelab/internal/explore/settle"
 	"github.com/racelab/racelab/internal/explore/traffic"
 )
+
+const heldLease = "spec: {holderIdentity: a, leaseDurationSeconds: 15}"
 
 var keepsRunningTwins = []twins{
 	{name: "the harness may stop it", fails: "operator exited by itself", write: func(r *run) {
@@ -28,6 +31,20 @@ var keepsRunningTwins = []twins{
 	{name: "a refused call deposes no leader", fails: "exited", write: func(r *run) {
 		r.Put(operator, "Lease lock", "")
 		r.Fault(either(r, "pause", "fail"), 0, operator)
+		r.Process(operator, history.Exited)
+	}},
+	{name: "a leader steps down if the server does not renew its lease", fails: "exited", write: func(r *run) {
+		r.Put(operator, "Lease lock", heldLease)
+		r.Call(r.About(operator, "update", "Lease lock"), "context canceled")
+		r.Pass(either(r, 12*time.Second, 2*time.Second))
+		r.Put(operator, "Lease lock", "spec: {leaseDurationSeconds: 1}")
+		r.Process(operator, history.Exited)
+	}},
+	{name: "a late renewal ends that excuse", fails: "exited", write: func(r *run) {
+		r.Put(operator, "Lease lock", heldLease)
+		r.Call(r.About(operator, "update", "Lease lock"), "context canceled")
+		r.Put(either(r, "operator-2", operator), "Lease lock", heldLease)
+		r.Pass(12 * time.Second)
 		r.Process(operator, history.Exited)
 	}},
 	{name: "an excuse lasts for one life", fails: "exited", write: func(r *run) {

@@ -2,6 +2,7 @@ package model
 
 import (
 	"strings"
+	"time"
 
 	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/memo"
@@ -9,6 +10,17 @@ import (
 
 // Leases is the resource by which replicas elect a leader.
 const Leases = "leases.coordination.k8s.io"
+
+// LeaseOf returns how long a Lease lasts, and whether anyone holds it.
+func LeaseOf(record history.Record) (duration time.Duration, isHeld bool) {
+	lease, _ := history.Decode[struct {
+		Spec struct {
+			HolderIdentity       string
+			LeaseDurationSeconds int
+		}
+	}](record.Value)
+	return time.Duration(lease.Spec.LeaseDurationSeconds) * time.Second, lease.Spec.HolderIdentity != ""
+}
 
 // IsBackgroundResource reports whether a Kubernetes resource, such as
 // "events.events.k8s.io", is one whose traffic says nothing of an operator's work.
