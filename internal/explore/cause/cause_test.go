@@ -18,12 +18,12 @@ import (
 )
 
 // act takes one step with writes such as "Secret a: data: x", "-Secret a", or "~Pod p"
-// for the cluster's own. "!" is a fault on the write before it.
+// for the cluster's own. "!" is a fault on the write before it, and "#" differs between runs.
 func act(s *exploretest.Script, writes ...string) {
 	s.Step()
 	last := 0
 	for _, write := range writes {
-		object, fields, _ := strings.Cut(write, ": ")
+		object, fields, _ := strings.Cut(strings.ReplaceAll(write, "#", fmt.Sprintf("f%d0ab", s.Number)), ": ")
 		if write == "!" {
 			s.Fault("crash", last)
 			continue
@@ -44,7 +44,7 @@ func explain(t *testing.T, reference, run []string) cause.Cause {
 	s := exploretest.New(9)
 	act(s, run...)
 	in := s.Input()
-	in.Reference = &base.Reference
+	in.Reference, in.Masks = &base.Reference, base.Reference.Masks
 	declared := append(check.DeclareOne(check.MatchesReference{}, in), check.DeclareOne(check.NoExtraChurn{}, in)...)
 	h := s.History(append(declared, history.Event{End: &history.End{}})...)
 	judged := invariants.Judge(t.Context(), h)
@@ -61,6 +61,10 @@ func TestTheFirstDifferenceIsTracedToItsWrite(t *testing.T) {
 		"a write that is left out": {
 			reference: []string{"Secret a", "Service z", "ConfigMap b"}, run: []string{"Secret a", "!"},
 			first: "Service z is missing", omitted: "create of services z",
+		},
+		"a write that is left out, to a name that varies": {
+			reference: []string{"Secret a", "Service z-#"}, run: []string{"Secret a", "!"},
+			first: "Service z-* is missing", omitted: "create of services z-*",
 		},
 		"a delete that is left out": {
 			reference: []string{"Secret a", "-Secret a"}, run: []string{"Secret a", "!"},

@@ -57,9 +57,10 @@ func (c *Cause) compare(p plan.Plan, whole *trail, found *check.Violation, check
 		return
 	}
 	source := base.Source(round)
-	end := len(source.Rounds) - 1
+	end, example := len(source.Rounds)-1, source.Example
+	example.Masks = base.Reference.Masks // It ran before anyone knew which names vary.
 	x := comparison{
-		ours: newTrail(whole.Run, p.Steps, found.At.Events), theirs: newTrail(source.Example, source.Steps, source.Example.Settled[end].Events),
+		ours: newTrail(whole.Run, p.Steps, found.At.Events), theirs: newTrail(example, source.Steps, example.Settled[end].Events),
 		byEdits: checkName == check.PathIndependent{}.Name() || checkName == check.MatchesFreshInstall{}.Name(),
 	}
 	x.ourLives, x.theirLives = x.ours.lives(base.Reference.Masks), x.theirs.lives(base.Reference.Masks)
@@ -72,7 +73,7 @@ func (c *Cause) compare(p plan.Plan, whole *trail, found *check.Violation, check
 	if x.byEdits || end != round {
 		theirFirst = min(1, end)
 	}
-	rows := x.align(source.Example.Settled[theirFirst].Began)
+	rows := x.align(example.Settled[theirFirst].Began)
 
 	var all []traced
 	for _, d := range found.Differences {
