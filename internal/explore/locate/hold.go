@@ -40,11 +40,9 @@ var errSeen = errors.New("the call has been located")
 
 // Call makes a run that ends at the call. run must arm the hold ahead of the plan's
 // own faults, and keep its logs in dir.
-func Call(ctx context.Context, call cause.Call, dir string, run func(ctx context.Context, hold trial.Fault)) Location {
-	ctx, stop := context.WithCancelCause(ctx)
-	h := &hold{call: call, dir: dir, stop: stop}
-	run(ctx, h)
-	stop(nil)
+func Call(call cause.Call, dir string, run func(hold trial.Fault)) Location {
+	h := &hold{call: call, dir: dir}
+	run(h)
 	h.looking.Wait()
 	return h.seen
 }
@@ -53,7 +51,6 @@ func Call(ctx context.Context, call cause.Call, dir string, run func(ctx context
 type hold struct {
 	call    cause.Call
 	dir     string
-	stop    context.CancelCauseFunc
 	looking sync.WaitGroup
 	seen    Location
 }
@@ -82,7 +79,7 @@ func (h *hold) look(ctx context.Context, s *trial.Stage, trap *toxics.Trap) {
 	if err != nil {
 		return
 	}
-	defer h.stop(errSeen)
+	defer s.Cancel(errSeen)
 	replicas := s.Replicas(h.call.Actor)
 	replica := replicas[slices.IndexFunc(replicas, func(r *trial.Replica) bool { return r.Name() == op.Client })]
 	replica.KeptDown.Store(true)

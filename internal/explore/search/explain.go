@@ -98,7 +98,7 @@ func (w *workload) locateOnce(ctx context.Context, p plan.Plan, call cause.Call)
 	}
 	dir, bound := w.search.scratchDir(), pattern.Bind(p)
 	defer os.RemoveAll(dir)
-	return locate.Call(ctx, call, dir, func(ctx context.Context, hold trial.Fault) {
+	return locate.Call(call, dir, func(hold trial.Fault) {
 		w.search.runner.Run(ctx, trial.Attempt{
 			ID: p.Workload + "/" + p.Patterns() + "/locate", Dir: dir, Plan: p, Faults: append([]trial.Fault{hold}, bound.Faults...),
 			Base: base.Baseline, Oracle: bound.Oracle, Times: w.times, Exclusive: base.exclusive,

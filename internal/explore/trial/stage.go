@@ -31,6 +31,9 @@ type Stage struct {
 	Rounds  []plan.Round
 	// Round is the index of the latest to begin.
 	Round int
+	// Cancel ends the run early. Unlike the end of the caller's context, it leaves
+	// time to reset the control plane for the next.
+	Cancel context.CancelCauseFunc
 
 	attempt  Attempt
 	config   *config.Config

@@ -180,6 +180,7 @@ func (r *Runner) Run(ctx context.Context, a Attempt) Outcome {
 	}
 	s := &Stage{Lab: lab, Times: a.Times, Rounds: plan.Rounds(a.Plan.Steps), attempt: a, config: r.config, lane: lane, differsAt: -1}
 	running, stop := lab.Context(ctx)
+	running, s.Cancel = context.WithCancelCause(running)
 	if r.isolates {
 		err = s.Isolate()
 	}

@@ -18,7 +18,8 @@ import (
 	"github.com/racelab/racelab/internal/store/model"
 )
 
-const resetTimeout = 10 * time.Second
+// resetTimeout is long, since the machine that makes a reset slow makes a start slower.
+const resetTimeout = 30 * time.Second
 
 // reset brings a control plane back to how it started, after an exclusive session.
 // That takes a call for each object that the run made or changed; a new one takes seconds.
