@@ -41,3 +41,13 @@ func TestOnlyACoreServicesAddressIsIgnored(t *testing.T) {
 		NewWithT(t).Expect(run.View(NewMasks(nil)).Items).To(ConsistOf(HaveField("Fields", HaveLen(fields))), key)
 	}
 }
+
+func TestANameThatVariesIsKnownBeforeItsObjectExists(t *testing.T) {
+	for _, namespace := range []string{"", "team/"} {
+		masks := NewMasks(nil)
+		masks.Names = []NameMask{{Identity: Identity{Store: history.Kubernetes, Kind: "Job", Name: namespace + "run-*"}, Except: []string{namespace + "run-base"}}}
+		g, stable := NewWithT(t), newWorld(1).Namer(masks)
+		g.Expect(stable(history.Kubernetes, "run-966ca")).To(Equal("run-*"))
+		g.Expect(stable(history.Kubernetes, "run-base")).To(Equal("run-base"))
+	}
+}

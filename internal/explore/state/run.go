@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -283,8 +284,12 @@ func (r *Run) Namer(masks Masks) Namer {
 		}
 		name = s.replace(name)
 		for _, mask := range masks.Names {
-			if mask.Store == store && mask.matches(name) {
-				return mask.Name
+			namespace := "" // A mask has it, unless it is the run's. A call's name never has.
+			if store == history.Kubernetes {
+				namespace, _ = path.Split(mask.Name)
+			}
+			if mask.Store == store && mask.matches(namespace+name) {
+				return strings.TrimPrefix(mask.Name, namespace)
 			}
 		}
 		return name
