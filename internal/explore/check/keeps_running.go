@@ -67,6 +67,8 @@ type term struct {
 	// due is half of the lease after its last renewal, and isFailing tells that a call has failed since.
 	due       time.Duration
 	isFailing bool
+	// doubtEnds is a lease after a renewal that was overdue: the leader may have given up on it.
+	doubtEnds time.Duration
 }
 
 // after takes in the reply to a call about the lease.
@@ -75,14 +77,19 @@ func (t term) after(e *history.Event) term {
 	for _, record := range e.Return.Records {
 		// A leader that steps down may give the lease up, which is no renewal.
 		if duration, isHeld := model.LeaseOf(record); isHeld && e.Return.Committed {
+			if t.isOverdueAt(e.At) {
+				t.doubtEnds = e.At + duration
+			}
 			t.due, t.isFailing = e.At+duration/2, false
 		}
 	}
 	return t
 }
 
+func (t term) isOverdueAt(now time.Duration) bool { return t.due > 0 && t.isFailing && now >= t.due }
+
 // isLostAt needs no fault: on a busy machine, the API server may answer too late.
-func (t term) isLostAt(now time.Duration) bool { return t.due > 0 && t.isFailing && now >= t.due }
+func (t term) isLostAt(now time.Duration) bool { return t.isOverdueAt(now) || now < t.doubtEnds }
 
 func (k KeepsRunning) judges(process string) bool {
 	if k.Actors == nil {

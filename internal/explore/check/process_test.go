@@ -40,11 +40,19 @@ var keepsRunningTwins = []twins{
 		r.Put(operator, "Lease lock", "spec: {leaseDurationSeconds: 1}")
 		r.Process(operator, history.Exited)
 	}},
-	{name: "a late renewal ends that excuse", fails: "exited", write: func(r *run) {
+	{name: "a renewal in time ends that excuse", fails: "exited", write: func(r *run) {
 		r.Put(operator, "Lease lock", heldLease)
 		r.Call(r.About(operator, "update", "Lease lock"), "context canceled")
 		r.Put(either(r, "operator-2", operator), "Lease lock", heldLease)
 		r.Pass(12 * time.Second)
+		r.Process(operator, history.Exited)
+	}},
+	{name: "an overdue one ends it a lease later", fails: "exited", write: func(r *run) {
+		r.Put(operator, "Lease lock", heldLease)
+		r.Call(r.About(operator, "update", "Lease lock"), "context canceled")
+		r.Pass(12 * time.Second)
+		r.Put(operator, "Lease lock", heldLease)
+		r.Pass(either(r, time.Second, 16*time.Second))
 		r.Process(operator, history.Exited)
 	}},
 	{name: "an excuse lasts for one life", fails: "exited", write: func(r *run) {
