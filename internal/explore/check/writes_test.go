@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/explore/state"
 	"github.com/racelab/racelab/internal/store/model"
 )
@@ -145,6 +146,12 @@ var hotLoopTwins = []twins{
 	}},
 	{name: "a standby asks for the lease", warns: "repeats a call", write: func(r *run) {
 		r.repeats(100*time.Millisecond, 1, func() { r.Call(r.About(operator, "get", either(r, "Lease lock", "Cache demo")), "") })
+	}},
+	{name: "a batch of transactions gets on", warns: "repeats a call", write: func(r *run) {
+		r.repeats(100*time.Millisecond, 1, func() {
+			r.Call(history.Call{Client: operator, Store: history.Postgres, Verb: "begin"}, "")
+			r.Call(history.Call{Client: operator, Store: history.Postgres, Verb: "update", Input: history.ValueOf([]int{either(r, r.Position(), 1)})}, "")
+		})
 	}},
 	{name: "each read follows a change", warns: "repeats a call", write: func(r *run) {
 		r.repeats(100*time.Millisecond, 1, func() {

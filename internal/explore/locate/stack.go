@@ -72,6 +72,8 @@ var (
 		history.Postgres: regexp.MustCompile(`/pgconn\.|/lib/pq\.|/go-pg/pg|/pgdriver\.`),
 		history.Etcd:     regexp.MustCompile(`/etcdserverpb\.\(\*kVClient\)\.`),
 	}
+	// clients take a call from the program. What they call of it in turn, such as a logging transport, wraps every call alike.
+	clients = regexp.MustCompile(`^net/http\.\(\*Client\)\.|^k8s\.io/client-go/rest\.|^database/sql\.ctxDriver|/etcdserverpb\.\(\*kVClient\)\.`)
 	// chores wait for a store too, but for none of the calls that a finding is about.
 	chores = regexp.MustCompile(`client-go/tools/(leaderelection/resourcelock|record|events)\.|WaitForNotification|/lib/pq\.\(\*Listener|\.watchCancel`)
 )
@@ -99,13 +101,23 @@ func Waiting(output, store string) (_ Stack, isGo bool) {
 		if !has(frames, waits) || has(frames, chores) {
 			continue
 		}
-		own := s.own(frames)
+		own := s.own(callers(frames))
 		if found && !slices.Equal(own[:min(len(own), 2)], s.Frames[:min(len(s.Frames), 2)]) {
 			return Stack{InDoubt: true}, true
 		}
 		s.Frames, found = own, true
 	}
 	return s, true
+}
+
+// callers returns the frames above the outermost client's.
+func callers(frames []Frame) []Frame {
+	for i, f := range slices.Backward(frames) {
+		if clients.MatchString(f.name()) {
+			return frames[i+1:]
+		}
+	}
+	return frames
 }
 
 // unquote undoes what a structured log does to a stack.

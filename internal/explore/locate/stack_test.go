@@ -41,7 +41,8 @@ func TestTheProgramsOwnFramesAreToldHoweverItWasBuilt(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
-			s, isGo := Waiting(dump(goroutine("main.main "+c.main+":9"), goroutine(roundTrip, c.library,
+			s, isGo := Waiting(dump(goroutine("main.main "+c.main+":9"), goroutine(roundTrip,
+				"shop/logs.transport.RoundTrip "+c.root+"logs/t.go:7", "net/http.(*Client).do net/http/client.go:1", c.library,
 				"shop/clientset/v1.(*carts).Create "+c.root+"clientset/v1/cart.go:5",
 				"shop/ctl.(*R[...]).ensure.func1 "+c.root+"ctl/r.go:20", "shop/ctl.(*R[...]).ensure "+c.root+"ctl/r.go:18",
 				"shop/ctl.Run "+c.root+"ctl/run.go:3")), history.Kubernetes)
