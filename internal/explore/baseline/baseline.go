@@ -85,6 +85,11 @@ func statesOf(run Run) []*state.Run {
 	return states
 }
 
+// DifferencesAtEnd compares a state with that after the last round.
+func (b *Baseline) DifferencesAtEnd(run *state.Run) []state.Difference {
+	return b.Reference.StateDiff(len(b.Rounds)-1, run.View(b.Reference.Masks))
+}
+
 // Through returns the baseline of the steps up to the end of a round.
 func (b *Baseline) Through(round int) *Baseline {
 	if round == len(b.Rounds)-1 {

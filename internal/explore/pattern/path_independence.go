@@ -5,10 +5,6 @@ import (
 	"reflect"
 	"slices"
 
-	jsonpatch "gopkg.in/evanphx/json-patch.v4"
-	"k8s.io/apimachinery/pkg/util/json"
-
-	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/explore/check"
 	"github.com/racelab/racelab/internal/explore/plan"
 )
@@ -72,16 +68,8 @@ func sameSpec(steps []plan.Step) []plan.Step {
 func undoing(before, after []plan.Step, target plan.Target) (plan.Step, bool) {
 	was, wasErr := plan.Object(before, target)
 	is, isErr := plan.Object(after, target)
-	if wasErr != nil || isErr != nil || reflect.DeepEqual(was.Object, is.Object) || was.GetAPIVersion() != is.GetAPIVersion() {
+	if wasErr != nil || isErr != nil {
 		return plan.Step{}, false
 	}
-	patch, err := jsonpatch.CreateMergePatch(history.ValueOf(is.Object), history.ValueOf(was.Object))
-	return mergeStep(after[len(after)-1], target, patch), err == nil
-}
-
-// mergeStep returns a merge patch that stands where another step does.
-func mergeStep(at plan.Step, target plan.Target, patch []byte) plan.Step {
-	merge := &plan.JSON{}
-	_ = json.Unmarshal(patch, &merge.Value) // It was made from JSON.
-	return plan.Step{Place: at.Place, Patch: &plan.Patch{Target: target, Merge: merge}}
+	return plan.PatchBetween(after[len(after)-1], is, was)
 }

@@ -38,7 +38,7 @@ func (p *Proposals) addEdits(r round, step plan.Step) {
 		if target.APIVersion == "v1" && target.Kind == "Secret" {
 			text = "change " + edit.Path
 		}
-		steps := p.through(r, mergeStep(step, target, edit.Patch), mergeStep(step, target, edit.Undo))
+		steps := p.through(r, plan.MergeStep(step, target, edit.Patch), plan.MergeStep(step, target, edit.Undo))
 		p.addOn(steps, plan.Fault{Step: r.Last() + 1, Object: &target, Edit: text})
 	}
 	p.Coverage = append(p.Coverage, fmt.Sprintf("%d edits of %s cover %d of its %d fields (%d%%)",

@@ -25,7 +25,7 @@ func Problems(entries []*triage.Entry, maxSkipped float64, isShard bool) []strin
 			judged++
 		case e.Reason == trial.ErrBudget.Error():
 			cut++
-		case len(e.Plan.Faults) > 1 || e.Invalid != "" || e.Reason == trial.Refused: // No more was expected of these.
+		case len(e.Plan.Faults) > 1 || e.Invalid != "" || e.Reason == trial.Refused || e.Reason == endsAsMerged: // No more was expected of these.
 		case e.Reason == trial.NeverFired:
 			unfired++
 		default:

@@ -154,6 +154,7 @@ func (w *workload) runEntry(ctx context.Context, e *triage.Entry, waiting func()
 		dir := filepath.Join(w.search.options.Out, e.ID)
 		if e.Outcome = w.run(ctx, trial.Attempt{ID: e.ID, Dir: dir, Plan: e.Plan, Waiting: waiting}, base); e.Run.History != nil {
 			e.Dir = dir
+			w.excuseUnseenSpec(ctx, e, base.Baseline)
 		}
 	}
 }
