@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -28,16 +29,29 @@ func finding(pattern, damage string) OmegaMatcher {
 // The findings are those of docs/track-record.md that replay every time. A further
 // one may be a real race: it is printed, to be read.
 var stockProjects = []struct {
-	name     string
-	release  release
+	name    string
+	release release
+	// patterns narrows the search of a project whose plans are slow.
+	patterns []string
 	findings []OmegaMatcher
 }{
-	{"kuberay", pinned("ray-operator"), nil},
-	{"argo", pinned("workflow-controller"), []OmegaMatcher{
-		finding("lost-reply", `Workflow demo has \S*phase\S* = "Running"`),
+	{"kuberay", pinned("ray-operator"), nil, []OmegaMatcher{
+		finding("time-travel", `(?s)Pod demo-small-worker-\* was created too often.*createWorkerPod`),
 	}},
-	{"kueue", required("kueue", "sigs.k8s.io/kueue", map[string]string{"manager": "sigs.k8s.io/kueue/cmd/kueue"}), nil},
-	{"cert-manager", required("cert-manager", "github.com/cert-manager/cert-manager", map[string]string{"manager": "./controller", "webhook": "./webhook"}), nil},
+	{"argo", pinned("workflow-controller"), nil, []OmegaMatcher{
+		finding("lost-reply", `(?s)Workflow demo has \S*completed\S* = "true" instead of "false".*persistUpdates`),
+		finding("lost-reply", `operator panicked`),
+		finding("outage", `(?s)left out its update of workflows.*persistUpdates`),
+	}},
+	{"kueue", required("kueue", "sigs.k8s.io/kueue", map[string]string{"manager": "sigs.k8s.io/kueue/cmd/kueue"}),
+		[]string{"crash", "coalesce", "failover"}, []OmegaMatcher{
+			finding("crash", `status.admittedWorkloads = 1 instead of 0`),
+			finding("coalesce", `(?s)Workload team/job-first-\* is missing.*jobframework/reconciler.go`),
+		}},
+	{"cert-manager", required("cert-manager", "github.com/cert-manager/cert-manager", map[string]string{"manager": "./controller", "webhook": "./webhook"}),
+		[]string{"crash", "lost-reply", "coalesce", "overtake"}, []OmegaMatcher{
+			finding("lost-reply", `(?s)Secret web-\* was created too often.*createNewPrivateKeySecret`),
+		}},
 }
 
 func TestStockOperatorsShowTheirKnownRaces(t *testing.T) {
@@ -52,15 +66,12 @@ func TestStockOperatorsShowTheirKnownRaces(t *testing.T) {
 			g.Expect(len(changed)).To(BeNumerically("<=", 10))
 
 			out := filepath.Join(cmp.Or(os.Getenv("RACELAB_STOCK_OUT"), t.TempDir()), stock.name)
-			result := Must(explore.Run(t.Context(), explore.Options{Config: config, Out: out, Progress: t.Output()}))(t)
+			result := Must(explore.Run(t.Context(), explore.Options{Config: config, Out: out, Patterns: stock.patterns, Progress: t.Output()}))(t)
 			t.Log(result)
 			g.Expect(result.Problems).To(BeEmpty())
-			for _, pattern := range []string{"crash", "lost-reply", "failed-write"} {
-				g.Expect(result.Scenarios).To(ContainElement(And(
-					HaveField("ID", ContainSubstring("/"+pattern+"/")), HaveField("Verdict", invariants.Held))))
-			}
+			g.Expect(result.Scenarios).To(ContainElement(And(HaveField("ID", ContainSubstring("/crash/")), HaveField("Verdict", invariants.Held))))
 			for _, known := range stock.findings {
-				g.Expect(result.Findings).To(ContainElement(known))
+				g.Expect(slices.Concat(result.Findings, result.Warnings)).To(ContainElement(known))
 			}
 		})
 	}

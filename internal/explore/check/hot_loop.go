@@ -78,8 +78,9 @@ func (l HotLoop) ofCalls(h *history.History) *Violation {
 	repeats, asked := map[call][]*history.Event{}, map[string]bool{}
 	for _, e := range h.Events {
 		// A step that is taken again gives a service cause to call again.
-		if e.Change != nil || e.Call != nil && e.Call.Client == traffic.User || e.Shown != nil && l.Actors.IsWork(*h.Events[e.Shown.Call].Call) {
+		if e.Change != nil || e.Process != nil || e.Call != nil && e.Call.Client == traffic.User || e.Shown != nil && l.Actors.IsWork(*h.Events[e.Shown.Call].Call) {
 			clear(repeats)
+			clear(asked)
 		}
 		if e.Call == nil || !l.Actors.IsWork(*e.Call) {
 			continue

@@ -73,10 +73,10 @@ type term struct {
 
 // after takes in the reply to a call about the lease.
 func (t term) after(e *history.Event) term {
-	t.began, t.isFailing = t.began || e.Return.Committed, t.isFailing || e.Return.Outcome != history.OK
+	t.began, t.isFailing = t.began || e.Return.Committed, t.isFailing || e.Return.Lost || e.Return.Outcome != history.OK
 	for _, record := range e.Return.Records {
 		// A leader that steps down may give the lease up, which is no renewal.
-		if duration, isHeld := model.LeaseOf(record); isHeld && e.Return.Committed {
+		if duration, isHeld := model.LeaseOf(record); isHeld && e.Return.Committed && !e.Return.Lost {
 			if t.isOverdueAt(e.At) {
 				t.doubtEnds = e.At + duration
 			}

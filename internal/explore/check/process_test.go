@@ -55,6 +55,13 @@ var keepsRunningTwins = []twins{
 		r.Pass(either(r, time.Second, 16*time.Second))
 		r.Process(operator, history.Exited)
 	}},
+	{name: "a renewal counts only if its reply arrives", fails: "exited", write: func(r *run) {
+		r.Put(operator, "Lease lock", heldLease)
+		renewal := r.Begin(r.About(operator, "update", "Lease lock"))
+		r.Add(history.Event{Return: &history.Return{Call: renewal, Outcome: history.OK, Committed: true, Lost: either(r, true, false)}})
+		r.Pass(12 * time.Second)
+		r.Process(operator, history.Exited)
+	}},
 	{name: "an excuse lasts for one life", fails: "exited", write: func(r *run) {
 		r.Put(operator, "Lease lock", "")
 		r.Fault("pause", 0, operator)

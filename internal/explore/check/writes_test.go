@@ -148,10 +148,15 @@ var hotLoopTwins = []twins{
 		r.repeats(100*time.Millisecond, 1, func() { r.Call(r.About(operator, "get", either(r, "Lease lock", "Cache demo")), "") })
 	}},
 	{name: "a batch of transactions gets on", warns: "repeats a call", write: func(r *run) {
-		r.repeats(100*time.Millisecond, 1, func() {
-			r.Call(history.Call{Client: operator, Store: history.Postgres, Verb: "begin"}, "")
-			r.Call(history.Call{Client: operator, Store: history.Postgres, Verb: "update", Input: history.ValueOf([]int{either(r, r.Position(), 1)})}, "")
-		})
+		for range 2 {
+			r.Process(operator, history.Started)
+			version := 0
+			r.repeats(100*time.Millisecond, 1, func() {
+				version += either(r, 1, 0)
+				r.Call(history.Call{Client: operator, Store: history.Postgres, Verb: "begin"}, "")
+				r.Call(history.Call{Client: operator, Store: history.Postgres, Verb: "update", Input: history.ValueOf([]int{version})}, "")
+			})
+		}
 	}},
 	{name: "each read follows a change", warns: "repeats a call", write: func(r *run) {
 		r.repeats(100*time.Millisecond, 1, func() {
