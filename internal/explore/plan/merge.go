@@ -26,8 +26,6 @@ func Merged(steps []Step, first int) (merged []Step, creates, ok bool) {
 	is, isErr := Object(steps[:first+1], target)
 	var both []Step
 	switch {
-	case wasErr == nil && isErr != nil: // A finalizer gets to see the edit.
-		return nil, false, false
 	case one.Apply != nil:
 		one.Apply = slices.DeleteFunc(slices.Clone(one.Apply), func(o manifests.Object) bool { return TargetOf(o).Same(target) })
 		if isErr == nil {
@@ -36,10 +34,13 @@ func Merged(steps []Step, first int) (merged []Step, creates, ok bool) {
 		if len(one.Apply) > 0 {
 			both = []Step{one}
 		}
-	default:
+	case isErr == nil:
 		if step, differs := PatchBetween(one, was, is); differs {
 			both = []Step{step}
 		}
+	}
+	if wasErr == nil && isErr != nil {
+		both = append(both, steps[first])
 	}
 	return slices.Concat(steps[:first-1], both, steps[first+1:]), wasErr != nil, true
 }

@@ -20,7 +20,7 @@ func TestTwoStepsMergeOnlyIfTheFirstMayGoUnseen(t *testing.T) {
 		"a creation and an edit":    {[]string{ApplyDemo, ResizeDemo, ApplyToken}, 1, "[apply Cache demo apply Secret token] true true"},
 		"a creation and a deletion": {[]string{ApplyToken, ApplyDemo, DeleteDemo}, 2, "[apply Secret token] true true"},
 		"two edits":                 {[]string{ApplyDemo, ResizeDemo, grow}, 2, `[apply Cache demo patch Cache demo with {"spec":{"size":3}}] false true`},
-		"an edit and a deletion":    {[]string{ApplyDemo, ResizeDemo, DeleteDemo}, 2, "[] false false"},
+		"an edit and a deletion":    {[]string{ApplyDemo, ResizeDemo, DeleteDemo}, 2, "[apply Cache demo delete Cache demo] false true"},
 		"a replacement":             {[]string{ApplyToken, ApplyDemo, DeleteDemo, ApplyDemo}, 3, "[] false false"},
 		"two objects":               {[]string{ApplyDemo, ApplyToken}, 1, "[] false false"},
 		"the last step":             {[]string{ApplyDemo}, 1, "[] false false"},

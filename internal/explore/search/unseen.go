@@ -40,6 +40,10 @@ func (w *workload) endsAsMerged(ctx context.Context, e *triage.Entry, base *base
 	if !ok {
 		return false
 	}
+	deletes := steps[first].Delete != nil
+	if deletes && !creates && base.Traces[plan.RoundOf(base.Rounds, first+1)].Finalized { // A finalizer gets to see the edit.
+		return false
+	}
 	of := func(steps []plan.Step) *baseline.Baseline {
 		if len(steps) == 0 {
 			return w.base.Through(0)
@@ -50,7 +54,7 @@ func (w *workload) endsAsMerged(ctx context.Context, e *triage.Entry, base *base
 	differences := base.Through(e.DiffersAt).DifferencesAtEnd(ended)
 	if other := of(merged); len(differences) == 0 || other == nil || len(other.DifferencesAtEnd(ended)) > 0 {
 		return false
-	} else if creates {
+	} else if creates || deletes {
 		return true
 	}
 	// A flaw may show for one large edit too. So only what depends on the path without a fault may differ.
