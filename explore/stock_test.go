@@ -38,7 +38,7 @@ var stockProjects = []struct {
 	{"kuberay", pinned("ray-operator"), nil, []OmegaMatcher{
 		finding("time-travel", `(?s)Pod demo-small-worker-\* was created too often.*createWorkerPod`),
 	}},
-	{"argo", pinned("workflow-controller"), nil, []OmegaMatcher{
+	{"argo", pinned("workflow-controller"), []string{"crash", "lost-reply", "outage"}, []OmegaMatcher{
 		finding("lost-reply", `(?s)Workflow demo has \S*completed\S* = "true" instead of "false".*persistUpdates`),
 		finding("lost-reply", `operator panicked`),
 		finding("outage", `(?s)left out its update of workflows.*persistUpdates`),
@@ -49,10 +49,13 @@ var stockProjects = []struct {
 			finding("coalesce", `(?s)Workload team/job-first-\* is missing.*jobframework/reconciler.go`),
 		}},
 	{"cert-manager", required("cert-manager", "github.com/cert-manager/cert-manager", map[string]string{"manager": "./controller", "webhook": "./webhook"}),
-		[]string{"crash", "lost-reply", "coalesce", "overtake"}, []OmegaMatcher{
-			finding("lost-reply", `(?s)Secret web-\* was created too often.*createNewPrivateKeySecret`),
+		[]string{"crash", "stale-cache", "coalesce"}, []OmegaMatcher{
+			finding("stale-cache", `(?s)Secret web-\* was created too often.*createNewPrivateKeySecret`),
 		}},
 }
+
+// falseAlarms match a lost lease, a revision counter, a migration and a logging transport.
+const falseAlarms = `exited by itself|status\.revision|hot-loop|RoundTrip`
 
 func TestStockOperatorsShowTheirKnownRaces(t *testing.T) {
 	for _, stock := range stockProjects {
@@ -70,9 +73,11 @@ func TestStockOperatorsShowTheirKnownRaces(t *testing.T) {
 			t.Log(result)
 			g.Expect(result.Problems).To(BeEmpty())
 			g.Expect(result.Scenarios).To(ContainElement(And(HaveField("ID", ContainSubstring("/crash/")), HaveField("Verdict", invariants.Held))))
+			found := slices.Concat(result.Findings, result.Warnings)
 			for _, known := range stock.findings {
-				g.Expect(slices.Concat(result.Findings, result.Warnings)).To(ContainElement(known))
+				g.Expect(found).To(ContainElement(known))
 			}
+			g.Expect(found).NotTo(ContainElement(HaveField("String()", MatchRegexp(falseAlarms))))
 		})
 	}
 }
