@@ -75,7 +75,11 @@ func (l HotLoop) ofWrites(h *history.History) *Violation {
 
 func (l HotLoop) ofCalls(h *history.History) *Violation {
 	type call struct{ client, store, verb, key, subresource, statement string }
-	repeats, asked := map[call][]*history.Event{}, map[string]bool{}
+	type query struct {
+		call
+		arguments string
+	}
+	repeats, asked := map[call][]*history.Event{}, map[query]bool{}
 	for _, e := range h.Events {
 		// A step that is taken again gives a service cause to call again.
 		if e.Change != nil || e.Process != nil || e.Call != nil && e.Call.Client == traffic.User || e.Shown != nil && l.Actors.IsWork(*h.Events[e.Shown.Call].Call) {
@@ -87,8 +91,8 @@ func (l HotLoop) ofCalls(h *history.History) *Violation {
 		}
 		r := call{e.Call.Client, e.Call.Store, e.Call.Verb, e.Call.Key, e.Call.Subresource, e.Call.Statement}
 		// A batch, such as a migration, repeats its begin and commit while it gets on.
-		if query := fmt.Sprint(r, e.Call.Input); e.Call.Store == history.Postgres && !asked[query] {
-			asked[query] = true
+		if r.store == history.Postgres && !asked[query{r, string(e.Call.Input)}] {
+			asked[query{r, string(e.Call.Input)}] = true
 			maps.DeleteFunc(repeats, func(other call, _ []*history.Event) bool { return other.client == r.client && other.store == r.store })
 		}
 		calls := repeats[r]
