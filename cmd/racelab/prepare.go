@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -40,6 +42,9 @@ changes whenever the servers' releases or platform do, for a CI cache.`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx := cmd.Context()
+			if !cmd.Flags().Changed("runtime") {
+				runtime = cmp.Or(os.Getenv("RACELAB_RUNTIME"), runtime)
+			}
 			wanted := scenarioNeeds(extended)
 			if file != "" {
 				c, err := config.Outline(file)
@@ -70,7 +75,7 @@ changes whenever the servers' releases or platform do, for a CI cache.`,
 			return nil
 		},
 	}
-	cmd.Flags().StringVar(&runtime, "runtime", runner.Auto, "the runtime to prepare for: auto, docker or process")
+	cmd.Flags().StringVar(&runtime, "runtime", runner.Auto, "the runtime to prepare for: auto, docker or process; RACELAB_RUNTIME sets it too")
 	cmd.Flags().StringVarP(&file, "file", "f", "", "get what this racelab.yaml needs instead")
 	cmd.Flags().BoolVar(&extended, "extended", false, "also get what the extended scenarios need")
 	cmd.Flags().BoolVar(&keyOnly, "key", false, "print the key, and get nothing")

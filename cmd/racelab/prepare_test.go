@@ -55,3 +55,10 @@ func TestPrepareDownloadsWhatTheUserHasNotNamed(t *testing.T) {
 	g.Expect(invoke(t, args...)).To(Equal(key))
 	g.Expect(requests.Load()).To(BeZero())
 }
+
+func TestPrepareTakesTheRuntimeFromTheEnvironment(t *testing.T) {
+	g := NewWithT(t)
+	t.Setenv("RACELAB_RUNTIME", "podman")
+	g.Expect(invoke(t, "prepare", "--key")).To(And(HaveField("Status", exitUndecided), HaveField("Stderr", ContainSubstring("podman"))))
+	g.Expect(invoke(t, "prepare", "--key", "--runtime=process")).To(HaveField("Status", exitPassed))
+}
