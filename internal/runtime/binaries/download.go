@@ -14,6 +14,8 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+
+	"github.com/google/renameio/v2"
 )
 
 // errMismatch stops a run, where any other failure of a download may lead to a
@@ -132,15 +134,15 @@ func install(content io.Reader, binary string) error {
 		return err
 	}
 	defer os.RemoveAll(work)
-	file, err := os.CreateTemp(work, "")
+	file, err := renameio.NewPendingFile(binary, renameio.WithTempDir(work), renameio.WithStaticPermissions(0o755))
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(file, content)
-	if err := errors.Join(err, file.Chmod(0o755), file.Close()); err != nil {
+	defer file.Cleanup() //nolint:errcheck // The work folder goes anyway.
+	if _, err := io.Copy(file, content); err != nil {
 		return err
 	}
-	if err := os.Rename(file.Name(), binary); err != nil {
+	if err := file.CloseAtomicallyReplace(); err != nil {
 		return err
 	}
 	return writeChecksum(binary)
