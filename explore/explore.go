@@ -37,7 +37,7 @@ type Options struct {
 	Runtime string
 	// Kubeconfig names an existing cluster to use instead of racelab's own.
 	Kubeconfig string
-	// Workloads and Patterns, if set, narrow those of the config.
+	// Workloads, if set, picks some of the config's. Patterns, if set, replaces its list.
 	Workloads, Patterns []string
 	// Shard, from 1 to Shards, picks a share of the plans.
 	Shard, Shards int

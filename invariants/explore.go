@@ -10,7 +10,7 @@ import (
 // Always holds if a CEL condition is true after every change to the stores. A
 // state in which it reads a missing field is passed over, but a field that never
 // existed leaves it undecided. The variables are objects, object (by kind and
-// name), rows (by table) and keys.
+// name), rows (by table), keys and services.
 type Always struct {
 	Title string `json:"title,omitempty"`
 	CEL   string `json:"cel"`

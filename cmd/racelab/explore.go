@@ -51,7 +51,7 @@ func addLabFlags(cmd *cobra.Command, options *explore.Options, out string) {
 	flags.StringVar(&options.Runtime, "runtime", "", "where the servers run: auto, docker or process (default: RACELAB_RUNTIME, or auto)")
 	flags.StringVar(&options.Kubeconfig, "kubeconfig", "", "use the existing cluster in this `file` instead of starting one")
 	flags.BoolVar(&options.Strict, "strict", false, "exit 1 for a warning too")
-	flags.IntVar(&options.Lanes, "lanes", 0, "how many plans run at once (default: six for each core)")
+	flags.IntVar(&options.Lanes, "lanes", 0, "how many plans run at once (default: six for each core, up to 24)")
 }
 
 func parseShard(text string) (shard, shards int, err error) {
