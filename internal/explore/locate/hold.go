@@ -16,6 +16,7 @@ import (
 	"github.com/racelab/racelab/internal/explore/cause"
 	"github.com/racelab/racelab/internal/explore/plan"
 	"github.com/racelab/racelab/internal/explore/trial"
+	"github.com/racelab/racelab/internal/shorten"
 	"github.com/racelab/racelab/toxics"
 )
 
@@ -141,7 +142,7 @@ func lastLines(h *history.History, log string) []string {
 	lines := strings.Split(h.LogRedactor()(history.RedactText(strings.ToValidUTF8(log, "\ufffd"))), "\n")
 	lines = lines[max(0, len(lines)-logLines):]
 	for i, line := range lines {
-		lines[i] = clip(line, 300)
+		lines[i] = shorten.Text(line, 300)
 	}
 	return lines
 }

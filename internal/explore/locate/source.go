@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/shorten"
 	"github.com/racelab/racelab/reports"
 )
 
@@ -48,7 +49,7 @@ var generatedHeader = regexp.MustCompile(`(?m)^// Code generated .* DO NOT EDIT\
 // find looks for the longest end of the frame's path, from dir and each folder above
 // it. The text is empty if the file is not at hand.
 func find(f Frame, main, dir string) (_ reports.Source, text string) {
-	source := reports.Source{File: shorten(f.File, main), Line: f.Line, Function: f.Function}
+	source := reports.Source{File: pathInModule(f.File, main), Line: f.Line, Function: f.Function}
 	parts := strings.Split(strings.TrimPrefix(f.File, "/"), "/")
 	for i := range parts {
 		tail := path.Join(parts[i:]...)
@@ -85,8 +86,8 @@ func read(file string, f Frame) string {
 	return string(data)
 }
 
-// shorten guesses a file's path in its module, from the part that it shares with the main function's.
-func shorten(file, main string) string {
+// pathInModule guesses a file's path in its module, from the part that it shares with the main function's.
+func pathInModule(file, main string) string {
 	if module := versioned.FindString(file); module != "" {
 		return strings.TrimPrefix(file, module)
 	}
@@ -122,14 +123,7 @@ func excerpt(text string, line int) []reports.SourceLine {
 	var shown []reports.SourceLine
 	for n := max(1, line-linesBefore); n <= min(len(lines), line+linesAfter); n++ {
 		text := strings.ReplaceAll(strings.TrimRight(lines[n-1], "\r"), "\t", "    ")
-		shown = append(shown, reports.SourceLine{Number: n, Text: clip(history.RedactText(text), 160)})
+		shown = append(shown, reports.SourceLine{Number: n, Text: shorten.Text(history.RedactText(text), 160)})
 	}
 	return shown
-}
-
-func clip(text string, most int) string {
-	if runes := []rune(text); len(runes) > most {
-		return string(runes[:most]) + "…"
-	}
-	return text
 }
