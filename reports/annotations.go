@@ -5,6 +5,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/racelab/racelab/internal/shorten"
 	"github.com/racelab/racelab/internal/terminal"
 )
 
@@ -29,6 +30,6 @@ func Annotate(w io.Writer, results Results) {
 			where = fmt.Sprintf("file=%s,line=%d,", escape(propertyEscaper, file), line)
 		}
 		fmt.Fprintf(w, "::%s %stitle=%s::%s\n", command, where, escape(propertyEscaper, "racelab "+f.Check+" "+f.ID),
-			escape(messageEscaper, clip(f.message(), maxDetailRunes)))
+			escape(messageEscaper, shorten.Text(f.message(), maxDetailRunes)))
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/shorten"
 	"github.com/racelab/racelab/invariants"
 )
 
@@ -176,7 +177,7 @@ func (d *diagram) drawUserStep(op history.Operation, ended bool) row {
 	r := row{Kind: markRow, from: op.Client, to: op.Client, Label: op.Verb, Text: describeUserStep(op.Call)}
 	switch failed := op.Result.Outcome != history.OK || op.Result.Error != ""; {
 	case ended && failed:
-		r.Label, r.Text = op.Verb+" fails", r.Text+" → "+strings.TrimSuffix("failed: "+clip(op.Result.Error, 200), ": ")
+		r.Label, r.Text = op.Verb+" fails", r.Text+" → "+strings.TrimSuffix("failed: "+shorten.Text(op.Result.Error, 200), ": ")
 	case ended:
 		r.Text += " → done"
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/findingid"
+	"github.com/racelab/racelab/internal/shorten"
 	"github.com/racelab/racelab/invariants"
 )
 
@@ -191,7 +192,7 @@ func (r Results) spokenBy(s Scenario) *Finding {
 
 // details gives the evidence of the first plan, and names the others.
 func (f Finding) details(scenarios []Scenario) string {
-	lines := []string{"check: " + f.Check, "plans: " + few(f.Scenarios)}
+	lines := []string{"check: " + f.Check, "plans: " + shorten.List(f.Scenarios, 5)}
 	if f.Known != nil {
 		lines = append(lines, "known: "+f.Known.Reason)
 	}

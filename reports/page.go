@@ -15,6 +15,7 @@ import (
 
 	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/output"
+	"github.com/racelab/racelab/internal/shorten"
 	"github.com/racelab/racelab/invariants"
 )
 
@@ -116,7 +117,7 @@ func (s Scenario) sentence() string {
 
 // shortReason fits a heading. A whole reason may end in a log.
 func (s Scenario) shortReason() string {
-	return clip(strings.Join(strings.Fields(s.Reason), " "), 200)
+	return shorten.Text(strings.Join(strings.Fields(s.Reason), " "), 200)
 }
 
 // longReason is the reason, if the sentence has only a part of it.

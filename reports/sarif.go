@@ -6,6 +6,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/racelab/racelab/internal/shorten"
 )
 
 // These are the parts of SARIF 2.1.0 that code scanning reads.
@@ -114,5 +116,5 @@ func (f Finding) place() (file string, line int) {
 
 // message is the finding as a code host shows it, beside the source.
 func (f Finding) message() string {
-	return strings.TrimSpace(f.Summary+"\n"+f.Story.String()) + "\nid: " + f.ID + "; plans: " + few(f.Scenarios)
+	return strings.TrimSpace(f.Summary+"\n"+f.Story.String()) + "\nid: " + f.ID + "; plans: " + shorten.List(f.Scenarios, 5)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/racelab/racelab/internal/shorten"
 	"github.com/racelab/racelab/internal/terminal"
 )
 
@@ -40,8 +41,8 @@ func markdown(results Results) string {
 	fmt.Fprintf(&out, "\n## racelab\n\n%s (%s)\n", results.totals(), escapeMarkdown(results.runtimeAndSeed()))
 	block := func(heading, details string) {
 		// An indented block has no fence that its text could close.
-		details = terminal.Printable(clip(details, maxDetailRunes))
-		fmt.Fprintf(&out, "\n### %s\n\n    %s\n", escapeMarkdown(clip(heading, maxHeadingRunes)), strings.ReplaceAll(details, "\n", "\n    "))
+		details = terminal.Printable(shorten.Text(details, maxDetailRunes))
+		fmt.Fprintf(&out, "\n### %s\n\n    %s\n", escapeMarkdown(shorten.Text(heading, maxHeadingRunes)), strings.ReplaceAll(details, "\n", "\n    "))
 	}
 	findings, unexplained := results.Findings[:min(len(results.Findings), maxSummarized)], results.unexplained()
 	for _, f := range findings {

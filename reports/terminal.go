@@ -7,6 +7,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/racelab/racelab/internal/shorten"
 	"github.com/racelab/racelab/internal/terminal"
 	"github.com/racelab/racelab/invariants"
 )
@@ -49,7 +50,7 @@ func Print(w io.Writer, results Results) {
 		}
 	}
 	for _, reason := range reasons {
-		fmt.Fprintf(&out, "\n%s: %s\n", few(alike[reason]), reason)
+		fmt.Fprintf(&out, "\n%s: %s\n", shorten.List(alike[reason], 5), reason)
 	}
 	for _, f := range errorsFirst(results.Findings) {
 		block(f.heading(), f.details(scenarios))

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/shorten"
 )
 
 // The clients that explore adds to a history.
@@ -32,19 +33,10 @@ func describeUserStep(call *history.Call) string {
 	if what == "" {
 		return "the user takes a step: " + call.Verb
 	}
-	return "the user " + userSteps[call.Verb] + " " + clip(what, 160)
+	return "the user " + userSteps[call.Verb] + " " + shorten.Text(what, 160)
 }
 
 func faultText(plan *history.Fault) string { return cmp.Or(plan.Text, plan.Kind) }
-
-// few names the first of many ids.
-func few(ids []string) string {
-	const named = 5
-	if len(ids) > named+1 {
-		return fmt.Sprintf("%s and %d more", strings.Join(ids[:named], ", "), len(ids)-named)
-	}
-	return strings.Join(ids, ", ")
-}
 
 func count(n int, noun string) string {
 	if n == 1 {
@@ -53,26 +45,16 @@ func count(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// clip shortens text to about limit characters.
-func clip(text string, limit int) string {
-	for i := range text {
-		if limit--; limit < 0 {
-			return text[:i] + "…"
-		}
-	}
-	return text
-}
-
 // shortKey keeps the end of a key, which tells keys apart.
 func shortKey(key string) string {
 	parts := strings.Split(strings.TrimSuffix(key, "/"), "/")
 	if len(key) <= 24 || len(parts) < 2 {
-		return clip(key, 32)
+		return shorten.Text(key, 32)
 	}
 	if strings.HasSuffix(key, "/") {
-		return "…/" + clip(strings.Join(parts[len(parts)-2:], "/"), 32) + "/"
+		return "…/" + shorten.Text(strings.Join(parts[len(parts)-2:], "/"), 32) + "/"
 	}
-	return "…/" + clip(parts[len(parts)-1], 32)
+	return "…/" + shorten.Text(parts[len(parts)-1], 32)
 }
 
 func shortCall(call *history.Call) string {
@@ -80,16 +62,16 @@ func shortCall(call *history.Call) string {
 	if call.Prefix && call.Kind != "" {
 		target = call.Kind
 	}
-	return strings.TrimSpace(call.Verb + " " + clip(target, 40))
+	return strings.TrimSpace(call.Verb + " " + shorten.Text(target, 40))
 }
 
 func describeCall(call *history.Call) string {
-	text := clip(call.String(), 200)
+	text := shorten.Text(call.String(), 200)
 	switch {
 	case call.Statement != "":
-		text += " (" + clip(strings.Join(strings.Fields(call.Statement), " "), 120) + ")"
+		text += " (" + shorten.Text(strings.Join(strings.Fields(call.Statement), " "), 120) + ")"
 	case len(call.Input) > 0 && (call.Store == "" || call.Verb == "patch" && len(call.Input) <= 120):
-		text += " " + clip(call.Input.String(), 120)
+		text += " " + shorten.Text(call.Input.String(), 120)
 	case call.MayBeStale:
 		text += " (old data allowed)"
 	case call.Commits && call.Revision != 0:
@@ -118,13 +100,13 @@ func describeResult(op history.Operation) string {
 	text := string(result.Outcome)
 	switch {
 	case result.Error != "" && result.Outcome == history.OK:
-		return "no effect: " + clip(result.Error, 160)
+		return "no effect: " + shorten.Text(result.Error, 160)
 	case result.Error != "":
-		text += ": " + clip(result.Error, 110)
+		text += ": " + shorten.Text(result.Error, 110)
 	case result.Committed:
 		text = "committed"
 	case len(result.Output) > len("{}"):
-		text = clip(result.Output.String(), 120)
+		text = shorten.Text(result.Output.String(), 120)
 	case op.Store != "" && !op.Commits && op.Verb != "watch":
 		text = count(len(result.Records), "item")
 	}
@@ -161,7 +143,7 @@ func describeRecord(record history.Record) string {
 func describeProcess(p *history.Process) string {
 	text := p.Name + " " + string(p.State)
 	if first, _, _ := strings.Cut(strings.TrimSpace(p.Log), "\n"); p.State == history.Panicked && first != "" {
-		return text + ": " + clip(first, 200)
+		return text + ": " + shorten.Text(first, 200)
 	}
 	if p.State == history.Exited {
 		text += fmt.Sprintf(" with status %d", p.Status)

@@ -85,6 +85,9 @@ func statesOf(run Run) []*state.Run {
 	return states
 }
 
+// End returns the state of one of the runs after the last round.
+func (b *Baseline) End() *state.Run { return b.states[len(b.states)-1][0] }
+
 // DifferencesAtEnd compares a state with that after the last round.
 func (b *Baseline) DifferencesAtEnd(run *state.Run) []state.Difference {
 	return b.Reference.StateDiff(len(b.Rounds)-1, run.View(b.Reference.Masks))

@@ -147,7 +147,7 @@ func (w *workload) baselineOf(ctx context.Context, p plan.Plan, probes bool) lea
 		return learnt{Baseline: w.base.Through(round), exclusive: w.exclusive}
 	}
 	once, _ := w.others.LoadOrStore(fmt.Sprint(plan.Key(p.Steps), p.Partial), sync.OnceValue(func() learnt {
-		a := trial.Attempt{ID: p.Workload + "/" + plan.Reference, Dir: w.search.scratchDir(), Plan: p, Times: w.times, Exclusive: w.exclusive, Probes: probes}
+		a := trial.Attempt{ID: p.Workload + "/" + plan.Reference, Dir: w.search.scratchDir(), Plan: p, Times: w.times, Exclusive: w.exclusive, Probes: probes, Urgent: true}
 		return w.search.learn(ctx, a, ownRuns, w.base.Reference.Masks)
 	}))
 	learn, _ := once.(func() learnt)

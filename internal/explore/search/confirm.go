@@ -55,19 +55,25 @@ func (w *workload) confirm(ctx context.Context, e *triage.Entry, damages []triag
 		}
 		c.Lock()
 		if !c.steady && c.tries < maxTries && isBelieved() {
-			if c.tries++; e.Reproduced.Runs == 0 {
-				w.confirmNow(ctx, e, damages)
+			announced := false
+			announce := func() {
+				if controlled.Wait(); isBelieved() {
+					announced = w.search.announce(e, damage)
+				}
+			}
+			if c.tries++; e.Reproduced.Runs > 0 {
+				announce()
+			} else if isShrunk := w.confirmNow(ctx, e, damages, announce); isShrunk && announced {
+				w.search.options.Confirmed(triage.Finding{Damage: damage, Entries: []*triage.Entry{e}})
 			}
 			c.steady = e.Reproduced.Hits == triage.Replays
-			if controlled.Wait(); isBelieved() {
-				w.search.announce(e, damage)
-			}
 		}
 		c.Unlock()
 	}
 }
 
-func (w *workload) confirmNow(ctx context.Context, e *triage.Entry, damages []triage.Damage) {
+// confirmNow calls replayed as soon as the entry's own plan has been, and its lines are known.
+func (w *workload) confirmNow(ctx context.Context, e *triage.Entry, damages []triage.Damage, replayed func()) (isShrunk bool) {
 	w.search.progress.say("%s: replaying and shrinking", e.ID)
 	var beside sync.WaitGroup
 	found := *e
@@ -80,15 +86,20 @@ func (w *workload) confirmNow(ctx context.Context, e *triage.Entry, damages []tr
 	confirmer := triage.Confirmer{Want: damages, Hurry: !w.search.hasTimeFor(8 * w.times.Deadline), Run: func(ctx context.Context, p plan.Plan) triage.Run {
 		base, _ := w.baselineFor(ctx, p, probes)
 		dir := w.search.scratchDir()
-		return triage.Run{Outcome: w.run(ctx, trial.Attempt{ID: e.ID, Dir: dir, Plan: p}, base), Dir: dir}
+		return triage.Run{Outcome: w.run(ctx, trial.Attempt{ID: e.ID, Dir: dir, Plan: p, Urgent: true}, base), Dir: dir}
 	}}
-	err := confirmer.Confirm(ctx, e)
-	switch beside.Wait(); {
-	case err != nil:
+	confirmer.Replayed = func() {
+		beside.Wait()
+		replayed()
+	}
+	if err := confirmer.Confirm(ctx, e); err != nil {
 		e.Dir, e.Judgement = "", invariants.Judgement{Verdict: invariants.Error, Reason: err.Error()}
-	case e.Run.History != found.Run.History: // The story must be that of the history that is kept.
+		return false
+	}
+	if isShrunk = e.Run.History != found.Run.History; isShrunk { // The story must be that of the history that is kept.
 		for damage, x := range e.Explanations {
 			x.Cause = w.causeOf(ctx, e, e.Pinned, damage)
 		}
 	}
+	return isShrunk
 }

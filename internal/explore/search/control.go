@@ -41,7 +41,7 @@ func (w *workload) control(ctx context.Context, base *baseline.Baseline) trial.O
 	once, _ := w.controls.LoadOrStore(plan.Key(base.Steps), sync.OnceValue(func() trial.Outcome {
 		p := plan.Plan{Workload: w.whole.Workload, Steps: base.Steps, Partial: true}
 		exclusive := w.exclusive || len(base.Steps) > 0 && w.baselineOf(ctx, p, false).exclusive
-		return w.run(ctx, trial.Attempt{ID: p.Workload + "/reference/control", Dir: w.search.scratchDir(), Plan: p, Control: true}, learnt{Baseline: base, exclusive: exclusive})
+		return w.run(ctx, trial.Attempt{ID: p.Workload + "/reference/control", Dir: w.search.scratchDir(), Plan: p, Control: true, Urgent: true}, learnt{Baseline: base, exclusive: exclusive})
 	}))
 	run, _ := once.(func() trial.Outcome)
 	return run()
@@ -87,7 +87,7 @@ func (w *workload) awaitBackOff(ctx context.Context, e *triage.Entry, base learn
 		return
 	}
 	once, _ := w.controls.LoadOrStore(e.ID, sync.OnceValue(func() trial.Outcome {
-		return w.run(ctx, trial.Attempt{ID: e.ID, Dir: w.search.scratchDir(), Plan: e.Plan, Times: w.times.WithDeadline(3 * deadline)}, base)
+		return w.run(ctx, trial.Attempt{ID: e.ID, Dir: w.search.scratchDir(), Plan: e.Plan, Times: w.times.WithDeadline(3 * deadline), Urgent: true}, base)
 	}))
 	run, _ := once.(func() trial.Outcome)
 	if late := run(); late.Verdict == invariants.Held && late.DiffersAt < 0 && late.BackOff > deadline*4/5 {
@@ -110,10 +110,15 @@ func (w *workload) takeBack(ctx context.Context) {
 			if end == nil {
 				continue
 			}
-			if e.Judgement, e.Err = trial.Amend(ctx, e.Dir, nil, *end); e.Err != nil {
-				e.Judgement = invariants.Judgement{Verdict: invariants.Error, Reason: e.Err.Error()}
-			}
+			endAnew(ctx, e, *end)
 			break
 		}
+	}
+}
+
+// endAnew gives the entry's history another end, and the entry the verdict that follows.
+func endAnew(ctx context.Context, e *triage.Entry, end history.End) {
+	if e.Judgement, e.Err = trial.Amend(ctx, e.Dir, nil, end); e.Err != nil {
+		e.Judgement = invariants.Judgement{Verdict: invariants.Error, Reason: e.Err.Error()}
 	}
 }

@@ -101,7 +101,7 @@ func (w *workload) locateOnce(ctx context.Context, p plan.Plan, call cause.Call)
 	return locate.Call(call, dir, func(hold trial.Fault) {
 		w.search.runner.Run(ctx, trial.Attempt{
 			ID: p.Workload + "/" + p.Patterns() + "/locate", Dir: dir, Plan: p, Faults: append([]trial.Fault{hold}, bound.Faults...),
-			Base: base.Baseline, Oracle: bound.Oracle, Times: w.times, Exclusive: base.exclusive,
+			Base: base.Baseline, Oracle: bound.Oracle, Times: w.times, Exclusive: base.exclusive, Urgent: true,
 		})
 	})
 }
@@ -170,8 +170,9 @@ func (w *workload) explainReference(ctx context.Context) {
 }
 
 // announce tells the user of a finding at once, unless it has been told.
-func (s *Search) announce(e *triage.Entry, damage triage.Damage) {
-	if s.options.Confirmed != nil && s.progress.isNews(e.Explanations[damage].ID, damage.Level) {
+func (s *Search) announce(e *triage.Entry, damage triage.Damage) (isNews bool) {
+	if isNews = s.options.Confirmed != nil && s.progress.isNews(e.Explanations[damage].ID, damage.Level); isNews {
 		s.progress.say("%s", s.options.Confirmed(triage.Finding{Damage: damage, Entries: []*triage.Entry{e}}))
 	}
+	return isNews
 }

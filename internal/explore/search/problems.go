@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/racelab/racelab/internal/explore/triage"
 	"github.com/racelab/racelab/internal/explore/trial"
+	"github.com/racelab/racelab/internal/shorten"
 	"github.com/racelab/racelab/invariants"
 )
 
@@ -33,7 +33,7 @@ func Problems(entries []*triage.Entry, maxSkipped float64, isShard bool) []strin
 		}
 	}
 	for _, reason := range slices.Sorted(maps.Keys(byReason)) {
-		problems = append(problems, Few(byReason[reason])+": "+reason)
+		problems = append(problems, shorten.List(byReason[reason], 3)+": "+reason)
 	}
 	switch {
 	case float64(unfired) > maxSkipped*float64(judged+unfired):
@@ -44,12 +44,4 @@ func Problems(entries []*triage.Entry, maxSkipped float64, isShard bool) []strin
 		problems = append(problems, "no plan ran, so nothing was shown")
 	}
 	return problems
-}
-
-// Few lists the first of some names, and counts the rest.
-func Few(names []string) string {
-	if len(names) > 4 {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:3], ", "), len(names)-3)
-	}
-	return strings.Join(names, ", ")
 }

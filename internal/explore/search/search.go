@@ -32,8 +32,9 @@ type Options struct {
 	// Budget bounds all but the workloads' runs without a fault. Zero is no limit.
 	Budget   time.Duration
 	Progress io.Writer
-	// Confirmed, if set, is called at most once for each finding and level, as soon
-	// as it is confirmed. What it returns goes to Progress.
+	// Confirmed, if set, is called for each finding and level as soon as it is confirmed,
+	// and what it returns goes to Progress. It is called again, unheard, if a smaller
+	// plan then takes the entry's folder.
 	Confirmed func(triage.Finding) string
 }
 

@@ -10,7 +10,6 @@ import (
 	"github.com/racelab/racelab/internal/explore/plan"
 	"github.com/racelab/racelab/internal/explore/state"
 	"github.com/racelab/racelab/internal/explore/triage"
-	"github.com/racelab/racelab/internal/explore/trial"
 	"github.com/racelab/racelab/invariants"
 )
 
@@ -26,11 +25,8 @@ func (w *workload) excuseUnseenSpec(ctx context.Context, e *triage.Entry, base *
 		return
 	}
 	at := slices.IndexFunc(e.Plan.Faults, func(f plan.Fault) bool { return f.Through == f.Step+1 })
-	if at < 0 || !w.endsAsMerged(ctx, e, base, e.Plan.Faults[at].Step) {
-		return
-	}
-	if e.Judgement, e.Err = trial.Amend(ctx, e.Dir, nil, history.End{Skipped: endsAsMerged}); e.Err != nil {
-		e.Judgement = invariants.Judgement{Verdict: invariants.Error, Reason: e.Err.Error()}
+	if at >= 0 && w.endsAsMerged(ctx, e, base, e.Plan.Faults[at].Step) {
+		endAnew(ctx, e, history.End{Skipped: endsAsMerged})
 	}
 }
 
@@ -62,8 +58,7 @@ func (w *workload) endsAsMerged(ctx context.Context, e *triage.Entry, base *base
 	if !ok || of(steps) == nil {
 		return false
 	}
-	fresh := of(steps).Example
-	byPath := base.Through(e.DiffersAt).DifferencesAtEnd(state.Replay(fresh.Setting, fresh.History.Events[:fresh.Settled[len(plan.Rounds(steps))-1].Events]))
+	byPath := base.Through(e.DiffersAt).DifferencesAtEnd(of(steps).End())
 	return !slices.ContainsFunc(differences, func(d state.Difference) bool {
 		return !slices.ContainsFunc(byPath, func(other state.Difference) bool {
 			return d.Store == other.Store && d.Kind == other.Kind && d.Path == other.Path && d.Damage == other.Damage

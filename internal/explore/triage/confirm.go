@@ -28,6 +28,8 @@ type Confirmer struct {
 	Want []Damage
 	// Hurry skips the shrinking.
 	Hurry bool
+	// Replayed, if set, is called once the entry's own plan is pinned, while the shrinking goes on.
+	Replayed func()
 }
 
 func (c Confirmer) shows(run Run) bool {
@@ -40,19 +42,29 @@ func (c Confirmer) shows(run Run) bool {
 // takes the place of the entry's, so that the history and the plan agree.
 func (c Confirmer) Confirm(ctx context.Context, e *Entry) error {
 	reached := c.upToDamage(e)
+	var small plan.Plan
+	var hits []Run
+	var shrinking sync.WaitGroup
 	if !c.Hurry {
-		if small, isSmaller := c.shrink(ctx, reached); isSmaller {
-			if hits, _, reproduced := c.replay(ctx, small); reproduced.Hits == Replays {
-				e.Pinned, e.Reproduced, e.Outcome = small, reproduced, hits[0].Outcome
-				return trial.Replace(e.Dir, hits[0].Dir)
+		shrinking.Go(func() {
+			var isSmaller bool
+			if small, isSmaller = c.shrink(ctx, reached); isSmaller {
+				hits, _ = c.replay(ctx, small)
 			}
-		}
+		})
 	}
-	_, misses, reproduced := c.replay(ctx, reached)
-	if e.Pinned, e.Reproduced = reached, reproduced; len(misses) > 0 {
+	own, misses := c.replay(ctx, reached)
+	if e.Pinned, e.Reproduced = reached, (reports.Reproduced{Runs: len(own) + len(misses), Hits: len(own)}); len(misses) > 0 {
 		e.Random = whatDiffers(e.Outcome, misses[0].Outcome)
 	}
-	return nil
+	if c.Replayed != nil {
+		c.Replayed()
+	}
+	if shrinking.Wait(); len(hits) < Replays {
+		return nil
+	}
+	e.Pinned, e.Reproduced, e.Outcome, e.Random = small, reports.Reproduced{Runs: Replays, Hits: Replays}, hits[0].Outcome, ""
+	return trial.Replace(e.Dir, hits[0].Dir)
 }
 
 func (c Confirmer) needsTheEnd() bool {
@@ -75,7 +87,7 @@ func (c Confirmer) upToDamage(e *Entry) plan.Plan {
 	return p
 }
 
-func (c Confirmer) replay(ctx context.Context, p plan.Plan) (hits, misses []Run, reproduced reports.Reproduced) {
+func (c Confirmer) replay(ctx context.Context, p plan.Plan) (hits, misses []Run) {
 	for _, run := range InParallel(Replays, func(int) Run { return c.Run(ctx, p) }) {
 		if c.shows(run) {
 			hits = append(hits, run)
@@ -83,7 +95,7 @@ func (c Confirmer) replay(ctx context.Context, p plan.Plan) (hits, misses []Run,
 			misses = append(misses, run)
 		}
 	}
-	return hits, misses, reports.Reproduced{Runs: len(hits) + len(misses), Hits: len(hits)}
+	return hits, misses
 }
 
 // InParallel returns do(0) to do(n-1).

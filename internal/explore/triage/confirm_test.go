@@ -118,6 +118,23 @@ func TestAFindingIsShrunkToWhatItNeeds(t *testing.T) {
 	}
 }
 
+func TestAFindingIsToldBeforeItIsShrunk(t *testing.T) {
+	g, told := NewWithT(t), make(chan struct{})
+	e := confirmed(t, planOf("ab", restartAfter(2)), func(letters string) []string {
+		if letters == "B" {
+			<-told
+		}
+		return []string{missing}
+	}, func(e *triage.Entry, c *triage.Confirmer) {
+		c.Replayed = func() {
+			defer close(told)
+			g.Expect(spelt(e.Pinned)).To(Equal("aB"))
+			g.Expect(e.Reproduced).To(Equal(reports.Reproduced{Runs: 3, Hits: 3}))
+		}
+	})
+	g.Expect(spelt(e.Pinned)).To(Equal("B"))
+}
+
 func TestStepsAfterTheDamageGoWithoutARun(t *testing.T) {
 	for damage, want := range map[string]string{missing: "aBc", "eventually up": "aBcde"} {
 		e := confirmed(t, planOf("abcde", restartAfter(2)), given(damage, "B"), func(e *triage.Entry, c *triage.Confirmer) {

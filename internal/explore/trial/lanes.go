@@ -35,7 +35,7 @@ type lane struct {
 	unlock func()
 }
 
-func (r *Runner) takeLane(ctx context.Context) (*lane, error) {
+func (r *Runner) takeLane(ctx context.Context, urgent bool) (*lane, error) {
 	if r.IsSerial() {
 		r.alone.Lock()
 		// Another racelab on this machine may want the same ports.
@@ -46,10 +46,17 @@ func (r *Runner) takeLane(ctx context.Context) (*lane, error) {
 		}
 		return &lane{runner: r, unlock: func() { unlock(); r.alone.Unlock() }}, nil
 	}
+	var spare chan struct{}
+	if urgent {
+		spare = r.waiting
+	}
 	select {
 	case r.lanes <- struct{}{}:
 		r.alone.RLock()
 		return &lane{r, r.lanes, r.alone.RUnlock}, nil
+	case spare <- struct{}{}:
+		r.alone.RLock()
+		return &lane{r, spare, r.alone.RUnlock}, nil
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}

@@ -46,7 +46,7 @@ type Runner struct {
 	isolates    bool
 	whyLoopback error
 
-	// lanes bounds the runs that are at work, and waiting those that only await a retry.
+	// lanes bounds the runs that are at work, and waiting those that await a retry, or are urgent.
 	lanes, waiting chan struct{}
 	// serial tells that an actor has fixed ports on this machine. A run then
 	// holds alone for writing; otherwise for reading.

@@ -70,6 +70,9 @@ type Attempt struct {
 	Stagger *Stagger
 	// Probes tells a run without a Base to try a probe.
 	Probes bool
+	// Urgent is for a run that a finding or a plan waits for, and that mostly waits
+	// itself. It does not queue behind the plans.
+	Urgent bool
 	// Waiting, if set, is called when the run begins to wait for a late retry.
 	Waiting func()
 }
@@ -165,7 +168,7 @@ func (r *Runner) Run(ctx context.Context, a Attempt) Outcome {
 		}
 		return Outcome{Judgement: invariants.Judgement{Verdict: invariants.Error, Reason: err.Error()}, Err: err, DiffersAt: -1}
 	}
-	lane, err := r.takeLane(ctx)
+	lane, err := r.takeLane(ctx, a.Urgent && !a.Exclusive)
 	if err != nil {
 		return failed(err)
 	}
