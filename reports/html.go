@@ -15,6 +15,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/invariants"
 )
@@ -26,6 +28,8 @@ const (
 	plansInView = 12
 	// runsInView is the longest list of every run that is not folded away.
 	runsInView = 200
+	// pagesAtOnce is small, since each has its whole history in memory.
+	pagesAtOnce = 4
 )
 
 //go:embed assets
@@ -140,13 +144,21 @@ type cell struct {
 }
 
 func writeHTML(dir string, results Results) error {
+	var pages errgroup.Group
+	pages.SetLimit(pagesAtOnce)
 	for _, s := range results.Scenarios {
 		if s.History == "" {
 			continue
 		}
-		if err := writePage(dir, s, results.spokenBy(s)); err != nil {
-			return fmt.Errorf("the page of %s: %w", s.ID, err)
-		}
+		pages.Go(func() error {
+			if err := writePage(dir, s, results.spokenBy(s)); err != nil {
+				return fmt.Errorf("the page of %s: %w", s.ID, err)
+			}
+			return nil
+		})
+	}
+	if err := pages.Wait(); err != nil {
+		return err
 	}
 	return replaceFile(filepath.Join(dir, indexPage), func(w io.Writer) error {
 		return templates.ExecuteTemplate(w, "index", newIndex(results))

@@ -49,11 +49,11 @@ func timePlans(b *testing.B, p project) {
 }
 
 // BenchmarkExploreGrowth reports the time for each plan with 100 caches in the
-// workload, over that with 10. All their plans would take hours, so each runs a
-// shard of about 50, timed from its first finished plan to its end.
+// workload, over that with 10. Each runs the first of eight shards, timed
+// from when its plans are known.
 func BenchmarkExploreGrowth(b *testing.B) {
 	perPlan := func(count int) float64 {
-		result, pace := newProject(b).paced(caches("many", count), count)
+		result, pace := newProject(b).paced(caches("many", count), 8)
 		ran := slices.DeleteFunc(result.Scenarios, func(s reports.Scenario) bool { return s.Verdict == invariants.Skipped })
 		NewWithT(b).Expect(len(ran)).To(BeNumerically(">", 10))
 		seconds := time.Since(pace[0].at).Seconds() / float64(len(ran))
@@ -112,12 +112,12 @@ type moment struct {
 	mib   float64
 }
 
-// pace takes a moment from each line of progress that counts plans.
+// pace takes a moment from each line of progress that counts plans, to do or done.
 type pace []moment
 
 func (p *pace) Write(line []byte) (int, error) {
 	now := moment{at: time.Now()}
-	if _, err := fmt.Sscanf(string(line), "%d plans done", &now.plans); err == nil {
+	if _, err := fmt.Sscanf(string(line), "%d plans done", &now.plans); err == nil || strings.Contains(string(line), "plans with one fault") {
 		var memory runtime.MemStats
 		runtime.ReadMemStats(&memory)
 		now.mib = float64(memory.Sys) / (1 << 20)

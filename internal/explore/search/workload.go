@@ -61,6 +61,7 @@ func (w *workload) propose() {
 	proposals := pattern.Propose(w.search.options.Patterns, w.search.config, w.whole, w.base)
 	w.pruned, w.coverage = proposals.Pruned, proposals.Coverage
 	w.queue = w.admit(proposals.Candidates, true)
+	w.search.progress.say("%s: plans with one fault: %d", w.whole.Workload, len(w.queue))
 }
 
 // admit returns the entries of the plans that are new, and this shard's, in the order in which to run them.
