@@ -47,7 +47,7 @@ func (s SurvivesPods) Check(_ context.Context, h *history.History) (*Violation, 
 		return nil, nil
 	}
 	read := s.reader(h)
-	v := fewerPods(before, after, h, read)
+	v, moved := fewerPods(before, after, h, read), movesBetween(before, after)
 	for _, o := range after {
 		item, shown := read(*o.event.Change)
 		switch {
@@ -58,7 +58,7 @@ func (s SurvivesPods) Check(_ context.Context, h *history.History) (*Violation, 
 				Evidence: []Evidence{cite(was(o).event, "it is ready"), cite(o.event, "it stays unready")}, Damage: "unready " + o.Kind,
 			}
 		default:
-			v = staleAddress(o, item, before, after)
+			v = moved.staleAddress(o, item)
 		}
 	}
 	if v != nil {
@@ -135,28 +135,45 @@ func fewerPods(before, after []object, h *history.History, read state.Reader) *V
 	}
 }
 
-// staleAddress finds an object that has a lost pod's address, and not that of any new pod.
-func staleAddress(o object, item state.Item, before, after []object) *Violation {
-	names := func(p object) bool {
-		address := regexp.QuoteMeta(p.pod().Status.PodIP)
-		return address != "" && regexp.MustCompile(`\b`+address+`\b`).Match(o.event.Change.Value)
+// moves are how the addresses of pods have changed.
+type moves struct {
+	// lost are the pods that served at an address at which none does now.
+	lost []object
+	// gained are the addresses of new pods.
+	gained []string
+}
+
+func movesBetween(before, after []object) (m moves) {
+	inUse := map[string]bool{}
+	for _, o := range after {
+		address := o.pod().Status.PodIP
+		if inUse[address] = inUse[address] || o.serves(); !slices.ContainsFunc(before, o.is) {
+			m.gained = append(m.gained, address)
+		}
 	}
+	m.lost = slices.DeleteFunc(serving(before), func(o object) bool { return inUse[o.pod().Status.PodIP] })
+	return m
+}
+
+// staleAddress finds an object that has a lost pod's address, and not that of any new pod.
+func (m moves) staleAddress(o object, item state.Item) *Violation {
 	// A pod's spec cannot be put right, and its status is the kubelet's.
-	if o.Kind == "Pod" || slices.ContainsFunc(after, func(p object) bool { return !slices.ContainsFunc(before, p.is) && names(p) }) {
+	at := slices.IndexFunc(item.Fields, func(f state.Field) bool { return strings.Contains(f.Path+f.Value, "<address of ") })
+	if o.Kind == "Pod" || at < 0 {
 		return nil
 	}
-	for _, lost := range serving(before) {
-		isInUse := slices.ContainsFunc(serving(after), func(p object) bool { return p.pod().Status.PodIP == lost.pod().Status.PodIP })
-		if isInUse || !names(lost) {
-			continue
-		}
-		for _, field := range item.Fields {
-			if strings.Contains(field.Path+field.Value, "<address of ") {
-				return &Violation{
-					Summary:  fmt.Sprintf("%s of %s still has the address of a pod that was replaced.", field.Path, item.Identity),
-					Evidence: []Evidence{cite(lost.event, "%s has the address %s", lost, lost.pod().Status.PodIP), cite(o.event, "the last change to %s", o)},
-					Damage:   "stale address " + o.Kind,
-				}
+	names := func(address string) bool {
+		return address != "" && regexp.MustCompile(`\b`+regexp.QuoteMeta(address)+`\b`).Match(o.event.Change.Value)
+	}
+	if slices.ContainsFunc(m.gained, names) {
+		return nil
+	}
+	for _, lost := range m.lost {
+		if address := lost.pod().Status.PodIP; names(address) {
+			return &Violation{
+				Summary:  fmt.Sprintf("%s of %s still has the address of a pod that was replaced.", item.Fields[at].Path, item.Identity),
+				Evidence: []Evidence{cite(lost.event, "%s has the address %s", lost, address), cite(o.event, "the last change to %s", o)},
+				Damage:   "stale address " + o.Kind,
 			}
 		}
 	}
