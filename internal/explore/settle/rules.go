@@ -35,6 +35,8 @@ type Status struct {
 	Silent time.Duration
 	// Unchanged is the time since the last change that no rule ignores, or the last retry's reply.
 	Unchanged time.Duration
+	// LastNewCall is how far into that time an actor last made a call that it had not made in it.
+	LastNewCall time.Duration
 	// InFlight counts the calls that await their reply, but for those that a fault holds.
 	InFlight int
 	// Unretried tells that a call that a fault failed has not been answered since.
@@ -46,6 +48,10 @@ type Status struct {
 // QuietFor reports whether nothing has happened, or been under way, for so long.
 func (s Status) QuietFor(d time.Duration) bool { return s.InFlight == 0 && s.Silent >= d }
 
+// Stalled is the time since the last change or new call. An actor that works off a
+// queue of objects keeps making new calls. One that polls only repeats its own.
+func (s Status) Stalled() time.Duration { return s.Unchanged - s.LastNewCall }
+
 // Idle reports whether the actors have done all that they can. One that polls is
 // never quiet; then the stores alone decide.
 func (t Times) Idle(s Status, quiet time.Duration) bool {
@@ -55,7 +61,8 @@ func (t Times) Idle(s Status, quiet time.Duration) bool {
 // Uncompared is the rule for a step that has no reference, and so must be patient.
 // finished tells whether nothing that is known to be due is still missing.
 func (t Times) Uncompared(s Status, finished func() bool) bool {
-	return s.Unchanged >= t.Patient().Patience || s.Unchanged >= t.Patience && s.QuietFor(min(t.Patience, 2*t.Quiet)) && finished()
+	pause := min(t.Patience, 2*t.Quiet)
+	return s.Unchanged >= t.Patient().Patience && s.Stalled() >= pause || s.Unchanged >= t.Patience && s.QuietFor(pause) && finished()
 }
 
 // Phase is how far a step with a reference has come.
@@ -84,7 +91,8 @@ func (t Times) Compared(s Status, quiet time.Duration, right func() bool) Phase 
 			return AwaitingRetry
 		}
 		return Right
-	case !retryIsDue && s.QuietFor(t.Patience) && s.Unchanged >= t.Deadline, s.InFlight == 0 && s.Unchanged >= 2*t.Deadline:
+	case !retryIsDue && s.QuietFor(t.Patience) && s.Unchanged >= t.Deadline,
+		s.InFlight == 0 && s.Unchanged >= 2*t.Deadline && s.Stalled() >= t.Patience:
 		return Wrong
 	}
 	return Working

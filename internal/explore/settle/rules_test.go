@@ -29,6 +29,8 @@ func TestAStepWithAReference(t *testing.T) {
 		{"at the deadline", still(50), settle.Right, settle.Wrong},
 		{"it still tries at the deadline", settle.Status{Silent: 14, Unchanged: 99}, settle.Right, settle.Working},
 		{"it has tried for two deadlines", settle.Status{Unchanged: 100}, settle.Right, settle.Wrong},
+		{"it still works off its queue", settle.Status{Unchanged: 200, LastNewCall: 186}, settle.Right, settle.Working},
+		{"it has gone through its queue", settle.Status{Unchanged: 200, LastNewCall: 185}, settle.Right, settle.Wrong},
 		{"a call has hung for two deadlines", settle.Status{Silent: 100, Unchanged: 100, InFlight: 1}, settle.Right, settle.Working},
 		{"a retry is due", settle.Status{Silent: 49, Unchanged: 60, Unretried: true, SinceFailure: 49}, settle.AwaitingRetry, settle.Working},
 		{"the retry never came", settle.Status{Silent: 50, Unchanged: 60, Unretried: true, SinceFailure: 50}, settle.Right, settle.Wrong},
@@ -59,6 +61,7 @@ func TestAStepWithoutAReference(t *testing.T) {
 		{"a recent read", settle.Status{Silent: 5, Unchanged: 49}, true, false},
 		{"an older read", settle.Status{Silent: 6, Unchanged: 15}, true, true},
 		{"a call is under way", settle.Status{Silent: 49, Unchanged: 49, InFlight: 1}, true, false},
+		{"it still works off its queue", settle.Status{Unchanged: 90, LastNewCall: 85}, true, false},
 		{"it has polled for a deadline", settle.Status{Unchanged: 50}, true, true},
 	} {
 		NewWithT(t).Expect(times.Uncompared(c.status, func() bool { return c.finished })).To(Equal(c.settles), c.name)

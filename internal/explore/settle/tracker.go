@@ -22,7 +22,10 @@ type Tracker struct {
 	ignore []state.Rule
 
 	active, changed time.Time
-	inFlight        map[int]bool
+	// asked has the requests since changed, the latest of which first came at lastNewCall after it.
+	asked       map[request]bool
+	lastNewCall time.Duration
+	inFlight    map[int]bool
 	// struck has the calls that faults fired on, and inForce the faults that have not ended.
 	struck, inForce map[int]bool
 	// unretried has the failed requests until a retry has returned, and retries the calls that are such.
@@ -55,7 +58,7 @@ type lease struct {
 func NewTracker(actors traffic.Actors, setting state.Setting, ignore []state.Rule) *Tracker {
 	return &Tracker{
 		Run: state.NewRun(setting), actors: actors, ignore: ignore,
-		inFlight: map[int]bool{}, struck: map[int]bool{}, inForce: map[int]bool{}, unretried: map[request]time.Time{}, retries: map[int]bool{},
+		asked: map[request]bool{}, inFlight: map[int]bool{}, struck: map[int]bool{}, inForce: map[int]bool{}, unretried: map[request]time.Time{}, retries: map[int]bool{},
 		called: map[string]int{}, watches: map[traffic.Watch]int{}, leases: map[string]lease{},
 	}
 }
@@ -78,7 +81,7 @@ func (t *Tracker) Observe(events []*history.Event, now time.Time) []*history.Eve
 			t.active = now
 		case e.Change != nil:
 			if t.Run.Touches(*e.Change, t.ignore) != "" {
-				t.active, t.changed = now, now
+				t.Restart(now)
 			}
 			t.Run.Apply(*e.Change)
 		}
@@ -99,6 +102,9 @@ func (t *Tracker) observeCall(e *history.Event, now time.Time) {
 		return
 	}
 	t.active, t.inFlight[e.Seq] = now, true
+	if !t.asked[requestOf(call)] {
+		t.asked[requestOf(call)], t.lastNewCall = true, max(0, now.Sub(t.changed))
+	}
 	if _, failed := t.unretried[requestOf(call)]; failed {
 		t.unretried[requestOf(call)], t.retries[e.Seq] = now, true
 	}
@@ -126,7 +132,7 @@ func (t *Tracker) observeReturn(result history.Return, now time.Time) {
 	} else if t.retries[result.Call] {
 		// What the retry leads to is still to come, however long the stores have been still.
 		delete(t.unretried, requestOf(call))
-		t.changed = now
+		t.Restart(now)
 	}
 	delete(t.retries, result.Call)
 }
@@ -145,7 +151,10 @@ func (t *Tracker) observeFault(fault history.Fault) {
 }
 
 // Restart sets the clocks back to zero, when the harness has given the actors cause to act.
-func (t *Tracker) Restart(now time.Time) { t.active, t.changed = now, now }
+func (t *Tracker) Restart(now time.Time) {
+	t.active, t.changed, t.lastNewCall = now, now, 0
+	clear(t.asked)
+}
 
 // Discount takes time off the clocks, in which the actors could not have run.
 func (t *Tracker) Discount(lost time.Duration) {
@@ -157,7 +166,7 @@ func (t *Tracker) Discount(lost time.Duration) {
 
 // Status tells how the run stands.
 func (t *Tracker) Status(now time.Time) Status {
-	s := Status{Silent: now.Sub(t.active), Unchanged: now.Sub(t.changed), InFlight: len(t.inFlight), Unretried: len(t.unretried) > 0}
+	s := Status{Silent: now.Sub(t.active), Unchanged: now.Sub(t.changed), LastNewCall: t.lastNewCall, InFlight: len(t.inFlight), Unretried: len(t.unretried) > 0}
 	if s.Unretried {
 		s.SinceFailure = now.Sub(slices.MaxFunc(slices.Collect(maps.Values(t.unretried)), time.Time.Compare))
 	}

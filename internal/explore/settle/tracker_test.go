@@ -38,28 +38,44 @@ func (r tracked) observe(now time.Duration) *settle.Tracker {
 
 func TestWhatSetsTheClocksBack(t *testing.T) {
 	nothing, activity, change := still(10), settle.Status{Silent: 1, Unchanged: 10}, still(1)
+	newCall := settle.Status{Silent: 1, Unchanged: 10, LastNewCall: 9}
 	for _, c := range []struct {
 		name string
 		do   func(r tracked)
 		want settle.Status
 	}{
-		{"a read", func(r tracked) { r.Call(r.About(operator, "get", "Cache demo"), "") }, activity},
+		{"a read", func(r tracked) { r.Call(r.About(operator, "get", "Cache demo"), "") }, newCall},
 		{"the user's read", func(r tracked) { r.Call(r.About(exploretest.User, "get", "Cache demo"), "") }, nothing},
 		{"a write", func(r tracked) { r.Put(operator, "Service demo", "") }, change},
 		{"a write by Kubernetes", func(r tracked) { r.Put(exploretest.Cluster, "Pod demo", "") }, change},
-		{"a write of what is there", func(r tracked) { r.Put(operator, "Cache demo", "") }, activity},
-		{"a write to an ignored field", func(r tracked) { r.Put(operator, "ConfigMap demo", "data: {beat: 2}") }, activity},
+		{"a write of what is there", func(r tracked) { r.Put(operator, "Cache demo", "") }, newCall},
+		{"a write to an ignored field", func(r tracked) { r.Put(operator, "ConfigMap demo", "data: {beat: 2}") }, newCall},
 		{"a watch event", func(r tracked) { r.Put(exploretest.Cluster, "Cache demo", "data: {beat: 2}") }, activity},
 		{"a lease", func(r tracked) { r.Put(operator, "Lease lock", "") }, nothing},
 		{"an Event", func(r tracked) { r.Put(operator, "Event made", "") }, nothing},
 		{"a row of a table event", func(r tracked) { r.Row(operator, "event/1", "a: 1") }, change},
-		{"a call under way", func(r tracked) { r.Begin(r.About(operator, "get", "Cache demo")) }, settle.Status{Silent: 1, Unchanged: 10, InFlight: 1}},
-		{"a call that a fault holds", func(r tracked) { r.Fault("hold", r.Begin(r.About(operator, "get", "Cache demo"))) }, activity},
+		{"a call under way", func(r tracked) { r.Begin(r.About(operator, "get", "Cache demo")) }, settle.Status{Silent: 1, Unchanged: 10, LastNewCall: 9, InFlight: 1}},
+		{"a call that a fault holds", func(r tracked) { r.Fault("hold", r.Begin(r.About(operator, "get", "Cache demo"))) }, newCall},
 	} {
 		r := track()
 		c.do(r)
 		NewWithT(t).Expect(r.observe(9).Status(tick(10))).To(Equal(c.want), c.name)
 	}
+}
+
+func TestAQueueOfObjectsIsNoPoll(t *testing.T) {
+	g, r := NewWithT(t), track()
+	stalledAfterReading := func(name string, now time.Duration) time.Duration {
+		r.Call(r.About(operator, "get", name), "")
+		return r.observe(now).Status(tick(now)).Stalled()
+	}
+	g.Expect(stalledAfterReading("Cache a", 10)).To(BeZero())
+	g.Expect(stalledAfterReading("Cache b", 20)).To(BeZero())
+	g.Expect(stalledAfterReading("Cache a", 30)).To(BeEquivalentTo(10))
+	g.Expect(stalledAfterReading("Cache b", 40)).To(BeEquivalentTo(20))
+	r.Put(exploretest.User, "Cache b", "")
+	r.observe(41)
+	g.Expect(stalledAfterReading("Cache a", 50)).To(BeZero(), "a change may have filled the queue again")
 }
 
 func TestWhichFailuresAwaitARetry(t *testing.T) {
@@ -129,10 +145,10 @@ func TestOnlyAFaultsFailureAwaitsARetry(t *testing.T) {
 	g.Expect(r.observe(1).Status(tick(2)).Unretried).To(BeFalse())
 	r.Fault("partition", 0)
 	r.Call(r.About(operator, "create", "Service demo"), "500 internal error")
-	g.Expect(r.observe(3).Status(tick(10))).To(Equal(settle.Status{Silent: 7, Unchanged: 10, Unretried: true, SinceFailure: 7}))
+	g.Expect(r.observe(3).Status(tick(10))).To(Equal(settle.Status{Silent: 7, Unchanged: 10, LastNewCall: 1, Unretried: true, SinceFailure: 7}))
 
 	r.tracker.Discount(4)
-	g.Expect(r.tracker.Status(tick(10))).To(Equal(settle.Status{Silent: 3, Unchanged: 6, Unretried: true, SinceFailure: 3}))
+	g.Expect(r.tracker.Status(tick(10))).To(Equal(settle.Status{Silent: 3, Unchanged: 6, LastNewCall: 1, Unretried: true, SinceFailure: 3}))
 	r.tracker.Restart(tick(9))
 	g.Expect(r.tracker.Status(tick(10))).To(Equal(settle.Status{Silent: 1, Unchanged: 1, Unretried: true, SinceFailure: 3}))
 }

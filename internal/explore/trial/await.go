@@ -164,7 +164,7 @@ func (s *Stage) Settle(ctx context.Context, quiet time.Duration) error {
 		if err := s.awaitRest(ctx, settled); err != nil || phase == settle.Right {
 			return err
 		}
-		if err := s.sync(ctx); err != nil || s.Status().Unchanged >= s.Times.Patience {
+		if err := s.sync(ctx); err != nil || s.Status().Stalled() >= s.Times.Patience {
 			return err
 		}
 	}
