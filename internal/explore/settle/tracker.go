@@ -14,9 +14,10 @@ import (
 
 // Tracker follows a growing history. It reads no clock: each method is told the time.
 type Tracker struct {
-	// Run is the stores' state after Events.
-	Run    *state.Run
-	Events []*history.Event
+	// Run is the stores' state after Events, which have so many Changes.
+	Run     *state.Run
+	Events  []*history.Event
+	Changes int
 
 	actors traffic.Actors
 	ignore []state.Rule
@@ -84,6 +85,7 @@ func (t *Tracker) Observe(events []*history.Event, now time.Time) []*history.Eve
 				t.Restart(now)
 			}
 			t.Run.Apply(*e.Change)
+			t.Changes++
 		}
 	}
 	return fresh

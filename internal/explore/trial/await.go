@@ -113,11 +113,20 @@ func (s *Stage) awaitRest(ctx context.Context, done func(settle.Status) bool) er
 
 // Cached returns a function that asks again only when the history has grown.
 func (s *Stage) Cached(ask func() bool) func() bool {
+	return cachedUntil(func() int { return len(s.Tracker.Events) }, ask)
+}
+
+// cachedByState is for a question about the stores alone, which no read can affect.
+func (s *Stage) cachedByState(ask func() bool) func() bool {
+	return cachedUntil(func() int { return s.Tracker.Changes }, ask)
+}
+
+func cachedUntil(count func() int, ask func() bool) func() bool {
 	var answer bool
 	seen := -1
 	return func() bool {
-		if seen < len(s.Tracker.Events) {
-			seen, answer = len(s.Tracker.Events), ask()
+		if seen < count() {
+			seen, answer = count(), ask()
 		}
 		return answer
 	}
@@ -142,7 +151,7 @@ func (s *Stage) Settle(ctx context.Context, quiet time.Duration) error {
 		return s.settleUncompared(ctx)
 	}
 	reference := s.input.Reference
-	right := s.Cached(func() bool {
+	right := s.cachedByState(func() bool {
 		return len(reference.StateDiff(s.Round, s.Tracker.Run.View(reference.Masks))) == 0 && s.reachedGoals()
 	})
 	var phase settle.Phase

@@ -20,6 +20,6 @@ func (s *Stage) takeDisruption(ctx context.Context) error {
 		return err
 	}
 	// An operator may look at its pods only now and then, so it gets the whole timeout.
-	survived := s.Cached(func() bool { return !s.Shows(ctx, check.SurvivesPods{}) })
+	survived := s.cachedByState(func() bool { return !s.Shows(ctx, check.SurvivesPods{}) })
 	return s.AwaitAtMost(ctx, s.Times.Timeout, func(status settle.Status) bool { return s.Times.Idle(status, s.Times.Quiet) && survived() })
 }

@@ -265,7 +265,7 @@ func (s *Stage) wait(ctx context.Context, step plan.Step) error {
 	timeout := cmp.Or(step.Wait.Timeout, s.Times.Timeout)
 	err = s.recorded("wait", history.ValueOf(step.Wait.Until), func() error {
 		var holds bool
-		holds, interruption = s.Await(ctx, timeout, s.Cached(func() (holds bool) {
+		holds, interruption = s.Await(ctx, timeout, s.cachedByState(func() (holds bool) {
 			holds, doubt = condition.Holds(s.Tracker.Run)
 			return holds
 		}))
