@@ -58,6 +58,9 @@ func Decode(data []byte) Object {
 func protobufToJSON(data []byte) []byte {
 	if object, kind, err := scheme.Codecs.UniversalDeserializer().Decode(data, nil, nil); err == nil {
 		object.GetObjectKind().SetGroupVersionKind(*kind)
+		if single, ok := object.(metav1.Object); ok {
+			single.SetManagedFields(nil) // They are half of its text.
+		}
 		return history.ValueOf(object)
 	}
 	var envelope runtime.Unknown
