@@ -79,7 +79,7 @@ func Read() (Settings, error) {
 		return s, err
 	}
 	// A scenario waits more than it computes, but each lane has an API server.
-	s.Lanes, err = count("LANES", min(2*runtime.NumCPU(), 8))
+	s.Lanes, err = count("LANES", min(3*runtime.NumCPU(), 8))
 	return s, err
 }
 
