@@ -9,6 +9,8 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/go-logr/logr"
+
 	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/explore/search"
 	"github.com/racelab/racelab/internal/explore/trial"
@@ -41,6 +43,7 @@ func (j job) run(ctx context.Context) (_ Result, err error) {
 	// The heap is small and its garbage plentiful. This memory is never touched, but
 	// makes collections rarer, with no change to the settings of the caller's program.
 	defer runtime.KeepAlive(make([]byte, ballastBytes))
+	ctx = logr.NewContext(ctx, logr.Discard()) // client-go would print the errors that it also returns.
 	o := j.options
 	servers := trial.Options{Runtime: o.Runtime, Kubeconfig: o.Kubeconfig, Lanes: o.Lanes, Progress: o.Progress}
 	var names []string

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/util/workqueue"
@@ -57,7 +58,8 @@ func (p *Pool) startPlane(ctx context.Context) (*controlPlane, error) {
 		return nil, err
 	}
 	started := &controlPlane{site: site, installed: map[string]*history.Record{}, contents: contents{objects: map[string]map[string]history.Record{}}}
-	started.life, _ = site.Context(context.Background()) // Closing the site ends it.
+	// Closing the site ends it, and client-go would log each call that is then cut short.
+	started.life, _ = site.Context(logr.NewContext(context.Background(), logr.Discard()))
 	started.sweeps = started.startSweepers(started.life)
 	if err := started.start(ctx, p.config, p.addresses); err != nil {
 		return nil, errors.Join(err, site.Close(ctx))
