@@ -44,6 +44,9 @@ func (m Masks) rulesFor(id Identity) []Rule {
 			rules = append(rules, r.Rule)
 		}
 	}
+	if m.Collisions && id.Group == "apps" && id.Kind == "Deployment" {
+		rules = append(rules, Rule{Path: "status.collisionCount"})
+	}
 	for _, r := range m.Ignore {
 		if r.selects(id) {
 			rules = append(rules, r)
@@ -67,6 +70,22 @@ func (e *entry) readObject() {
 func (e *entry) isRetired() bool {
 	return e.kind == "ReplicaSet" && e.group == "apps" &&
 		scalar(lookup(e.tree, "spec", "replicas")) == "0" && lookup(e.tree, "metadata", "ownerReferences") != nil
+}
+
+// addCollidedHashes gives ReplicaSets of one template the hash of the first. After a
+// collision, a Deployment hashes the same template to another name.
+func (r *Run) addCollidedHashes(s *symbols) {
+	first := map[string]string{}
+	for _, e := range r.born {
+		hash := text(e.tree, "metadata", "labels", "pod-template-hash")
+		if e.kind != "ReplicaSet" || e.group != "apps" || hash == "" {
+			continue
+		}
+		template := strings.ReplaceAll(e.key+history.ValueOf(lookup(e.tree, "spec", "template")).String(), hash, "")
+		if first[template] = cmp.Or(first[template], hash); first[template] != hash {
+			s.add(hash, first[template])
+		}
+	}
 }
 
 // awaitsDependents spots an object that is being deleted in the foreground.

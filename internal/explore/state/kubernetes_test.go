@@ -1,6 +1,7 @@
 package state
 
 import (
+	"fmt"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -50,4 +51,28 @@ func TestANameThatVariesIsKnownBeforeItsObjectExists(t *testing.T) {
 		g.Expect(stable(history.Kubernetes, "run-966ca")).To(Equal("run-*"))
 		g.Expect(stable(history.Kubernetes, "run-base")).To(Equal("run-base"))
 	}
+}
+
+func TestAHashCollisionIsNoDifference(t *testing.T) {
+	// The Deployment's first ReplicaSet goes, and it makes a second.
+	view := func(masks Masks, collisions, hash, image string) View {
+		run := NewRun(Setting{})
+		put := func(key, value string, deleted bool) {
+			run.Apply(history.Change{Store: history.Kubernetes, Record: history.Record{Key: key, Value: []byte(value), Deleted: deleted}})
+		}
+		const replicaSet = `{"kind":"ReplicaSet","metadata":{"labels":{"pod-template-hash":%q}},
+			"spec":{"template":{"metadata":{"labels":{"pod-template-hash":%[1]q}},"spec":{"image":%q}}}}`
+		put("replicasets.apps/n/demo-54bc7", fmt.Sprintf(replicaSet, "54bc7", "a"), false)
+		put("replicasets.apps/n/demo-54bc7", "{}", true)
+		put("deployments.apps/n/demo", `{"kind":"Deployment","status":{`+collisions+`}}`, false)
+		put("replicasets.apps/n/demo-"+hash, fmt.Sprintf(replicaSet, hash, image), false)
+		put("pods/n/demo-"+hash+"-x2x4z", `{"kind":"Pod","metadata":{"generateName":"demo-`+hash+`-"}}`, false)
+		return run.View(masks)
+	}
+	g, masks := NewWithT(t), NewMasks(nil)
+	const once = `"collisionCount":1`
+	g.Expect(view(masks, once, "6d95d", "a")).To(Satisfy(view(masks, "", "54bc7", "a").Equal))
+	g.Expect(view(masks, "", "6d95d", "b").Items).To(ContainElement(HaveField("Name", "demo-6d95d")), "another template keeps its hash")
+	masks.Collisions = false
+	g.Expect(view(masks, once, "6d95d", "a")).NotTo(Satisfy(view(masks, "", "54bc7", "a").Equal), "a stored history is judged as it was")
 }

@@ -16,10 +16,13 @@ type Masks struct {
 	// ByGroup tells kinds apart by store and group. The references in histories
 	// that lack it were made with built-in rules that went by a kind's bare name.
 	ByGroup bool `json:"byGroup,omitempty"`
+	// Collisions hides that a Deployment found its ReplicaSet's name taken, as one does
+	// that is made again before the collector has removed the old ReplicaSet.
+	Collisions bool `json:"collisions,omitempty"`
 }
 
 // NewMasks returns the masks of which nothing is learnt yet.
-func NewMasks(ignore []Rule) Masks { return Masks{Ignore: ignore, ByGroup: true} }
+func NewMasks(ignore []Rule) Masks { return Masks{Ignore: ignore, ByGroup: true, Collisions: true} }
 
 // With returns the masks with those that other has learnt.
 func (m Masks) With(other Masks) Masks {

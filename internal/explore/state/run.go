@@ -221,6 +221,9 @@ func (r *Run) identify(e *entry, masks Masks, s *symbols) Identity {
 // reference to the wrong one shows.
 func (r *Run) symbols(masks Masks) *symbols {
 	s := newSymbols(r.setting)
+	if masks.Collisions {
+		r.addCollidedHashes(s)
+	}
 	for _, e := range r.born { // An owner is born before the names made from its own.
 		if e.store != history.Kubernetes {
 			continue
