@@ -133,11 +133,31 @@ func (x *existing) uninstall(ctx context.Context) error {
 		if other := x.contentOf(ctx, o.key); other != "" {
 			err = errors.Join(err, fmt.Errorf("%s stays, since it holds %s, which racelab did not create", o.key, other))
 		} else {
-			err = errors.Join(err, x.remove(ctx, o.key, o.uid))
+			err = errors.Join(err, x.removeAndWait(ctx, o))
 		}
 	}
 	if err != nil {
 		return fmt.Errorf("remove the manifests from the existing cluster: %w", err)
+	}
+	return nil
+}
+
+// removeAndWait returns once the object is gone. The server clears a CRD in its own
+// time, and the next run would take one that is on its way out for the user's.
+func (x *existing) removeAndWait(ctx context.Context, o created) error {
+	objects, err := x.objectsAt(o.key)
+	if err != nil {
+		return err
+	}
+	if err := x.remove(ctx, o.key, o.uid); err != nil {
+		return err
+	}
+	_, _, name := splitKey(o.key)
+	if err := wait.PollUntilContextCancel(ctx, 20*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+		left, err := objects.Get(ctx, name, metav1.GetOptions{})
+		return err != nil || left.GetUID() != o.uid, ignoreGone(err)
+	}); err != nil {
+		return fmt.Errorf("wait until %s is gone: %w", o.key, err)
 	}
 	return nil
 }
