@@ -9,9 +9,9 @@ FUZZ_RUNS ?= 20000x
 
 # golangci-lint includes go vet.
 lint: $(LINTERS) ## Lint every module and workflow
-	@status=0; for module in $(MODULES) ./tools/apidiff; do \
+	@status=0; for module in $(MODULES); do \
 		echo "lint $$module"; \
-		(cd $$module && case $$module in .|./tools/*) ;; *) export $(STATIC) ;; esac && \
+		(cd $$module && case $$module in .) ;; *) export $(STATIC) ;; esac && \
 			"$(CURDIR)/bin/golangci-lint" run --config "$(CURDIR)/.golangci.yml" ./...) || status=1; \
 	done; exit $$status
 	$(if $(WORKFLOWS),bin/actionlint $(WORKFLOWS))

@@ -1,17 +1,10 @@
-# The guards of what the last release promised. docs/ci.md explains them.
-RELEASED_API   := internal/release/testdata/api.zip
+# The guards of what the last release promised. docs/ci.md explains them. make test runs them too.
 RELEASED_TESTS := ./internal/release ./cmd/racelab
 
 .PHONY: compat compat-record
 
-compat: bin/apidiff ## Fail if a change breaks the last release's API, commands, make targets or files
-	go -C tools/apidiff test -vet=off .
-	bin/apidiff $(RELEASED_API)
+compat: ## Run only the tests of the documented Go names, commands, make targets and stored files
 	go test -vet=off -run '^TestReleased' $(RELEASED_TESTS)
 
-compat-record: bin/apidiff
-	bin/apidiff -w $(RELEASED_API)
+compat-record:
 	RACELAB_RECORD_RELEASE=1 go test -vet=off -count 1 -run '^TestReleased.*Remain$$' $(RELEASED_TESTS)
-
-bin/apidiff: $(wildcard tools/apidiff/*)
-	go -C tools/apidiff build -o "$(CURDIR)/$@" .

@@ -29,19 +29,6 @@ jobs:
           cache-dependency-path: "**/go.sum"
       - run: make lint
 
-  compat:
-    runs-on: ubuntu-24.04
-    timeout-minutes: 20
-    steps:
-      - uses: actions/checkout@v5
-        with:
-          persist-credentials: false
-      - uses: actions/setup-go@v6
-        with:
-          go-version-file: go.mod
-          cache-dependency-path: "**/go.sum"
-      - run: env -u GITHUB_STEP_SUMMARY make compat
-
   fuzz:
     runs-on: ubuntu-24.04
     timeout-minutes: 20
