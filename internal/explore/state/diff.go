@@ -77,6 +77,7 @@ func (v View) itemsOf(id Identity) []Item {
 }
 
 // StateDiff compares got with the nearest of the reference's states at a step.
+// The gravest difference comes first.
 func (r Reference) StateDiff(step int, got View) []Difference {
 	var nearest []Difference
 	for i, want := range r.Steps[step] {
@@ -88,7 +89,7 @@ func (r Reference) StateDiff(step int, got View) []Difference {
 			nearest = differences
 		}
 	}
-	return nearest
+	return r.gravestFirst(nearest)
 }
 
 // ChurnDiff finds the creations and deletions beyond those of any reference run.
@@ -109,7 +110,7 @@ func (r Reference) ChurnDiff(step int, got View) []Difference {
 			differences = append(differences, counted(c.Identity, ExtraDeletes, want, c.Deleted))
 		}
 	}
-	return differences
+	return r.gravestFirst(differences)
 }
 
 // Changes returns the fields in which two states of one item differ.

@@ -19,10 +19,15 @@ type Masks struct {
 	// Collisions hides that a Deployment found its ReplicaSet's name taken, as one does
 	// that is made again before the collector has removed the old ReplicaSet.
 	Collisions bool `json:"collisions,omitempty"`
+	// ByMeaning compares lists, quantities, times and locks by what they mean, and puts
+	// the gravest difference first. The references in histories that lack it were made without.
+	ByMeaning bool `json:"byMeaning,omitempty"`
 }
 
 // NewMasks returns the masks of which nothing is learnt yet.
-func NewMasks(ignore []Rule) Masks { return Masks{Ignore: ignore, ByGroup: true, Collisions: true} }
+func NewMasks(ignore []Rule) Masks {
+	return Masks{Ignore: ignore, ByGroup: true, Collisions: true, ByMeaning: true}
+}
 
 // With returns the masks with those that other has learnt.
 func (m Masks) With(other Masks) Masks {
