@@ -29,18 +29,26 @@ type (
 	sarifRule struct {
 		ID               string    `json:"id"`
 		ShortDescription sarifText `json:"shortDescription"`
+		FullDescription  sarifText `json:"fullDescription"`
+		Help             sarifText `json:"help"`
+		HelpURI          string    `json:"helpUri"`
 	}
 	sarifText struct {
 		Text string `json:"text"`
 	}
 	sarifResult struct {
-		RuleID           string             `json:"ruleId"`
-		Level            string             `json:"level"`
-		Message          sarifText          `json:"message"`
-		Locations        []sarifLocation    `json:"locations,omitempty"`
-		RelatedLocations []sarifLocation    `json:"relatedLocations,omitempty"`
-		Fingerprints     map[string]string  `json:"partialFingerprints"`
-		Suppressions     []sarifSuppression `json:"suppressions,omitempty"`
+		RuleID           string            `json:"ruleId"`
+		Level            string            `json:"level"`
+		Message          sarifText         `json:"message"`
+		Locations        []sarifLocation   `json:"locations,omitempty"`
+		RelatedLocations []sarifLocation   `json:"relatedLocations,omitempty"`
+		Fingerprints     sarifFingerprints `json:"partialFingerprints"`
+	}
+	sarifFingerprints struct {
+		ID string `json:"racelab/v1"`
+		// LineHash is the only one that code scanning reads. It holds the id too, since a
+		// hash of the line would make one alert of all findings that have no line of their own.
+		LineHash string `json:"primaryLocationLineHash"`
 	}
 	sarifLocation struct {
 		Physical struct {
@@ -53,21 +61,23 @@ type (
 		} `json:"physicalLocation"`
 		Message sarifText `json:"message,omitzero"`
 	}
-	sarifSuppression struct {
-		Kind          string `json:"kind"`
-		Justification string `json:"justification,omitempty"`
-	}
 )
 
 // sarifEscaper keeps a message's text from being read as a link.
 var sarifEscaper = strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`)
 
+// writeSARIF leaves out the known findings: code scanning ignores SARIF's
+// suppressions, and would open an alert for each.
 func writeSARIF(path string, results Results) error {
 	run := sarifRun{Results: []sarifResult{}}
 	driver := &run.Tool.Driver
 	driver.Name, driver.Rules = "racelab", []sarifRule{}
 	for _, f := range results.Findings {
-		if rule := (sarifRule{f.Check, sarifText{"The check " + f.Check + " is broken"}}); !slices.Contains(driver.Rules, rule) {
+		if f.Known != nil {
+			continue
+		}
+		rule := newSARIFRule(f.Check)
+		if !slices.Contains(driver.Rules, rule) {
 			driver.Rules = append(driver.Rules, rule)
 		}
 		run.Results = append(run.Results, f.sarif())
@@ -79,10 +89,24 @@ func writeSARIF(path string, results Results) error {
 	return writeFile(path, append(data, '\n'))
 }
 
+const checksPage = "https://github.com/racelab/racelab/blob/main/docs/checks.md"
+
+func newSARIFRule(check string) sarifRule {
+	return sarifRule{
+		ID:               check,
+		ShortDescription: sarifText{"The check " + check + " is broken"},
+		FullDescription:  sarifText{"racelab ran the program against real servers, and the history of a run broke the check " + check + "."},
+		Help: sarifText{"The alert's message names the finding's id and plans. In the run's report, the first plan's folder has " +
+			"history.html, which shows what happened, and plan.yaml, which racelab replay runs again. " +
+			"To accept the finding, list its id under known in racelab.yaml. The checks are described at " + checksPage},
+		HelpURI: checksPage,
+	}
+}
+
 func (f Finding) sarif() sarifResult {
 	r := sarifResult{
 		RuleID: f.Check, Level: string(f.Level), Message: sarifText{sarifEscaper.Replace(f.message())},
-		Fingerprints: map[string]string{"racelab/v1": f.ID},
+		Fingerprints: sarifFingerprints{ID: f.ID, LineHash: f.ID + ":1"},
 	}
 	if file, line := f.place(); file != "" {
 		r.Locations = []sarifLocation{newSARIFLocation(file, line, "")}
@@ -91,9 +115,6 @@ func (f Finding) sarif() sarifResult {
 		if site.Source != nil {
 			r.RelatedLocations = append(r.RelatedLocations, newSARIFLocation(site.Source.path(), site.Source.Line, site.Title))
 		}
-	}
-	if f.Known != nil {
-		r.Suppressions = []sarifSuppression{{"external", f.Known.Reason}}
 	}
 	return r
 }

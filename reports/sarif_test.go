@@ -2,6 +2,8 @@ package reports_test
 
 import (
 	"compress/gzip"
+	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -70,16 +72,71 @@ func TestSARIFFitsItsSchema(t *testing.T) {
 		g.Expect(err).NotTo(HaveOccurred())
 		return string(text)
 	}
-	known := findingAt("aaaaaa222222", "w/crash/2", nil)
-	known.Known, known.Summary = &reports.Known{ID: known.ID, Reason: "Tracked."}, "[a link](1)"
-	text := write(shardWith(findingAt("aaaaaa111111", "w/crash/1", &reports.Source{File: "a b.go", InRepository: "op/a b.go", Line: 7}), known))
+	unplaced := findingAt("aaaaaa222222", "w/crash/2", nil)
+	unplaced.Summary = "[a link](1)"
+	text := write(shardWith(findingAt("aaaaaa111111", "w/crash/1", &reports.Source{File: "a b.go", InRepository: "op/a b.go", Line: 7}), unplaced))
 
 	g.Expect(validate(text)).To(Succeed())
 	g.Expect(validate(write(shardWith()))).To(Succeed())
 	g.Expect(validate(strings.ReplaceAll(text, `"error"`, `"grave"`))).NotTo(Succeed())
-	for _, part := range []string{`"uri": "op/a%20b.go"`, `"startLine": 7`, `"uri": "deploy/racelab.yaml"`, `"justification": "Tracked."`, `\\[a link\\]`} {
+	for _, part := range []string{`"uri": "op/a%20b.go"`, `"startLine": 7`, `"uri": "deploy/racelab.yaml"`, `\\[a link\\]`} {
 		g.Expect(text).To(ContainSubstring(part))
 	}
+}
+
+func TestSARIFOpensOneAlertForEachNewFinding(t *testing.T) {
+	g, dir := NewWithT(t), t.TempDir()
+	known := findingAt("cccccc000000", "w/crash/3", nil)
+	known.Known, known.Check = &reports.Known{ID: known.ID}, "no-panic"
+	// All three are at the config's first line.
+	g.Expect(reports.Write(dir, shardWith(findingAt("aaaaaa000000", "w/crash/1", nil), findingAt("bbbbbb000000", "w/crash/2", nil), known))).To(Succeed())
+
+	type text struct{ Text string }
+	type rule struct {
+		ID                    string
+		FullDescription, Help text
+	}
+	var log struct {
+		Runs []struct {
+			Tool    struct{ Driver struct{ Rules []rule } }
+			Results []struct {
+				PartialFingerprints struct{ PrimaryLocationLineHash string }
+			}
+		}
+	}
+	g.Expect(json.Unmarshal([]byte(read(t, dir, "results.sarif")), &log)).To(Succeed())
+	const fingerprint = "PartialFingerprints.PrimaryLocationLineHash"
+	g.Expect(log.Runs[0].Results).To(ConsistOf(HaveField(fingerprint, "aaaaaa000000:1"), HaveField(fingerprint, "bbbbbb000000:1")))
+	g.Expect(log.Runs[0].Tool.Driver.Rules).To(ConsistOf(And(
+		HaveField("ID", "matches-reference"),
+		HaveField("FullDescription.Text", ContainSubstring("matches-reference")),
+		HaveField("Help.Text", ContainSubstring("racelab replay")))))
+}
+
+func TestAnnotationsNameEveryFindingWithinGitHubsLimit(t *testing.T) {
+	t.Setenv("GITHUB_ACTIONS", "true")
+	g := NewWithT(t)
+	var findings []reports.Finding
+	for i := range 33 { // 12 errors, 10 warnings, and 11 that are known
+		f := findingAt(fmt.Sprintf("%06d111111", i), fmt.Sprint("w/crash/", i), &reports.Source{File: "a.go", Line: i + 1})
+		if i >= 22 {
+			f.Known = &reports.Known{ID: f.ID}
+		} else if i >= 12 {
+			f.Level = history.LevelWarning
+		}
+		findings = append(findings, f)
+	}
+	var out strings.Builder
+	reports.Annotate(&out, shardWith(findings...))
+
+	for level, atTheirLines := range map[string]int{"error": 9, "warning": 10, "notice": 9} {
+		g.Expect(strings.Count(out.String(), "::"+level+" ")).To(Equal(10), level)
+		g.Expect(strings.Count(out.String(), "::"+level+" file=a.go,")).To(Equal(atTheirLines), level)
+	}
+	for _, f := range findings {
+		g.Expect(out.String()).To(ContainSubstring(f.ID))
+	}
+	g.Expect(out.String()).To(ContainSubstring("::error file=deploy/racelab.yaml,line=1,title=racelab%3A 3 more findings::"))
 }
 
 func TestAnnotationsKeepTheOperatorsTextAsText(t *testing.T) {
