@@ -17,5 +17,7 @@ cache-key: build
 cache-key-all: build
 	@bin/racelab prepare --runtime "$$RACELAB_RUNTIME" --key --extended
 
+# download-artifact unpacks a single artifact without its folder.
 merge: build ## Merge the output folders in RUNS (reports/runs) into OUT
-	@bin/racelab report --as-expected --out "$$RACELAB_OUT" -- "$$RACELAB_RUNS"/*/
+	@if [ -f "$$RACELAB_RUNS/results.json" ]; then set -- "$$RACELAB_RUNS"; else set -- "$$RACELAB_RUNS"/*/; fi; \
+		bin/racelab report --as-expected --out "$$RACELAB_OUT" -- "$$@"

@@ -11,7 +11,7 @@ permissions:
   contents: read
 
 jobs:
-  # Fills the cache of servers once, for all the shards.
+  # Builds racelab and gets the servers once. The other jobs find both in the cache.
   prepare:
     runs-on: ubuntu-latest
     timeout-minutes: 40
@@ -47,14 +47,15 @@ jobs:
         with:
           name: shard-${{ matrix.shard }}
           path: racelab-out
+          overwrite: true # A job may be run again.
 
   report:
     needs: explore
-    if: ${{ !cancelled() }}
+    if: ${{ !cancelled() && needs.explore.result != 'skipped' }}
     runs-on: ubuntu-latest
     timeout-minutes: 15
     steps:
-      - uses: actions/setup-go@v6
+      - uses: actions/setup-go@v6 # Needed only if the cache has lost racelab.
         with:
           go-version: stable
           cache: false
@@ -72,6 +73,7 @@ jobs:
         with:
           name: racelab-report
           path: report
+          overwrite: true
       # For code scanning, give this job `security-events: write`, and add:
       # - if: ${{ !cancelled() }}
       #   uses: github/codeql-action/upload-sarif@v4

@@ -1,5 +1,5 @@
 name: Set up racelab
-description: Installs Go, and restores the servers' binaries or builds and caches them.
+description: Installs Go, allows user namespaces, and restores the servers' binaries or builds and caches them.
 inputs:
   extended:
     description: Whether to include the servers of the extended scenarios.
@@ -11,6 +11,8 @@ runs:
       with:
         go-version-file: go.mod
         cache-dependency-path: "**/go.sum"
+    - shell: bash
+      run: bash .github/allow-user-namespaces.sh
     - id: key
       shell: bash
       env:
