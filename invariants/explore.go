@@ -39,24 +39,6 @@ func (v Eventually) Check(ctx context.Context, h *history.History) (*Violation, 
 	return fromCheck(check.Eventually(v).Check(ctx, h))
 }
 
-// KeepsRunning holds if no replica of the operator ends by itself. One that held
-// a Lease, and was then paused or cut off, may: that is how a leader steps down.
-//
-// Deprecated: explore checks this by itself, and a lab fails when a program
-// without MayExit ends.
-type KeepsRunning struct {
-	// Prefix starts the name of each replica.
-	Prefix string `json:"prefix"`
-}
-
-// Name is "keeps-running".
-func (KeepsRunning) Name() string { return "keeps-running" }
-
-// Check implements [Invariant].
-func (k KeepsRunning) Check(ctx context.Context, h *history.History) (*Violation, error) {
-	return fromCheck(check.KeepsRunning{Prefix: k.Prefix}.Check(ctx, h))
-}
-
 func fromCheck(found *check.Violation, err error) (*Violation, error) {
 	if found == nil {
 		return nil, err

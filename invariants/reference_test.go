@@ -77,7 +77,7 @@ func TestAComparisonOutsideItsHistoryIsInconclusive(t *testing.T) {
 
 func TestKeepsRunningExcusesOnlyADeposedLeader(t *testing.T) {
 	exitsAfter := func(written string) invariants.Judgement {
-		return judgedFromItsFile(t, invariants.KeepsRunning{Prefix: "operator"},
+		return judgedFromItsFile(t, check.KeepsRunning{Prefix: "operator"},
 			history.Event{Call: &history.Call{Client: "operator", Kind: written}},
 			history.Event{Return: &history.Return{Call: 1, Outcome: history.OK, Committed: true}},
 			history.Event{Fault: &history.Fault{Phase: history.Planned, Kind: "pause", Parts: []string{"operator"}}},
