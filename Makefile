@@ -24,7 +24,7 @@ STATIC := CGO_ENABLED=0 GOFLAGS="$$(go env GOFLAGS) -trimpath"
 UNITS  := $$(go list ./... | grep -v '/suites$$')
 
 .DEFAULT_GOAL := help
-.PHONY: help chaos chaos-all soak test test-units test-race test-scenarios build clean bin/chaos
+.PHONY: help chaos chaos-all soak unit test test-units test-race test-scenarios build clean bin/chaos
 
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed 's/:.*## /\t/' | expand -t 18
@@ -44,14 +44,21 @@ chaos-all: bin/chaos ## Run those and the extended ones, which need further buil
 soak: bin/chaos ## Run random chaos against the sound subjects
 	@exec bin/chaos soak
 
+# -short skips each test that asks internal/labtest for a server. Any other that tries to
+# start one fails, since this cache cannot exist. An example cannot skip itself.
+unit: ## Run the tests that need no server
+	RACELAB_CACHE=/dev/null/a-test-that-starts-a-server-must-call-labtest.NeedServers \
+		go test -vet=off -short -skip '^Example$$' $(UNITS)
+
 test: test-units test-scenarios ## Run every test, the default scenarios included
 
+# -short=false overrides a -short in GOFLAGS.
 test-units:
-	go test -vet=off -timeout 30m $(UNITS)
+	go test -vet=off -short=false -timeout 30m $(UNITS)
 	$(STATIC) go -C fixtures/operators test -vet=off ./...
 
 test-race: bin/chaos ## Run the unit tests and the default scenarios under the race detector
-	go test -race -vet=off -timeout 60m $(UNITS)
+	go test -race -vet=off -short=false -timeout 60m $(UNITS)
 	GOFLAGS=-race bin/chaos default
 
 test-scenarios: bin/chaos

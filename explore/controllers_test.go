@@ -9,11 +9,13 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/racelab/racelab/explore"
+	"github.com/racelab/racelab/internal/labtest"
 	"github.com/racelab/racelab/invariants"
 )
 
 func TestOnlyTheControllersThatTheConfigListsRun(t *testing.T) {
 	t.Parallel()
+	labtest.NeedServers(t)
 	g, dir := NewWithT(t), t.TempDir()
 	output, err := exec.CommandContext(t.Context(), "go", "build", "-o", dir, "./testdata/deployer").CombinedOutput()
 	g.Expect(err).NotTo(HaveOccurred(), "%s", output)

@@ -9,10 +9,12 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/racelab/racelab/explore"
+	"github.com/racelab/racelab/internal/labtest"
 	"github.com/racelab/racelab/internal/runtime/binaries"
 )
 
 func exploreScale(t *testing.T, subject string) explore.Result {
+	labtest.NeedServers(t)
 	g := NewWithT(t)
 	cache, err := binaries.OpenCache(t.Output())
 	g.Expect(err).NotTo(HaveOccurred())

@@ -21,6 +21,7 @@ import (
 // open returns a stack on free ports, which racelab clean removes if the test is killed.
 func open(t *testing.T) *compose.Stack {
 	t.Helper()
+	labtest.NeedServers(t)
 	g := NewWithT(t)
 	_, err := runner.EngineVersion(t.Context())
 	labtest.Need(t, "Docker", err)

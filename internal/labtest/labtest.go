@@ -2,6 +2,7 @@
 //
 // Tests use child processes unless RACELAB_RUNTIME is "docker". Those that call
 // [EachRuntime] use both. A test that lacks a tool is skipped, or fails if CI is set.
+// Under -short, a test that asks this package for a server is skipped: see [NeedServers].
 package labtest
 
 import (
@@ -87,9 +88,19 @@ func NeedCommand(t testing.TB, name string) string {
 	return path
 }
 
+// NeedServers skips the test under -short, as in make unit. Each function here that
+// leads to a server calls it. Call it in a test that gets its servers in another way.
+func NeedServers(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("this test starts servers")
+	}
+}
+
 // NeedPostgres keeps a test from starting a download.
 func NeedPostgres(t testing.TB) {
 	t.Helper()
+	NeedServers(t)
 	_, err := pgserver.Installed(t.Context())
 	Need(t, "an installed PostgreSQL", err)
 }
@@ -102,12 +113,14 @@ var engineProblem = sync.OnceValue(func() error {
 // NeedDocker gives up on the test if no engine answers.
 func NeedDocker(t testing.TB) {
 	t.Helper()
+	NeedServers(t)
 	Need(t, "a Docker engine", engineProblem())
 }
 
 // EachRuntime runs test as a parallel subtest for each runtime.
 func EachRuntime(t *testing.T, test func(t *testing.T, runtime string)) {
 	t.Helper()
+	NeedServers(t)
 	for _, name := range []string{runner.Process, runner.Docker} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -122,6 +135,7 @@ func EachRuntime(t *testing.T, test func(t *testing.T, runtime string)) {
 // Host returns the package's host on the runtime. An empty name means the tests' default.
 func Host(t testing.TB, runtime string) *fixtures.Host {
 	t.Helper()
+	NeedServers(t)
 	if runtime == "" {
 		if runtime = runner.Process; os.Getenv("RACELAB_RUNTIME") == runner.Docker {
 			runtime = runner.Docker
@@ -138,6 +152,7 @@ func Host(t testing.TB, runtime string) *fixtures.Host {
 // Prepare builds programs outside any deadline, since a cold build takes minutes.
 func Prepare(t testing.TB, runtime string, programs ...fixtures.Program) {
 	t.Helper()
+	NeedServers(t)
 	for _, program := range programs {
 		build, _ := prepared.LoadOrStore([2]any{runtime, program}, sync.OnceValue(func() error {
 			return fixtures.Prepare(context.Background(), fixtures.HostOptions{Runtime: runtime}, program)

@@ -36,6 +36,7 @@ type chaos struct {
 }
 
 func start(t *testing.T, settings ...string) chaos {
+	labtest.NeedServers(t)
 	c := chaos{TempRoot: labtest.NewTempRoot(t), out: t.TempDir(), cmd: exec.Command(labtest.Must(os.Executable())(t), "default")}
 	c.cmd.Dir = labtest.ModuleDir()
 	c.cmd.Env = append(os.Environ(), "TMPDIR="+string(c.TempRoot), "GITHUB_STEP_SUMMARY=", "RACELAB_OUT="+c.out,
