@@ -38,8 +38,10 @@ linters:
       rules:
         history:
           files: ["**/history/*.go", "!$test"]
+          list-mode: lax
+          allow: [github.com/racelab/racelab/internal/redact]
           deny:
-            - {pkg: github.com/racelab/racelab, desc: history imports nothing of ours}
+            - {pkg: github.com/racelab/racelab, desc: history imports nothing else of ours}
         invariants:
           files: ["**/invariants/*.go", "!$test"]
           list-mode: lax

@@ -6,98 +6,33 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/racelab/racelab/internal/redact"
 )
 
-const secretWords = `(?:password|passwd|token|secret|api[_-]?key|private[_-]?key|access[_-]?key|secret[_-]?key|credentials?)`
-
-var (
-	secretSuffix = regexp.MustCompile(`(?i)` + secretWords + `$`)
-	// secretStatement matches SQL, or a key, whose values may be secret.
-	secretStatement = regexp.MustCompile(`(?i)` + secretWords + `s?\b`)
-	// sqlLiterals capture the text of E'', '' and $$ strings.
-	sqlLiterals = []*regexp.Regexp{
-		regexp.MustCompile(`(?s)\b[eE]'((?:[^'\\]|\\.|'')*)'`),
-		regexp.MustCompile(`'((?:[^']|'')*)'`),
-		regexp.MustCompile(`(?s)\$(?:[A-Za-z_]\w*)?\$(.*?)\$(?:[A-Za-z_]\w*)?\$`),
-	}
-	// Each of secretTexts captures the secret as its one group.
-	secretTexts = []*regexp.Regexp{
-		regexp.MustCompile(`://[^\s:/@"]*:([^\s/@"]+)@`),
-		regexp.MustCompile(`(?i)\bbearer ([\w.~+/=-]{8,})`),
-		regexp.MustCompile(`(?i)(?:password|passwd|token|api[_-]?key)\\?["']?(?:\s*[=:]\s*\\?["']?| ')([^\s"'\\,;&{}\[\]]+)`),
-		regexp.MustCompile(`(?s)PRIVATE KEY-----(.+?)-----END`),
-	}
-	isDigest = regexp.MustCompile(`^sha256:[0-9a-f]{16}$`)
-	// hints spare most values the cost of being parsed.
-	hints = []string{"passw", "token", "secret", "apikey", "accesskey", "privatekey", "_key", "-key", " key---", "credential", "bearer", "@", "stringdata"}
-)
-
-// namesSecret reports whether a field or column holds a secret. It spares those
-// that only refer to one, such as secretName.
-func namesSecret(name string) bool { return mayHoldSecret(name) && secretSuffix.MatchString(name) }
-
-func mentionsSecret(text string) bool {
-	return mayHoldSecret(text) && secretStatement.MatchString(text)
+// sqlLiterals capture the text of E'', '' and $$ strings.
+var sqlLiterals = []*regexp.Regexp{
+	regexp.MustCompile(`(?s)\b[eE]'((?:[^'\\]|\\.|'')*)'`),
+	regexp.MustCompile(`'((?:[^']|'')*)'`),
+	regexp.MustCompile(`(?s)\$(?:[A-Za-z_]\w*)?\$(.*?)\$(?:[A-Za-z_]\w*)?\$`),
 }
 
-// RedactText replaces the passwords, tokens, private keys and quoted Secrets that
+// RedactText replaces the passwords, tokens, private keys and values of Secrets that
 // it can recognise in free text, such as a log, with their digests.
-func RedactText(text string) string {
-	if !mayHoldSecret(text) {
-		return text
-	}
-	if quotesSecret.MatchString(text) {
-		text = redactQuotedData(text)
-	}
-	for _, pattern := range secretTexts {
-		text = digestGroup(pattern, text)
-	}
-	return text
-}
+func RedactText(text string) string { return redact.Text(text) }
 
 // RedactColumn returns a column's value, or its digest if the name suggests a
 // secret. It is for values that become part of a key.
 //
 // Deprecated: It is for racelab's own use, and stays for the programs that already use it.
-func RedactColumn(name, value string) string {
-	if namesSecret(name) {
-		return digestText(value)
-	}
-	return value
-}
-
-func mayHoldSecret(text string) bool {
-	lower := strings.ToLower(text)
-	return slices.ContainsFunc(hints, func(hint string) bool { return strings.Contains(lower, hint) })
-}
-
-func digestGroup(pattern *regexp.Regexp, text string) string {
-	return replaceGroup(pattern, text, digestText)
-}
-
-func replaceGroup(pattern *regexp.Regexp, text string, replace func(string) string) string {
-	var out strings.Builder
-	done := 0
-	for _, at := range pattern.FindAllStringSubmatchIndex(text, -1) {
-		out.WriteString(text[done:at[2]] + replace(text[at[2]:at[3]]))
-		done = at[3]
-	}
-	return out.String() + text[done:]
-}
-
-func digestText(text string) string {
-	if text == "" || isDigest.MatchString(text) {
-		return text
-	}
-	return digest([]byte(text))
-}
+func RedactColumn(name, value string) string { return redact.Column(name, value) }
 
 // redactor takes the secrets out of one history's events. It is safe for
 // concurrent use.
-type redactor struct{ known knownValues }
+type redactor struct{ known *redact.Known }
 
 // event returns e without secrets. It copies what it changes. answered is the
-// call that a Return belongs to, if that is known.
+// call that a Return or a Shown belongs to, if that is known.
 func (r *redactor) event(e Event, answered Call) Event {
 	switch {
 	case e.Call != nil:
@@ -106,19 +41,19 @@ func (r *redactor) event(e Event, answered Call) Event {
 		e.Return = r.result(*e.Return, answered)
 	case e.Shown != nil:
 		shown := *e.Shown
-		shown.Records = r.records(shown.Records)
+		shown.Records = r.records(shown.Records, answered.Store)
 		e.Shown = &shown
 	case e.Change != nil:
 		change := *e.Change
-		change.Record = r.record(change.Record)
+		change.Record = r.record(change.Record, change.Store)
 		e.Change = &change
 	case e.Snapshot != nil:
 		snapshot := *e.Snapshot
-		snapshot.Records = r.records(snapshot.Records)
+		snapshot.Records = r.records(snapshot.Records, snapshot.Store)
 		e.Snapshot = &snapshot
 	case e.Process != nil:
 		process := *e.Process
-		r.known.spare(process.Name)
+		r.known.Spare(process.Name)
 		process.Log = r.text(process.Log)
 		e.Process = &process
 	case e.Fault != nil:
@@ -138,7 +73,7 @@ func (r *redactor) event(e Event, answered Call) Event {
 }
 
 // text redacts what is written for people.
-func (r *redactor) text(text string) string { return RedactText(r.known.replace(text, false)) }
+func (r *redactor) text(text string) string { return redact.ByForm(r.known.InText(text)) }
 
 // texts redacts each string in v as text for people. If quoting is set, one may
 // hold a Secret's data with nothing beside it that says so.
@@ -146,9 +81,9 @@ func (r *redactor) texts(v Value, quoting bool) Value {
 	changed := false
 	redacted := rewrite(v, func(node any) any {
 		return mapStrings(node, func(text string) string {
-			without := r.known.replace(text, false)
+			without := r.known.InText(text)
 			if quoting {
-				without = redactQuotedData(without)
+				without = redact.QuotedData(without)
 			}
 			changed = changed || without != text
 			return without
@@ -161,35 +96,52 @@ func (r *redactor) texts(v Value, quoting bool) Value {
 }
 
 func (r *redactor) call(call Call) *Call {
-	r.known.spare(call.Client, call.Server, call.Namespace, call.Name)
-	secretSQL := mentionsSecret(call.Statement)
+	r.known.Spare(call.Client, call.Server)
+	if call.Store == Kubernetes {
+		r.known.SpareNamespace(call.Namespace)
+		r.known.Spare(call.Name)
+	}
+	call = r.address(call)
+	secretSQL := redact.MentionsSecret(call.Statement)
+	inLiteral := r.known.InValue
 	if secretSQL {
+		inLiteral = redact.Digest
+	}
+	if secretSQL || r.known.MayBeIn(call.Statement) {
 		for _, literal := range sqlLiterals {
-			call.Statement = digestGroup(literal, call.Statement)
+			call.Statement = redact.ReplaceGroup(literal, call.Statement, inLiteral)
 		}
 	}
-	call.Statement = RedactText(call.Statement)
-	call.Writes = r.records(call.Writes)
+	call.Statement = redact.ByForm(call.Statement)
+	call.Writes = r.records(call.Writes, call.Store)
 	switch {
 	case isOnSecrets(call) && !slices.Contains([]string{"get", "list", "watch", "delete", "deletecollection"}, call.Verb):
 		call.Input = rewrite(call.Input, func(node any) any { return r.node(r.secretPatch(node), false) })
 	case isCommand(call):
-		call.Input = r.value(r.texts(call.Input, mentionsSecret(string(call.Input))), false)
+		call.Input = r.value(r.texts(call.Input, redact.MentionsSecret(string(call.Input))), false)
 	default:
 		call.Input = r.value(call.Input, secretSQL || call.Store == Postgres && call.Kind == secrets || call.Store == Etcd && isSecretText(call.Key, call.Input))
 	}
 	return &call
 }
 
+// address redacts the parts that tell one call from another. Those of Kubernetes are names.
+func (r *redactor) address(call Call) Call {
+	if call.Store != Kubernetes {
+		call.Key, call.Name, call.Statement = r.known.InName(call.Key), r.known.InName(call.Name), r.known.InName(call.Statement)
+	}
+	return call
+}
+
 // isCommand reports whether a call is a step that runs a command.
 func isCommand(call Call) bool { return call.Store == "" && call.Verb == "exec" }
 
 func (r *redactor) result(result Return, call Call) *Return {
-	result.Records = r.records(result.Records)
+	result.Records = r.records(result.Records, call.Store)
 	switch {
 	case isOnSecrets(call):
 		// The server's message may quote the request, or the whole patched Secret.
-		result.Error = redactQuotedData(r.known.replace(result.Error, true))
+		result.Error = redact.QuotedData(r.known.InRefusal(result.Error))
 		result.Output = rewrite(result.Output, r.secret)
 	case isCommand(call):
 		result.Output = r.texts(result.Output, false)
@@ -198,15 +150,18 @@ func (r *redactor) result(result Return, call Call) *Return {
 	return &result
 }
 
-func (r *redactor) records(records []Record) []Record {
+func (r *redactor) records(records []Record, store string) []Record {
 	records = slices.Clone(records)
 	for i := range records {
-		records[i] = r.record(records[i])
+		records[i] = r.record(records[i], store)
 	}
 	return records
 }
 
-func (r *redactor) record(record Record) Record {
+func (r *redactor) record(record Record, store string) Record {
+	if store != Kubernetes {
+		record.Key = r.known.InName(record.Key)
+	}
 	whole := isSecretText(record.Key, record.Value)
 	if !whole && (strings.HasPrefix(record.Key, secrets+"/") || strings.HasPrefix(record.Key, "/registry/secrets/")) {
 		record.Value = rewrite(record.Value, func(node any) any { return r.node(r.secret(node), false) })
@@ -226,11 +181,13 @@ func isKubernetesEvent(record Record) bool {
 }
 
 // isSecretText reports whether v is plain text under a key that suggests a secret.
-func isSecretText(key string, v Value) bool { return len(v) > 0 && v[0] == '"' && mentionsSecret(key) }
+func isSecretText(key string, v Value) bool {
+	return len(v) > 0 && v[0] == '"' && redact.MentionsSecret(key)
+}
 
 // value digests the secrets in v or, if all is set, every string in it.
 func (r *redactor) value(v Value, all bool) Value {
-	if !all && !mayHoldSecret(string(v)) {
+	if text := string(v); !all && !redact.MayHoldSecret(text) && !r.known.MayBeIn(text) {
 		return v
 	}
 	return rewrite(v, func(node any) any { return r.node(node, all) })
@@ -244,7 +201,7 @@ func rewrite(v Value, change func(node any) any) Value {
 	decoder.UseNumber()
 	var tree any
 	if err := decoder.Decode(&tree); err != nil {
-		return ValueOf(digest(v))
+		return ValueOf(redact.Sum(v))
 	}
 	return ValueOf(change(tree))
 }
@@ -253,9 +210,9 @@ func (r *redactor) node(node any, all bool) any {
 	switch n := node.(type) {
 	case string:
 		if all {
-			return digestText(n)
+			return redact.Digest(n)
 		}
-		return RedactText(n)
+		return redact.ByForm(r.known.InValue(n))
 	case []any:
 		for i := range n {
 			n[i] = r.node(n[i], all)
@@ -264,15 +221,35 @@ func (r *redactor) node(node any, all bool) any {
 		if n["kind"] == "Secret" || n["kind"] == "SecretList" {
 			r.secret(n)
 		}
-		// An environment variable is {"name": "DB_PASSWORD", "value": "..."}.
-		name, _ := n["name"].(string)
-		for field, child := range n {
-			_, isText := child.(string)
-			named := isText && (namesSecret(field) || field == "value" && namesSecret(name))
-			n[field] = r.node(child, all || named)
-		}
+		return r.fields(n, all, false)
 	}
 	return node
+}
+
+// identifying are the fields of metadata by which keys, steps and other objects find an object.
+var identifying = []string{"name", "generateName", "namespace", "uid", "resourceVersion", "ownerReferences"}
+
+func (r *redactor) fields(object map[string]any, all, isMetadata bool) map[string]any {
+	// An environment variable is {"name": "DB_PASSWORD", "value": "..."}.
+	name, _ := object["name"].(string)
+	redacted := make(map[string]any, len(object))
+	for field, child := range object {
+		text, isText := child.(string)
+		inner, isObject := child.(map[string]any)
+		switch {
+		case all:
+			child = r.node(child, true)
+		case isMetadata && slices.Contains(identifying, field):
+		case isObject && field == "metadata":
+			child = r.fields(inner, false, true)
+		case isText && (field == "kind" || field == "apiVersion" || field == "name" || strings.HasSuffix(field, "Name")):
+			child = redact.ByForm(r.known.InName(text))
+		default:
+			child = r.node(child, isText && (redact.NamesSecret(field) || field == "value" && redact.NamesSecret(name)))
+		}
+		redacted[r.known.InName(field)] = child
+	}
+	return redacted
 }
 
 func mapStrings(node any, change func(string) string) any {

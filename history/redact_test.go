@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/redact"
 )
 
 const secret = "aHVudGVyMg"
@@ -95,6 +96,6 @@ func TestRedactionKeepsEquality(t *testing.T) {
 		g.Expect(redacted).NotTo(ContainSubstring(a))
 		g.Expect(history.RedactText(redacted)).To(Equal(redacted))
 		g.Expect(redacted == history.RedactText(fmt.Sprintf(form, b))).To(Equal(a == b))
-		g.Expect(redacted).To(ContainSubstring(history.RedactColumn("token", a)))
+		g.Expect(redacted).To(ContainSubstring(redact.Column("token", a)))
 	})
 }

@@ -1,10 +1,10 @@
 package history
 
 import (
-	"crypto/sha256"
 	"encoding/json"
-	"fmt"
 	"unicode/utf8"
+
+	"github.com/racelab/racelab/internal/redact"
 )
 
 // Value is a piece of JSON. Treat it as immutable.
@@ -27,7 +27,7 @@ func ValueOf[T any](v T) Value {
 func ValueOfBytes(data []byte) Value {
 	switch {
 	case !utf8.Valid(data):
-		return ValueOf(digest(data))
+		return ValueOf(redact.Sum(data))
 	case len(data) > 0 && data[0] == '{' && json.Valid(data):
 		return data
 	default:
@@ -61,8 +61,3 @@ func (v *Value) UnmarshalJSON(data []byte) error {
 
 // String returns the JSON text.
 func (v Value) String() string { return string(v) }
-
-func digest(data []byte) string {
-	sum := sha256.Sum256(data)
-	return fmt.Sprintf("sha256:%x", sum[:8])
-}

@@ -85,6 +85,8 @@ var earlierRuns = map[string]func(t *testing.T, dir string){
 		writeRun(t, dir)
 		put(t, dir, ".index.html1234567890123456789", "half", time.Now())
 		put(t, dir, "w/crash/2/history.jsonl", "", time.Unix(1, 0))
+		put(t, dir, "w/crash/2/operator.log", "started", time.Now())
+		put(t, dir, "w/crash/2/.operator.log0000000000", "", time.Now())
 		NewWithT(t).Expect(f.close()).To(Succeed())
 	},
 	"unrecorded": writeRun,

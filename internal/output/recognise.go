@@ -77,7 +77,9 @@ func (f *Folder) ofKilledRun(names claimed) ([]string, error) {
 		func(name string, _ fs.FileMode) error {
 			switch info := f.regular(name); {
 			case info == nil:
-			case unfinished.MatchString(name), sharedLog.MatchString(name):
+			case unfinished.MatchString(name):
+				found = append(append(found, name), f.openLog(name)...)
+			case sharedLog.MatchString(name):
 				found = append(found, name)
 			case !names.cover(name):
 			case f.scenarioOf(name) != "", path.Base(name) == historyFile && info.Size() == 0:
@@ -86,6 +88,16 @@ func (f *Folder) ofKilledRun(names claimed) ([]string, error) {
 			return nil
 		})
 	return slices.Concat(found, f.reports(f.results(".")), f.withCompanions(histories)), err
+}
+
+// openLog returns the log that an unfinished file marks as still being written, if
+// any. A killed run's history may not have got as far as to name its program.
+func (f *Folder) openLog(mark string) []string {
+	log := path.Join(path.Dir(mark), strings.TrimRight(path.Base(mark)[1:], "0123456789"))
+	if path.Ext(log) != ".log" || f.regular(log) == nil {
+		return nil
+	}
+	return []string{log}
 }
 
 // reports returns those of the top-level files that are racelab's.

@@ -10,10 +10,11 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/explore/plan"
 	"github.com/racelab/racelab/internal/explore/traffic"
+	"github.com/racelab/racelab/internal/programlog"
+	"github.com/racelab/racelab/internal/redact"
 )
 
 // exec runs a step's command with the run's variables as its environment, and a
@@ -39,15 +40,17 @@ func (s *Stage) exec(ctx context.Context, command plan.Command) error {
 	for name, value := range variables {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
-	log, err := os.CreateTemp(home, ".output-")
+	log := programlog.New(s.Recorder.Secrets())
+	output, drain, err := log.Pipe()
 	if err != nil {
 		return err
 	}
-	defer log.Close()
-	cmd.Stdout, cmd.Stderr = log, log
-	if err := s.Exec(ctx, cmd); err != nil {
-		output, _ := os.ReadFile(log.Name())
-		return fmt.Errorf("%w: %s", err, history.RedactText(strings.TrimSpace(string(output[max(0, len(output)-2000):]))))
+	cmd.Stdout, cmd.Stderr = output, output
+	err = s.Exec(ctx, cmd)
+	drain()
+	if err != nil {
+		said := redact.ByForm(log.String())
+		return fmt.Errorf("%w: %s", err, strings.TrimSpace(said[max(0, len(said)-2000):]))
 	}
 	return nil
 }
