@@ -42,8 +42,9 @@ func LearnGenerated(masks state.Masks, runs []Run, histories []*history.History)
 	var generated []Generated
 	for _, mask := range masks.Fields {
 		isStatus := mask.Store == history.Kubernetes && strings.HasPrefix(mask.Path, "status")
-		if !mask.Optional && !isStatus {
-			generated = append(generated, Generated{Identity: mask.Identity, Path: mask.Path})
+		field := Generated{Identity: mask.Identity, Path: mask.Path}
+		if mask.IsOfGenerated() && !isStatus && !slices.Contains(generated, field) {
+			generated = append(generated, field)
 		}
 	}
 	for i, run := range runs {

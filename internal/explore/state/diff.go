@@ -3,7 +3,6 @@ package state
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -60,11 +59,16 @@ func Signature(differences []Difference) string {
 
 // Equal reports whether the views agree in state and in churn.
 func (v View) Equal(other View) bool {
+	return v.showsTheSame(other) && len(v.hidden.broken(other.Ties))+len(other.hidden.broken(v.Ties)) == 0
+}
+
+// showsTheSame leaves out what is behind the masks.
+func (v View) showsTheSame(other View) bool {
 	return slices.Equal(v.Churn, other.Churn) && slices.EqualFunc(v.Items, other.Items, Item.equal)
 }
 
 func (i Item) equal(other Item) bool {
-	return i.Identity == other.Identity && slices.Equal(i.Fields, other.Fields)
+	return i.Identity == other.Identity && slices.Equal(i.Fields, other.Fields) && slices.Equal(i.Lists, other.Lists)
 }
 
 func (v View) itemsOf(id Identity) []Item {
@@ -85,11 +89,26 @@ func (r Reference) StateDiff(step int, got View) []Difference {
 		for _, id := range identities(slices.Concat(want.Items, got.Items)) {
 			differences = append(differences, diffItems(id, want.itemsOf(id), got.itemsOf(id))...)
 		}
+		for _, broken := range got.hidden.broken(want.Ties) {
+			if !slices.ContainsFunc(differences, broken.followsFrom) {
+				differences = append(differences, broken)
+			}
+		}
 		if i == 0 || len(differences) < len(nearest) {
 			nearest = differences
 		}
 	}
+	if r.Masks.ByMeaning {
+		for i, d := range nearest {
+			nearest[i].Want, nearest[i].Got = excerpts(d.Want, d.Got)
+		}
+	}
 	return r.gravestFirst(nearest)
+}
+
+// followsFrom reports whether another difference already tells of d's field.
+func (d Difference) followsFrom(other Difference) bool {
+	return d.Identity == other.Identity && (other.IsOfExistence() || isWithin(other.Path, d.Path))
 }
 
 // ChurnDiff finds the creations and deletions beyond those of any reference run.
@@ -119,7 +138,16 @@ func Changes(before, after Item) []Difference {
 }
 
 // Value returns the values at a path, or "".
-func (i Item) Value(path string) string { return strings.Join(valuesByPath(i)[path], ", ") }
+func (i Item) Value(path string) string {
+	var values []string
+	for _, field := range slices.Concat(i.Fields, i.Lists) {
+		if field.Path == path {
+			values = append(values, field.Value)
+		}
+	}
+	slices.Sort(values)
+	return strings.Join(values, ", ")
+}
 
 func counted(id Identity, damage Damage, want, got int) Difference {
 	return Difference{Identity: id, Damage: damage, Want: fmt.Sprint(want), Got: fmt.Sprint(got)}
@@ -142,17 +170,44 @@ func diffItems(id Identity, want, got []Item) []Difference {
 	})
 	var differences []Difference
 	for i := range want {
-		wanted, found := valuesByPath(want[i]), valuesByPath(got[i])
-		paths := slices.Concat(slices.Collect(maps.Keys(wanted)), slices.Collect(maps.Keys(found)))
-		slices.Sort(paths)
-		for _, path := range slices.Compact(paths) {
-			if !slices.Equal(wanted[path], found[path]) {
-				differences = append(differences, Difference{
-					Identity: id, Damage: Changed, Path: path,
-					Want: cmp.Or(strings.Join(wanted[path], ", "), "nothing"), Got: cmp.Or(strings.Join(found[path], ", "), "nothing"),
-				})
+		fields := diffFields(id, want[i].Fields, got[i].Fields)
+		differences = append(differences, fields...)
+		for _, d := range diffFields(id, want[i].Lists, got[i].Lists) {
+			if !slices.ContainsFunc(fields, d.followsFrom) {
+				differences = append(differences, d)
 			}
 		}
 	}
 	return differences
+}
+
+func diffFields(id Identity, want, got []Field) []Difference {
+	var differences []Difference
+	for _, v := range variations([]map[string][]string{valuesByPath(want), valuesByPath(got)}) {
+		differences = append(differences, Difference{
+			Identity: id, Damage: Changed, Path: v.path,
+			Want: cmp.Or(strings.Join(v.runs[0], ", "), "nothing"), Got: cmp.Or(strings.Join(v.runs[1], ", "), "nothing"),
+		})
+	}
+	return differences
+}
+
+func valuesByPath(fields []Field) map[string][]string {
+	values := map[string][]string{}
+	for _, field := range fields {
+		values[field.Path] = append(values[field.Path], field.Value)
+	}
+	for _, list := range values {
+		slices.Sort(list)
+	}
+	return values
+}
+
+func identities(items []Item) []Identity {
+	var ids []Identity
+	for _, item := range items {
+		ids = append(ids, item.Identity)
+	}
+	slices.SortFunc(ids, Identity.compare)
+	return slices.Compact(ids)
 }

@@ -18,12 +18,16 @@ type Setting struct {
 	Namespace string `json:"namespace,omitempty"`
 	// Symbols maps the run's own texts, such as addresses, to what they stand for.
 	Symbols map[string]string `json:"symbols,omitempty"`
-	// Started tells which numbers are Unix times.
+	// Started tells which times are readings of the run's clock.
 	Started time.Time `json:"started"`
 	// Literals are the times that the workload itself spells out.
 	Literals []string `json:"literals,omitempty"`
 	// PodAddresses tells that each pod has an address of its own, which then stands for the pod.
 	PodAddresses bool `json:"podAddresses,omitempty"`
+	// Schemas has what the CRDs among the manifests say of lists and quantities.
+	Schemas Schemas `json:"schemas,omitempty"`
+	// ByMeaning is [Masks.ByMeaning] for [Run.Touches], which has no masks.
+	ByMeaning bool `json:"byMeaning,omitempty"`
 }
 
 // Run follows the changes of one run. The zero value is not usable.
@@ -36,11 +40,14 @@ type Run struct {
 	doomed map[string]bool
 	// told holds the ids that services gave out for things that no state shows.
 	told []*entry
+	// locks has the keys of the leader locks.
+	locks   map[string]bool
+	changes int
 }
 
 // NewRun starts with empty stores.
 func NewRun(setting Setting) *Run {
-	return &Run{setting: setting, live: map[string]*entry{}, doomed: map[string]bool{}}
+	return &Run{setting: setting, live: map[string]*entry{}, doomed: map[string]bool{}, locks: map[string]bool{}}
 }
 
 // Replay returns the run after the changes among the events.
@@ -91,7 +98,9 @@ func (r *Run) Apply(change history.Change) {
 		delete(r.live, key)
 	} else {
 		now = parse(change.Store, change.Record)
-		r.live[key] = now
+		r.changes++
+		r.live[key], now.written = now, r.changes
+		r.locks[key] = r.isLock(change)
 	}
 	if old != nil && now != nil && old.uid == now.uid {
 		r.doomed[now.uid] = r.doomed[now.uid] || now.awaitsDependents()
@@ -110,9 +119,24 @@ func (r *Run) Apply(change history.Change) {
 	}
 }
 
+// isLock reports whether a change is to a leader lock. An object that a lock is taken off stays one.
+func (r *Run) isLock(change history.Change) bool {
+	was := r.locks[change.Store+":"+change.Key]
+	if change.Deleted {
+		return was
+	}
+	return model.Of(change.Store).IsLock(change.Record) || was && change.Store == history.Kubernetes && model.IsBare(change.Record)
+}
+
+// hides reports whether an entry is no part of the state.
+func (r *Run) hides(e *entry, id Identity, masks Masks) bool {
+	return masks.ByMeaning && r.locks[e.store+":"+e.key] || masks.hides(id)
+}
+
 // Touches returns what a change would alter that no rule ignores, or "".
 func (r *Run) Touches(change history.Change, ignore []Rule) string {
 	masks, old := NewMasks(ignore), r.live[change.Store+":"+change.Key]
+	masks.ByMeaning = r.setting.ByMeaning
 	now := old
 	if !change.Deleted {
 		now = parse(change.Store, change.Record)
@@ -122,12 +146,12 @@ func (r *Run) Touches(change history.Change, ignore []Rule) string {
 	}
 	id := r.identify(now, masks, newSymbols(r.setting))
 	switch {
-	case masks.hides(id):
+	case masks.hides(id) || masks.ByMeaning && r.isLock(change):
 		return ""
 	case old == nil || change.Deleted:
 		return id.String()
 	}
-	before, after := Item{id, masks.apply(id, flatten(old, nil))}, Item{id, masks.apply(id, flatten(now, nil))}
+	before, after := r.item(old, id, masks, nil, nil), r.item(now, id, masks, nil, nil)
 	if differences := Changes(before, after); len(differences) > 0 {
 		return differences[0].Path + " of " + id.String()
 	}
@@ -136,7 +160,10 @@ func (r *Run) Touches(change history.Change, ignore []Rule) string {
 
 // Clone returns the run as it is now, unaffected by later changes.
 func (r *Run) Clone() *Run {
-	return &Run{setting: r.setting, live: maps.Clone(r.live), born: slices.Clip(r.born), died: slices.Clip(r.died), doomed: maps.Clone(r.doomed), told: slices.Clip(r.told)}
+	return &Run{
+		setting: r.setting, live: maps.Clone(r.live), born: slices.Clip(r.born), died: slices.Clip(r.died),
+		doomed: maps.Clone(r.doomed), told: slices.Clip(r.told), locks: maps.Clone(r.locks), changes: r.changes,
+	}
 }
 
 // View is a run at one moment, in comparable form.
@@ -145,6 +172,11 @@ type View struct {
 	// Churn counts the creations and deletions since the run began, but for those
 	// of objects whose owners were already gone.
 	Churn []Churn `json:"churn,omitempty"`
+	// Ties are the masked values that are equal.
+	Ties []Tie `json:"ties,omitempty"`
+
+	// hidden is nil in a reference.
+	hidden hiddenValues
 }
 
 // Churn is how often items of one identity came and went.
@@ -156,17 +188,17 @@ type Churn struct {
 
 // View applies the masks to the run's present state.
 func (r *Run) View(masks Masks) View {
-	var view View
-	symbols := r.symbols(masks)
+	view, symbols := View{hidden: hiddenValues{}}, r.symbols(masks)
+	symbols.keepsFarTimes = masks.ByMeaning
 	for _, e := range r.live {
 		id := r.identify(e, masks, symbols)
-		if !masks.hides(id) && !e.isRetired() {
-			fields := flatten(e, symbols)
-			view.Items = append(view.Items, Item{Identity: id, Fields: masks.apply(id, fields)})
+		if !r.hides(e, id, masks) && !e.isRetired() {
+			view.Items = append(view.Items, r.item(e, id, masks, symbols, view.hidden))
 		}
 	}
+	view.Ties = view.hidden.ties()
 	slices.SortFunc(view.Items, func(a, b Item) int {
-		return cmp.Or(a.compare(b.Identity), slices.CompareFunc(a.Fields, b.Fields, compareFields))
+		return cmp.Or(a.compare(b.Identity), slices.CompareFunc(a.Fields, b.Fields, compareFields), slices.CompareFunc(a.Lists, b.Lists, compareFields))
 	})
 
 	// An operator that hears of a child's deletion before its owner's makes the
@@ -174,7 +206,7 @@ func (r *Run) View(masks Masks) View {
 	churn, orphans := map[Identity]Churn{}, map[string]bool{}
 	for i, e := range slices.Concat(r.born, r.died) {
 		orphans[e.uid] = orphans[e.uid] || e.orphan
-		if id := r.identify(e, masks, symbols); !masks.hides(id) && !orphans[e.uid] {
+		if id := r.identify(e, masks, symbols); !r.hides(e, id, masks) && !orphans[e.uid] {
 			count := churn[id]
 			count.Identity = id
 			if i < len(r.born) {
@@ -257,7 +289,7 @@ func (r *Run) addAddresses(s *symbols, masks Masks) {
 }
 
 // Reader gives a change of this run as an item, or false if a rule hides it. Values
-// that vary between runs stay as they are.
+// that vary between runs stay as they are, and every time is a symbol.
 type Reader func(history.Change) (Item, bool)
 
 // Reader returns one that knows every name that the run has had.
@@ -267,10 +299,10 @@ func (r *Run) Reader(masks Masks) Reader {
 	return func(change history.Change) (Item, bool) {
 		e := parse(change.Store, change.Record)
 		id := r.identify(e, masks, s)
-		if masks.hides(id) || change.Key == HarnessKey || model.IsOnlyAnID(change) {
+		if r.hides(e, id, masks) || change.Key == HarnessKey || model.IsOnlyAnID(change) {
 			return Item{}, false
 		}
-		return Item{id, masks.apply(id, flatten(e, s))}, true
+		return r.item(e, id, masks, s, nil), true
 	}
 }
 

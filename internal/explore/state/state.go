@@ -23,6 +23,9 @@ type Item struct {
 	Identity
 	// Fields are sorted. A path occurs once for each element of a list.
 	Fields []Field `json:"fields,omitempty"`
+	// Lists has what Fields do not show of a list: its order, if that counts, and
+	// which fields share an item, if the items have no names. They are sorted.
+	Lists []Field `json:"lists,omitempty"`
 }
 
 // Identity is the same for the items that play one role in different runs.
@@ -116,6 +119,8 @@ type entry struct {
 	madeID string
 	// countsVersions tells that the item's "version" is a count of its writes.
 	countsVersions bool
+	// written counts the run's changes up to this one.
+	written int
 }
 
 func parse(store string, record history.Record) *entry {

@@ -2,7 +2,6 @@ package model
 
 import (
 	"strings"
-	"time"
 
 	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/memo"
@@ -10,17 +9,6 @@ import (
 
 // Leases is the resource by which replicas elect a leader.
 const Leases = "leases.coordination.k8s.io"
-
-// LeaseOf returns how long a Lease lasts, and whether anyone holds it.
-func LeaseOf(record history.Record) (duration time.Duration, isHeld bool) {
-	lease, _ := history.Decode[struct {
-		Spec struct {
-			HolderIdentity       string
-			LeaseDurationSeconds int
-		}
-	}](record.Value)
-	return time.Duration(lease.Spec.LeaseDurationSeconds) * time.Second, lease.Spec.HolderIdentity != ""
-}
 
 // IsBackgroundResource reports whether a Kubernetes resource, such as
 // "events.events.k8s.io", is one whose traffic says nothing of an operator's work.
@@ -32,7 +20,9 @@ func IsBackgroundResource(resource string) bool {
 
 type kubernetes struct{}
 
-func (kubernetes) IsBackground(call history.Call) bool { return IsBackgroundResource(call.Kind) }
+func (k kubernetes) IsBackground(call history.Call) bool {
+	return IsBackgroundResource(call.Kind) || k.IsLockCall(call)
+}
 
 func (kubernetes) Accesses(call history.Call) []Access {
 	access := Access{Store: call.Store, Kind: call.Kind, Name: call.Name, Prefix: call.Prefix}

@@ -12,6 +12,10 @@ import (
 type Model interface {
 	// IsBackground spots the calls that go on whatever a program does.
 	IsBackground(history.Call) bool
+	// IsLock spots an item that only tells which replica leads.
+	IsLock(history.Record) bool
+	// IsLockCall spots a call that shows, by itself, that it is about such an item.
+	IsLockCall(history.Call) bool
 	// Accesses returns what a call touches. The first is what names the call.
 	Accesses(history.Call) []Access
 	// Item returns the kind and the name of the item that is stored under a key.
@@ -48,7 +52,7 @@ func (a Access) Overlaps(b Access) bool {
 
 type keys struct{}
 
-func (keys) IsBackground(call history.Call) bool { return call.Verb == "ping" }
+func (k keys) IsBackground(call history.Call) bool { return call.Verb == "ping" || k.IsLockCall(call) }
 
 func (keys) Accesses(call history.Call) []Access {
 	var accesses []Access

@@ -9,6 +9,10 @@ import (
 
 type postgres struct{ keys }
 
+func (p postgres) IsBackground(call history.Call) bool {
+	return call.Verb == "ping" || p.IsLockCall(call)
+}
+
 // Accesses goes by table, since a statement does not say which rows it will meet.
 func (postgres) Accesses(call history.Call) []Access {
 	return []Access{{Store: call.Store, Kind: call.Kind, Prefix: true}}
