@@ -4,13 +4,15 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/racelab/racelab/history"
 )
 
-// NoPanic holds if no actor logs a panic. controller-runtime and net/http survive
-// one, and leave only that trace.
+// NoPanic holds if no actor logs a panic or an uncaught exception. controller-runtime
+// and net/http survive a panic, and leave only that trace. A catch-all does the same for
+// a mistake in Python or Java, but a log does not show how wide a catch is: that is a warning.
 type NoPanic struct{}
 
 // Name is "no-panic".
@@ -21,17 +23,41 @@ func (n NoPanic) For(Input) []Check { return []Check{n} }
 
 // Check implements [Check].
 func (NoPanic) Check(_ context.Context, h *history.History) (*Violation, error) {
+	var warning *Violation
 	for _, e := range h.Events {
-		if e.Process != nil && e.Process.State == history.Panicked {
-			message, _, _ := strings.Cut(e.Process.Log, "\n")
+		if e.Process == nil || e.Process.State != history.Panicked {
+			continue
+		}
+		message, _, _ := strings.Cut(e.Process.Log, "\n")
+		violation := func(did string) *Violation {
 			return &Violation{
-				Summary:  fmt.Sprintf("%s panicked: %.200s", e.Process.Name, message),
+				Summary:  fmt.Sprintf("%s %s: %.200s", e.Process.Name, did, message),
 				Evidence: withFaults(h.Events[:e.Seq], cite(e, "its log:\n%s", e.Process.Log)),
 				Damage:   particulars.ReplaceAllString(message, "*"),
-			}, nil
+			}
+		}
+		switch fate, isException := fateOf(e.Process.Log); {
+		case !isException:
+			return violation("panicked"), nil
+		case fate == uncaught || diedOf(h, e.Process.Name, message):
+			return violation("did not catch an exception"), nil
+		case fate == survived && warning == nil:
+			warning = violation("logged an exception that points to a bug").warning("(An owner may have chosen to catch it.)")
 		}
 	}
-	return nil, nil
+	return warning, nil
+}
+
+// diedOf reports whether a process failed right after it logged the message, which may
+// go on for some lines.
+func diedOf(h *history.History, process, message string) bool {
+	return slices.ContainsFunc(h.Events, func(e *history.Event) bool {
+		if e.Process == nil || e.Process.Name != process || e.Process.State != history.Exited || e.Process.Status == 0 {
+			return false
+		}
+		at := strings.LastIndex(e.Process.Log, message)
+		return at >= 0 && strings.Count(e.Process.Log[at:], "\n") <= shownLines
+	})
 }
 
 // particulars are the words of a message that may differ from run to run.

@@ -19,16 +19,21 @@ var panics = []*regexp.Regexp{
 	regexp.MustCompile(`(?:\n|\\n)panic\(\{0x[^)]*\)(?:\n\t|\\n\\t)\S+?/panic\.go:\d+ \+0x\w+(?:\n|\\n)([^\s\\]+)\(`),
 }
 
-// FindPanic returns the message of a panic in a log, and below it the lines that report it.
+// FindPanic returns the message of a panic or an exception in a log, and below it the lines that report it.
 func FindPanic(log string) (report string, found bool) {
-	if !strings.Contains(log, "panic") {
-		return "", false
-	}
-	for _, pattern := range panics {
-		if at := pattern.FindStringSubmatchIndex(log); at != nil {
-			lines := strings.SplitN(log[strings.LastIndex(log[:at[0]], "\n")+1:], "\n", 13)
-			return fmt.Sprintf("%s\n%.4000s", log[at[2]:at[3]], strings.Join(lines[:min(len(lines), 12)], "\n")), true
+	if strings.Contains(log, "panic") {
+		for _, pattern := range panics {
+			if at := pattern.FindStringSubmatchIndex(log); at != nil {
+				return reportOf(log[at[2]:at[3]], strings.SplitN(log[strings.LastIndex(log[:at[0]], "\n")+1:], "\n", 13)), true
+			}
 		}
 	}
+	if e := gravestException(log); e.fate != handled {
+		return reportOf(e.message, e.lines), true
+	}
 	return "", false
+}
+
+func reportOf(message string, lines []string) string {
+	return fmt.Sprintf("%s\n%.4000s", message, strings.Join(lines[:min(len(lines), 12)], "\n"))
 }
