@@ -187,10 +187,7 @@ func TestSweepRemovesWhatSIGKILLLeft(t *testing.T) {
 
 		Check(t, r.cmd.Process.Kill())
 		r.wait(t)
-		if runtime == runner.Process {
-			g.Eventually(func() map[int]string { return r.Processes(t) }, Patience).Should(BeEmpty(), "children die with the harness")
-		}
-		g.Expect(r.Leftovers(t)).NotTo(BeEmpty())
+		g.Eventually(func() []string { return r.Leftovers(t) }, Patience, time.Second/10).Should(HaveEach(HavePrefix("file ")), "all that runs ends with the harness")
 		g.Expect(startRun(t, r.TempRoot, runtime, "sweep").wait(t)).To(BeEmpty())
 		g.Expect(r.Leftovers(t)).To(BeEmpty())
 		g.Expect(r.verdict(t)).To(Equal(invariants.Inconclusive))

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -38,7 +39,7 @@ type task struct {
 	work   func(context.Context, *trial.Runner, search.Options) search.Report
 }
 
-// run does the tasks, and writes the reports, even if ctx ends half-way.
+// run does the tasks, and writes the reports, even if ctx ends half-way, or a server dies.
 func (j job) run(ctx context.Context) (_ Result, err error) {
 	// The heap is small and its garbage plentiful. This memory is never touched, but
 	// makes collections rarer, with no change to the settings of the caller's program.
@@ -75,7 +76,7 @@ func (j job) run(ctx context.Context) (_ Result, err error) {
 	if result.Format == 0 {
 		return Result{}, err
 	}
-	if j.finish != nil && ctx.Err() == nil {
+	if j.finish != nil && err == nil && ctx.Err() == nil {
 		j.finish(&result)
 	}
 	if o.Out != "" {
@@ -93,9 +94,20 @@ func (t task) run(ctx context.Context, result *Result, o Options, servers trial.
 	}
 	began, x := time.Now(), reporter{t.config, o, options.Out, runner}
 	options.Shard, options.Shards, options.Budget, options.Progress, options.Confirmed = o.Shard, o.Shards, o.Budget, o.Progress, x.confirmed
-	err = x.addTo(result, t.work(ctx, runner, options))
+	working, stop := runner.Context(ctx)
+	defer stop()
+	report := t.work(working, runner, options)
+	death := runner.Err()
+	if death != nil { // Whatever else went wrong follows from it.
+		headline, _, _ := strings.Cut(death.Error(), ";")
+		report.Problems = []string{headline}
+	}
+	err = x.addTo(result, report)
+	if death == nil {
+		result.Notes = append(result.Notes, runner.NetworkNotes(result.Passed())...)
+	}
 	result.Elapsed += time.Since(began)
-	return err
+	return errors.Join(death, err)
 }
 
 func (o Options) validate() error {

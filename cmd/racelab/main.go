@@ -20,6 +20,9 @@ import (
 
 func main() {
 	klog.SetLogger(logr.Discard()) // client-go would print the errors that it also returns.
+	// A closed pipe then only fails the writes to it, and the run goes on to its report.
+	// With Ignore, the programs under test would inherit that.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	status := run(ctx, os.Args[1:], os.Stdout, os.Stderr)
 	stop()

@@ -33,11 +33,13 @@ type Config struct {
 
 	Operator Actor `yaml:"operator"`
 	// Programs are further programs under test.
-	Programs  []Actor    `yaml:"programs"`
-	Sources   Sources    `yaml:"manifests"`
-	Cluster   *Cluster   `yaml:"cluster"`
-	Postgres  *Postgres  `yaml:"postgres"`
-	Etcd      *struct{}  `yaml:"etcd"`
+	Programs []Actor   `yaml:"programs"`
+	Sources  Sources   `yaml:"manifests"`
+	Cluster  *Cluster  `yaml:"cluster"`
+	Postgres *Postgres `yaml:"postgres"`
+	Etcd     *struct{} `yaml:"etcd"`
+	// Network has the value of cluster.network too, once the config is read.
+	Network   Network    `yaml:"network"`
 	Services  []Service  `yaml:"services"`
 	Workloads []Workload `yaml:"workloads"`
 	// Patterns is empty for all of them.
@@ -216,6 +218,9 @@ func (c *Config) setDefaults() {
 	if c.Cluster == nil && (usesKubernetes || len(c.Sources) > 0) {
 		c.Cluster = &Cluster{}
 	}
+	if c.Cluster != nil {
+		c.Network = cmp.Or(c.Network, c.Cluster.Network)
+	}
 	if c.Etcd == nil && c.uses(EtcdEndpoints) {
 		c.Etcd = &struct{}{}
 	}
@@ -244,6 +249,8 @@ func (c *Config) validate(document yamlfile.Node) error {
 		return at("workloads").Errorf("there are no workloads; add one, with a name and steps")
 	case c.Cluster == nil && c.Postgres == nil && c.Etcd == nil && len(c.Services) == 0:
 		return c.Place.Errorf("the operator has no store to use; add manifests, postgres: {} or etcd: {}")
+	case c.Cluster != nil && c.Cluster.Network != "" && c.Cluster.Network != c.Network:
+		return at("network").Errorf("network is %s, but cluster.network is %s; remove the latter", c.Network, c.Cluster.Network)
 	case c.References < 2 || c.References > 20:
 		return at("references").Errorf("references must be from 2 to 20, since what varies is learnt by comparing them")
 	case !(c.MaxSkipped >= 0 && c.MaxSkipped <= 1):

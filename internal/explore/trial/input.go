@@ -41,5 +41,6 @@ func CheckInput(c *config.Config, options Options) error {
 			}
 		}
 	}
-	return nil
+	_, err := chooseNetwork(c, thisMachine)
+	return err
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/backstage"
 	"github.com/racelab/racelab/internal/explore/check"
 	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/explore/plan"
@@ -51,7 +52,7 @@ func (s *Stage) useRelease(ctx context.Context, release func(config.Actor) confi
 		if err != nil {
 			return err
 		}
-		if err := r.UseWith(ctx, program.Program, program.Args, program.Env); err != nil {
+		if err := backstage.Of(r.Server).UseWith(ctx, program.Program, program.Args, program.Env); err != nil {
 			return r.actor.Previous.Place.Errorf("%w", err)
 		}
 	}

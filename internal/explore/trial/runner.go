@@ -13,10 +13,10 @@ import (
 	"sync/atomic"
 
 	"github.com/racelab/racelab/fixtures"
+	"github.com/racelab/racelab/internal/backstage"
 	"github.com/racelab/racelab/internal/explore/access"
 	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/runtime/binaries"
-	"github.com/racelab/racelab/internal/runtime/netns"
 	"github.com/racelab/racelab/internal/runtime/runner"
 	"github.com/racelab/racelab/internal/store/kubernetes"
 )
@@ -41,10 +41,7 @@ type Runner struct {
 	clusters *kubernetes.Pool
 	stores   []namedStore
 	cache    *binaries.Cache
-	// isolates tells that each run has a network of its own. If pods are on loopback
-	// although the user did not ask for it, whyLoopback has the reason.
-	isolates    bool
-	whyLoopback error
+	network  network
 
 	// lanes bounds the runs that are at work, and waiting those that await a retry, or are urgent.
 	lanes, waiting chan struct{}
@@ -59,6 +56,9 @@ type Runner struct {
 // NewRunner builds the servers. Call Close even if it fails.
 func NewRunner(ctx context.Context, c *config.Config, options Options) (r *Runner, err error) {
 	r = &Runner{config: c}
+	if r.network, err = chooseNetwork(c, thisMachine); err != nil {
+		return r, err
+	}
 	if r.cache, err = binaries.OpenCache(nil); err != nil {
 		return r, err
 	}
@@ -69,12 +69,14 @@ func NewRunner(ctx context.Context, c *config.Config, options Options) (r *Runne
 	if r.host, err = fixtures.NewHost(ctx, fixtures.HostOptions{Runtime: choice, Progress: options.Progress}); err != nil {
 		return r, err
 	}
+	var servers []fixtures.Program
 	for _, name := range c.Servers() {
 		if options.Kubeconfig == "" || name == "etcd" && c.Etcd != nil {
-			if err := r.host.Build(ctx, fixtures.Stock(name, "")); err != nil {
-				return r, err
-			}
+			servers = append(servers, fixtures.Stock(name, ""))
 		}
+	}
+	if err := backstage.Of(r.host).Build(ctx, servers...); err != nil {
+		return r, err
 	}
 	// Most of a run is waiting, so there are more lanes than cores.
 	cores := runtime.GOMAXPROCS(0)
@@ -84,10 +86,10 @@ func NewRunner(ctx context.Context, c *config.Config, options Options) (r *Runne
 	}
 	r.clusters = kubernetes.NewPool(r.host, c, options.LogDir, min(cap(r.lanes), 2*cores, 6))
 	r.stores = storesOf(c, r.clusters)
-	if options.Kubeconfig == "" {
-		r.chooseAddresses()
+	if options.Kubeconfig == "" && !r.network.hasRouteOut() {
+		r.clusters.UseUnroutedAddresses()
 	}
-	r.serial.Store(!r.isolates && slices.ContainsFunc(c.Actors(), func(actor config.Actor) bool { return c.HasFixedPorts(actor) && !actor.InContainer() }))
+	r.serial.Store(r.network != ownNetwork && slices.ContainsFunc(c.Actors(), func(actor config.Actor) bool { return c.HasFixedPorts(actor) && !actor.InContainer() }))
 	if slices.ContainsFunc(c.Services, config.Service.HasFixedPort) {
 		r.serial.Store(true)
 	}
@@ -97,23 +99,18 @@ func NewRunner(ctx context.Context, c *config.Config, options Options) (r *Runne
 	return r, err
 }
 
-// chooseAddresses takes pods and Services off loopback if none of the user's
-// programs needs to have a route out.
-func (r *Runner) chooseAddresses() {
-	if r.config.Cluster == nil || r.config.Cluster.Network == config.HostNetwork {
-		return
-	}
-	if r.config.RunsOnHost() {
-		r.whyLoopback = netns.Available()
-		r.isolates = r.whyLoopback == nil
-	}
-	if r.whyLoopback == nil {
-		r.clusters.UseUnroutedAddresses()
+// Context returns a context that also ends, with [Runner.Err] as its cause, when one of the harness's servers dies.
+func (r *Runner) Context(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := context.AfterFunc(backstage.Of(r.host).Intact(), func() { cancel(r.Err()) })
+	return ctx, func() {
+		stop()
+		cancel(nil)
 	}
 }
 
-// WhyLoopback returns what keeps pods and Services on loopback against the config's wish, or nil.
-func (r *Runner) WhyLoopback() error { return r.whyLoopback }
+// Err names the first of the harness's servers that has died, or is nil.
+func (r *Runner) Err() error { return context.Cause(backstage.Of(r.host).Intact()) }
 
 // Close ends the servers.
 func (r *Runner) Close(ctx context.Context) (err error) {

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"sync/atomic"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/racelab/racelab/fixtures"
 	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/backstage"
 	"github.com/racelab/racelab/internal/explore/check"
 	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/explore/settle"
@@ -138,7 +140,7 @@ func (s *Stage) reservePort(name string) error {
 		listeners = users
 	}
 	for i, r := range listeners {
-		reserve := s.ReserveOnHost
+		reserve := backstage.Of(s.Site).ReserveOnHost
 		if r.actor.InContainer() {
 			reserve = s.Reserve
 		}
@@ -183,7 +185,12 @@ func (s *Stage) install(ctx context.Context, r *Replica) error {
 			return err
 		}
 	}
-	if r.Server, err = s.Install(ctx, program); err != nil {
+	if r.actor.InContainer() {
+		r.Server, err = s.Install(ctx, program)
+	} else { // A script finds its own files as it does by hand.
+		r.Server, err = backstage.Of(s.Site).InstallOnHost(ctx, program, filepath.Dir(s.config.Path))
+	}
+	if err != nil {
 		return err
 	}
 	if err := s.writeFiles(r); err != nil {
@@ -219,8 +226,7 @@ func (s *Stage) describe(name string, r *Replica) (fixtures.Operator, error) {
 		program.Args = append(program.Args, r.variables.Expand(string(word)))
 	}
 	if !spec.InContainer() {
-		// A script finds its interpreter, and its own files, as it does by hand.
-		program.OnHost, program.WorkDir, program.Env = true, filepath.Dir(s.config.Path), []string{"PATH=" + os.Getenv("PATH")}
+		program.Env = []string{"PATH=" + os.Getenv("PATH")} // A script finds its interpreter as it does by hand.
 	} else {
 		program.Mounts = s.mounts(r)
 	}
@@ -228,6 +234,11 @@ func (s *Stage) describe(name string, r *Replica) (fixtures.Operator, error) {
 		program.Env = append(program.Env, variable+"="+r.variables.Expand(string(spec.Env[variable])))
 	}
 	return program, nil
+}
+
+// Exec runs a command to its end, in the actors' network. What it leaves running ends with the run.
+func (s *Stage) Exec(ctx context.Context, cmd *exec.Cmd) error {
+	return backstage.Of(s.Site).Exec(ctx, cmd)
 }
 
 // listens returns nil once the replica accepts connections wherever it is called.

@@ -16,6 +16,7 @@ import (
 	"github.com/racelab/racelab"
 	"github.com/racelab/racelab/fixtures"
 	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/backstage"
 	"github.com/racelab/racelab/internal/explore/baseline"
 	"github.com/racelab/racelab/internal/explore/check"
 	"github.com/racelab/racelab/internal/explore/plan"
@@ -138,8 +139,6 @@ func (e StartError) Error() string {
 			"or set operator.container: true, where racelab supplies it as a pod would."
 	case strings.Contains(e.Log, "serving-certs"):
 		text += "\nThe operator serves webhooks that the manifests do not declare. List config/default under manifests, or turn them off (ENABLE_WEBHOOKS: \"false\")."
-	case strings.Contains(strings.ToLower(e.Log), "network is unreachable"):
-		text += "\nIt has no route out, so that the addresses of pods lead nowhere. If it needs one, set cluster.network: host."
 	case e.PortIsTaken():
 		text += "\nGive the operator ${PORT_1}, ${PORT_2} and so on to listen on, or turn its listeners off."
 	}
@@ -184,8 +183,8 @@ func (r *Runner) Run(ctx context.Context, a Attempt) Outcome {
 	s := &Stage{Lab: lab, Times: a.Times, Rounds: plan.Rounds(a.Plan.Steps), attempt: a, config: r.config, lane: lane, differsAt: -1}
 	running, stop := lab.Context(ctx)
 	running, s.Cancel = context.WithCancelCause(running)
-	if r.isolates {
-		err = s.Isolate()
+	if r.network == ownNetwork {
+		err = backstage.Of(s.Site).Isolate()
 	}
 	if err == nil {
 		err = s.setUp(running, r.stores)

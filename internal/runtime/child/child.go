@@ -1,4 +1,5 @@
-// Package child starts processes that do not outlive this one.
+// Package child starts racelab's own tools, so that they do not outlive this process.
+// A user's program, which may start others, goes to package warden.
 package child
 
 import (
@@ -49,11 +50,6 @@ func Run(ctx context.Context, cmd *exec.Cmd) error {
 	if err := Start(cmd, syscall.SIGKILL); err != nil {
 		return err
 	}
-	return Wait(ctx, cmd)
-}
-
-// Wait is Run for a cmd that has been started.
-func Wait(ctx context.Context, cmd *exec.Cmd) error {
 	defer context.AfterFunc(ctx, func() { _ = Signal(cmd, syscall.SIGKILL) })()
 	err := cmd.Wait()
 	if err != nil && ctx.Err() != nil {

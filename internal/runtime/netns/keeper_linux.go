@@ -15,13 +15,15 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/racelab/racelab/internal/runtime/child"
+	"github.com/racelab/racelab/internal/runtime/warden"
 )
 
 // keeper is a process in the namespace, which makes its sockets and starts its
-// programs. A Go program cannot enter a user namespace once it runs, so the keeper
+// wardens. A Go program cannot enter a user namespace once it runs, so the keeper
 // is this executable, started again under keeperName.
 type keeper struct {
-	cmd *exec.Cmd
+	cmd     *exec.Cmd
+	wardens warden.Pool
 
 	mu   sync.Mutex
 	line *net.UnixConn
@@ -67,10 +69,10 @@ func startKeeperWith(attributes *syscall.SysProcAttr) (*keeper, error) {
 		return nil, errors.Join(err, theirs.Close())
 	}
 	k := &keeper{line: line, cmd: &exec.Cmd{
-		Path: self, Args: []string{keeperName}, Env: []string{"GOMAXPROCS=1"}, ExtraFiles: []*os.File{theirs}, SysProcAttr: attributes,
+		Path: self, Args: []string{keeperName}, Env: append(os.Environ(), "GOMAXPROCS=1"), ExtraFiles: []*os.File{theirs}, SysProcAttr: attributes,
 	}}
-	// It gets no signal if this process dies, since it must then kill its programs.
-	if err := errors.Join(child.Start(k.cmd, 0), theirs.Close()); err != nil {
+	k.wardens.Spawn = k.spawnWarden
+	if err := errors.Join(child.Start(k.cmd, syscall.SIGKILL), theirs.Close()); err != nil {
 		return nil, errors.Join(err, line.Close())
 	}
 	if _, _, err := k.answer(); err != nil {
@@ -107,7 +109,18 @@ func (k *keeper) answer() (reply, *os.File, error) {
 	return r, socket, nil
 }
 
-func (k *keeper) stop() error { return errors.Join(k.line.Close(), k.cmd.Wait()) }
+func (k *keeper) spawnWarden(line *os.File) (*os.Process, error) {
+	started, _, err := k.ask(request{Warden: true}, line)
+	if err != nil {
+		return nil, err
+	}
+	return os.FindProcess(started.PID)
+}
+
+func (k *keeper) stop() error {
+	k.wardens.Close()
+	return errors.Join(k.line.Close(), k.cmd.Wait())
+}
 
 // send passes one message, with a copy of the file if there is one.
 func send[M request | reply](line *net.UnixConn, message M, file syscall.Conn) error {
@@ -155,19 +168,16 @@ func keep() {
 		_ = send(line, reply{Error: "bring up its loopback: " + err.Error()}, nil)
 		return
 	}
-	var started programs
-	defer started.kill()
-	buffer := make([]byte, 1<<20)
+	buffer := make([]byte, 8<<10)
 	for err = send(line, reply{}, nil); err == nil; {
 		var r request
-		var output *os.File
-		switch output, err = receive(line, buffer, &r); {
+		var file *os.File
+		switch file, err = receive(line, buffer, &r); {
 		case err != nil:
-		case r.Clear:
-			started.kill()
+		case r == request{}:
 			err = send(line, reply{}, nil)
-		case r.Start != nil:
-			err = send(line, started.start(*r.Start, output), nil)
+		case r.Warden:
+			err = send(line, startWarden(file), nil)
 		default:
 			err = sendSocket(line, r)
 		}
@@ -188,28 +198,15 @@ func raiseLoopback() error {
 	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, loopback)
 }
 
-type programs []*os.Process
-
-// start makes the program a child of the harness, which so waits for it and signals it as it does any other.
-func (all *programs) start(p program, output *os.File) reply {
-	defer output.Close()
-	started, err := os.StartProcess(p.Path, p.Args, &os.ProcAttr{
-		Dir: p.Dir, Env: append([]string{}, p.Env...), Files: []*os.File{os.Stdin, output, output},
-		Sys: &syscall.SysProcAttr{Setpgid: true, Cloneflags: syscall.CLONE_PARENT},
-	})
+// startWarden makes it a child of the harness, which so waits for it as for any other.
+func startWarden(line *os.File) reply {
+	defer line.Close()
+	started, err := warden.Spawn(line, syscall.SysProcAttr{Cloneflags: syscall.CLONE_PARENT})
 	if err != nil {
 		return reply{Error: err.Error()}
 	}
-	*all = append(*all, started)
+	defer started.Release() //nolint:errcheck // It only closes a descriptor.
 	return reply{PID: started.Pid}
-}
-
-func (all *programs) kill() {
-	for _, started := range *all {
-		_ = started.Kill() // It goes by a pidfd, so no other process can have taken its place.
-		_ = started.Release()
-	}
-	*all = nil
 }
 
 func sendSocket(line *net.UnixConn, r request) (err error) {

@@ -6,13 +6,16 @@ import (
 	"errors"
 	"net/netip"
 	"os"
+
+	"github.com/racelab/racelab/internal/runtime/warden"
 )
 
 var errNotLinux = errors.New("only Linux has them")
 
-type keeper struct{}
+type keeper struct{ wardens warden.Pool }
 
 func startKeeper() (*keeper, error)                            { return nil, errNotLinux }
 func (*keeper) ask(request, *os.File) (reply, *os.File, error) { return reply{}, nil, errNotLinux }
 func (*keeper) stop() error                                    { return errNotLinux }
+func (*keeper) hasStrayed() bool                               { return false }
 func loopbackListeners() ([]netip.AddrPort, error)             { return nil, errNotLinux }

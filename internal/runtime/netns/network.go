@@ -18,7 +18,10 @@ import (
 	"os"
 	"os/exec"
 	"sync"
+	"syscall"
 	"time"
+
+	"github.com/racelab/racelab/internal/runtime/warden"
 )
 
 // rescan is how soon a listener that opens after a program's start can be reached.
@@ -58,11 +61,11 @@ func (n *Network) startAnything() error {
 		return err
 	}
 	defer nowhere.Close()
-	cmd := &exec.Cmd{Path: self, Args: []string{idlerName}, Stdout: nowhere}
-	if err := n.Start(cmd); err != nil {
+	idler, err := n.Start(&exec.Cmd{Path: self, Args: []string{idlerName}, Stdout: nowhere}, syscall.SIGKILL)
+	if err != nil {
 		return err
 	}
-	return cmd.Wait()
+	return idler.Wait(n.life)
 }
 
 // Open returns an empty namespace from which each TCP listener on the machine's loopback
@@ -87,22 +90,12 @@ func (p *Pool) Open(hides func(port uint16) bool) (*Network, error) {
 	return n, nil
 }
 
-// Start is like cmd.Start, with the process in the namespace and in a group of
-// its own. It is killed if this one dies. Of cmd, it reads the path, arguments,
-// environment and folder, and Stdout, which must be a file and takes both outputs.
-func (n *Network) Start(cmd *exec.Cmd) error {
-	output, isFile := cmd.Stdout.(*os.File)
-	if !isFile {
-		return errors.New("the output of a program in a network namespace must be a file")
+// Start is [warden.Pool.Start] in the namespace.
+func (n *Network) Start(cmd *exec.Cmd, kill syscall.Signal) (*warden.Process, error) {
+	if err := n.mirror(0); err != nil {
+		return nil, err
 	}
-	if err := errors.Join(cmd.Err, n.mirror(0)); err != nil {
-		return err
-	}
-	started, _, err := n.keeper.ask(request{Start: &program{cmd.Path, cmd.Dir, cmd.Args, cmd.Env}}, output)
-	if err == nil {
-		cmd.Process, err = os.FindProcess(started.PID)
-	}
-	return err
+	return n.keeper.wardens.Start(cmd, kill)
 }
 
 // Dial connects to an address in the namespace.
@@ -213,7 +206,7 @@ func reset(conns ...net.Conn) {
 	}
 }
 
-// Close kills the programs that still run, and frees the published addresses.
+// Close kills all that still runs, and frees the published addresses.
 func (n *Network) Close() error {
 	n.end()
 	n.mu.Lock()
@@ -224,23 +217,21 @@ func (n *Network) Close() error {
 	for _, listener := range n.published {
 		_ = listener.Close()
 	}
-	if _, _, err := n.keeper.ask(request{Clear: true}, nil); err != nil {
+	n.keeper.wardens.Clear()
+	if n.keeper.hasStrayed() {
+		n.pool.strayed.Store(true)
+	}
+	if _, _, err := n.keeper.ask(request{}, nil); err != nil {
 		return errors.Join(err, n.keeper.stop())
 	}
 	return n.pool.put(n.keeper)
 }
 
-// request is one of four things that the keeper does in the namespace.
+// request is one of three things that the keeper does in the namespace. An empty one asks whether it is alive.
 type request struct {
 	Listen, Dial string
-	Start        *program
-	// Clear kills the programs.
-	Clear bool
-}
-
-type program struct {
-	Path, Dir string
-	Args, Env []string
+	// Warden starts one, on the line that comes with the request.
+	Warden bool
 }
 
 // reply comes with a socket, if the request was for one.

@@ -10,12 +10,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"syscall"
 	"testing"
 	"time"
 
 	. "github.com/onsi/gomega"
 
 	"github.com/racelab/racelab/internal/runtime/netns"
+	"github.com/racelab/racelab/internal/runtime/warden"
 )
 
 // TestMain also plays the program in the namespace.
@@ -51,16 +53,17 @@ func get(address string) string {
 }
 
 // start returns the program, and a function that waits for it and gives its output.
-func start(t *testing.T, n *netns.Network, role, address string) (*exec.Cmd, func() string) {
+func start(t *testing.T, n *netns.Network, role, address string) (*warden.Process, func() string) {
 	g := NewWithT(t)
 	output, err := os.Create(filepath.Join(t.TempDir(), "output"))
 	g.Expect(err).NotTo(HaveOccurred())
 	defer output.Close()
 	cmd := exec.Command(os.Args[0])
 	cmd.Env, cmd.Stdout = []string{"ROLE=" + role, "ADDRESS=" + address}, output
-	g.Expect(n.Start(cmd)).To(Succeed())
-	return cmd, func() string {
-		_ = cmd.Wait()
+	process, err := n.Start(cmd, syscall.SIGKILL)
+	g.Expect(err).NotTo(HaveOccurred())
+	return process, func() string {
+		<-process.Done()
 		text, _ := os.ReadFile(output.Name())
 		return string(text)
 	}
@@ -86,7 +89,7 @@ func TestAProgramReachesLoopbackAndHasNoOtherInterface(t *testing.T) {
 
 	client, output := start(t, n, "client", service.Listener.Addr().String())
 	g.Expect(output()).To(Equal("outside"))
-	g.Expect(client.ProcessState.ExitCode()).To(Equal(3))
+	g.Expect(client.Status()).To(Equal(3))
 	_, output = start(t, n, "client", hidden.Listener.Addr().String())
 	g.Expect(output()).To(ContainSubstring("connection refused"))
 	_, output = start(t, n, "interfaces", "")
@@ -109,5 +112,5 @@ func TestAProgramIsReachedWhereItIsPublishedAndEndsWithItsNetwork(t *testing.T) 
 
 	g.Expect(n.Close()).To(Succeed())
 	wait()
-	g.Expect(server.ProcessState.String()).To(Equal("signal: killed"))
+	g.Expect(server.Status()).To(Equal(137))
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/netip"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -14,11 +15,16 @@ type Pool struct {
 	closed bool
 	idle   []*keeper
 
+	strayed atomic.Bool
+
 	// The namespaces share a list of the machine's listeners, which takes milliseconds to make.
 	scanning sync.Mutex
 	scanned  time.Time
 	found    []netip.AddrPort
 }
+
+// HasStrayed reports whether a program in a namespace, now closed, tried to leave it.
+func (p *Pool) HasStrayed() bool { return p.strayed.Load() }
 
 func (p *Pool) take() (*keeper, error) {
 	p.mu.Lock()

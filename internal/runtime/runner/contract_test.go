@@ -86,8 +86,8 @@ var contract = []struct {
 	{"clean environment", func(t *testing.T, g Gomega, r underTest) {
 		spec := r.spec(t, "env")
 		_, log := r.run(t, spec)
-		// Docker sets the first three, and os/exec the last.
-		g.Expect(strings.Split(log, "\n")).To(HaveEach(MatchRegexp(`^((PATH|HOME|HOSTNAME|PWD)=.*)?$`)))
+		// Docker sets the first three, os/exec the next, and a warden on macOS the last.
+		g.Expect(strings.Split(log, "\n")).To(HaveEach(MatchRegexp(`^((PATH|HOME|HOSTNAME|PWD|RACELAB_WARDEN)=.*)?$`)))
 		spec.Env = []string{"GIVEN=a b"}
 		_, log = r.run(t, spec)
 		g.Expect(log).To(And(ContainSubstring("GIVEN=a b\n"), ContainSubstring("PATH=/usr/local/bin:/usr/bin:/bin\n")))

@@ -34,6 +34,7 @@ type dockerRuntime struct {
 	hubID   string
 	hubIP   string
 	tunnel  *tunnel
+	sweeper *sweeper
 
 	reserved atomic.Int32
 	inUse    sync.Map // reserved addresses
@@ -50,6 +51,9 @@ func openDocker(ctx context.Context, owner string, cache *binaries.Cache) (Runti
 		return nil, err
 	}
 	r := &dockerRuntime{engine: e, cache: cache, owner: owner, network: filepath.Base(owner)}
+	if r.sweeper, err = startSweeper(owner); err != nil {
+		return nil, errors.Join(fmt.Errorf("start the sweeper: %w", err), e.Close())
+	}
 	if err := r.startRelay(ctx); err != nil {
 		cleanup, cancel := settled(ctx)
 		defer cancel()
@@ -179,5 +183,5 @@ func (r *dockerRuntime) Close(ctx context.Context) error {
 		err = r.tunnel.session.Close()
 	}
 	_, removeErr := r.engine.remove(ctx, func(owner string) bool { return owner == r.owner })
-	return errors.Join(err, removeErr, r.engine.Close())
+	return errors.Join(err, removeErr, r.sweeper.dismiss(), r.engine.Close())
 }

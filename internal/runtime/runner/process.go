@@ -12,14 +12,14 @@ import (
 	"slices"
 	"sync"
 	"syscall"
-	"time"
 
 	"github.com/racelab/racelab/internal/runtime/binaries"
-	"github.com/racelab/racelab/internal/runtime/child"
+	"github.com/racelab/racelab/internal/runtime/warden"
 )
 
 type processRuntime struct {
-	ports ports
+	ports   ports
+	wardens warden.Pool
 
 	mu       sync.Mutex
 	closed   bool
@@ -49,17 +49,18 @@ func (r *processRuntime) Start(_ context.Context, spec Spec) (Instance, error) {
 	if spec.Unprivileged && os.Geteuid() == 0 {
 		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: Nobody, Gid: Nobody}}
 	}
-	p := &process{cmd: cmd, killSignal: cmp.Or(spec.KillSignal, syscall.SIGKILL), ending: ending{done: make(chan struct{})}}
+	p := &process{path: cmd.Path, killSignal: cmp.Or(spec.KillSignal, syscall.SIGKILL), ending: ending{done: make(chan struct{})}}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.closed {
 		return nil, errors.New("the runtime is closed")
 	}
-	start := func(cmd *exec.Cmd) error { return child.Start(cmd, p.killSignal) }
+	start := r.wardens.Start
 	if spec.Network != nil {
 		start = spec.Network.Start
 	}
-	if err := start(cmd); err != nil {
+	var err error
+	if p.program, err = start(cmd, p.killSignal); err != nil {
 		return nil, fmt.Errorf("start %s: %w", spec.Name, err)
 	}
 	go p.reap()
@@ -75,67 +76,44 @@ func (r *processRuntime) Close(ctx context.Context) error {
 	for _, p := range r.children {
 		err = errors.Join(err, p.Kill(ctx))
 	}
+	r.wardens.Close()
 	return errors.Join(err, r.ports.close())
 }
 
 type process struct {
 	ending
-	cmd        *exec.Cmd
+	program    *warden.Process
+	path       string
 	killSignal syscall.Signal
 }
 
 func (p *process) reap() {
-	_ = p.cmd.Wait() // The status is read below.
-	// As in a container, what the program started ends with it.
-	_ = child.Signal(p.cmd, syscall.SIGKILL)
-	p.status = p.cmd.ProcessState.ExitCode()
-	if status, ok := p.cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		p.status = 128 + int(status.Signal())
-	}
+	<-p.program.Done()
+	p.program.Close() // As in a container, what the program started ends with it.
+	p.status = p.program.Status()
 	close(p.done)
 }
 
-func (p *process) signal(signal syscall.Signal) error {
-	if p.ended() {
-		return nil // Its id may be another's by now.
-	}
-	return child.Signal(p.cmd, signal)
-}
-
 func (p *process) end(ctx context.Context, signal syscall.Signal) error {
-	if err := errors.Join(p.signal(signal), p.signal(syscall.SIGCONT)); err != nil && !p.ended() {
+	if err := errors.Join(p.program.Signal(signal), p.program.Signal(syscall.SIGCONT)); err != nil && !p.ended() {
 		return err
 	}
 	return p.wait(ctx)
 }
 
-func (p *process) Stop(ctx context.Context) error { return p.end(ctx, syscall.SIGTERM) }
-func (p *process) Kill(ctx context.Context) error { return p.end(ctx, p.killSignal) }
-func (p *process) Resume(context.Context) error   { return p.signal(syscall.SIGCONT) }
-func (p *process) Host() string                   { return loopback }
+func (p *process) Stop(ctx context.Context) error  { return p.end(ctx, syscall.SIGTERM) }
+func (p *process) Kill(ctx context.Context) error  { return p.end(ctx, p.killSignal) }
+func (p *process) Pause(ctx context.Context) error { return p.program.Pause(ctx) }
+func (p *process) Resume(context.Context) error    { return p.program.Signal(syscall.SIGCONT) }
+func (p *process) Host() string                    { return loopback }
 
 // Quit kills a program that is not in Go, since that might leave a core file in the user's folder.
 func (p *process) Quit(ctx context.Context) error {
 	// The first is what a script has become by exec, where the system tells.
-	for _, path := range []string{fmt.Sprintf("/proc/%d/exe", p.cmd.Process.Pid), p.cmd.Path} {
+	for _, path := range []string{fmt.Sprintf("/proc/%d/exe", p.program.PID()), p.path} {
 		if _, err := buildinfo.ReadFile(path); err == nil {
 			return p.end(ctx, syscall.SIGQUIT)
 		}
 	}
 	return p.Kill(ctx)
-}
-
-// Pause waits for the signal to take hold. Until then, other threads still run.
-func (p *process) Pause(ctx context.Context) error {
-	if err := p.signal(syscall.SIGSTOP); err != nil {
-		return err
-	}
-	for !p.ended() && child.Running(p.cmd) {
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(time.Millisecond):
-		}
-	}
-	return nil
 }

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/racelab/racelab/fixtures"
+	"github.com/racelab/racelab/internal/backstage"
 	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/explore/traffic"
 	"github.com/racelab/racelab/internal/store"
@@ -47,7 +48,7 @@ func (s *Store) Open(ctx context.Context, site *fixtures.Site, _ bool) (store.Se
 
 func (s *Store) start(ctx context.Context, n *session) error {
 	for _, name := range s.Service.Variables() {
-		endpoint, err := n.site.ReserveOnHost()
+		endpoint, err := backstage.Of(n.site).ReserveOnHost()
 		if err != nil {
 			return fmt.Errorf("gets no port: %w", err)
 		}
@@ -73,7 +74,7 @@ func (s *Store) start(ctx context.Context, n *session) error {
 		}
 		return err
 	}
-	if server, err = n.site.Install(ctx, program); err != nil {
+	if server, err = backstage.Of(n.site).InstallOnHost(ctx, program, filepath.Dir(s.Config.Path)); err != nil {
 		return fmt.Errorf("cannot be installed: %w", err)
 	}
 	// A connection that stayed open would keep a service with one thread from its other clients.
@@ -107,7 +108,7 @@ var errDeaf = errors.New("it does not listen")
 func (s *Store) describe(ports config.Variables) (fixtures.Operator, error) {
 	path, err := s.Config.Program(s.Service.Command)
 	program := fixtures.Operator{
-		Name: s.Service.Name, Program: fixtures.Binary(path), OnHost: true, WorkDir: filepath.Dir(s.Config.Path), Env: []string{"PATH=" + os.Getenv("PATH")},
+		Name: s.Service.Name, Program: fixtures.Binary(path), Env: []string{"PATH=" + os.Getenv("PATH")},
 	}
 	for _, word := range s.Service.Command.Words[1:] {
 		program.Args = append(program.Args, ports.Expand(word))
