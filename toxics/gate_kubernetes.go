@@ -35,6 +35,7 @@ type KubernetesRoute struct {
 	Upstream *rest.Config
 	// Own, if set, has the credentials for the gate's own calls, such as the write
 	// that makes a conflict. Upstream's may then be those of a restricted account.
+	// Its WrapTransport sees all calls, unless Upstream has one too.
 	Own *rest.Config
 	// Certificate is what the gate serves, and Token is what the client must show.
 	Certificate tls.Certificate
@@ -47,6 +48,10 @@ type KubernetesRoute struct {
 // ServeKubernetes carries the route's requests from the listener, over TLS,
 // until the gate is closed. Bodies pass unchanged, but never compressed.
 func (g *Gate) ServeKubernetes(listener net.Listener, route KubernetesRoute) error {
+	if route.Own != nil && route.Upstream.WrapTransport == nil {
+		route.Upstream = rest.CopyConfig(route.Upstream)
+		route.Upstream.WrapTransport = route.Own.WrapTransport
+	}
 	transport, err := transportFor(route.Upstream)
 	own := transport
 	if err == nil && route.Own != nil {

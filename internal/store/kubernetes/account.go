@@ -30,7 +30,11 @@ func (s *Session) ViewOf(ctx context.Context, actor string) (*fixtures.Kubernete
 	if !ok {
 		return s.Kubernetes, nil
 	}
-	core, err := typedcorev1.NewForConfig(s.Admin())
+	admin := s.Admin()
+	if s.guard != nil { // The account may be the user's, and a token changes nothing of it.
+		admin = s.guard.cluster.admin
+	}
+	core, err := typedcorev1.NewForConfig(admin)
 	if err != nil {
 		return nil, err
 	}

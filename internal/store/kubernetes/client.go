@@ -42,6 +42,12 @@ func newClient(admin *rest.Config) (client, error) {
 	return c, err
 }
 
+// through returns a client that knows the same kinds, and makes its calls with config.
+func (c client) through(config *rest.Config) (_ client, err error) {
+	c.dynamic, err = dynamic.NewForConfig(config)
+	return c, err
+}
+
 // located is where an object lives.
 type located struct {
 	dynamic.ResourceInterface
@@ -95,10 +101,17 @@ func splitKey(key string) (resource, namespace, name string) {
 	return resource, namespace, name
 }
 
+func namespaceKey(name string) string { return kubewire.Key(namespaceResource, "", name) }
+
 // objectsAt returns the collection that holds the object with the given key.
 func (c client) objectsAt(key string) (dynamic.ResourceInterface, error) {
 	name, namespace, _ := splitKey(key)
-	resource, err := c.mapper.ResourceFor(schema.ParseGroupResource(name).WithVersion(""))
+	wanted := schema.ParseGroupResource(name).WithVersion("")
+	resource, err := c.mapper.ResourceFor(wanted)
+	if meta.IsNoMatchError(err) {
+		c.mapper.Reset()
+		resource, err = c.mapper.ResourceFor(wanted)
+	}
 	return c.dynamic.Resource(resource).Namespace(namespace), err
 }
 
@@ -108,7 +121,7 @@ func (c client) remove(ctx context.Context, key string, uid types.UID) error {
 	name, _, object := splitKey(key)
 	objects, err := c.objectsAt(key)
 	if err != nil {
-		return err
+		return ignoreGone(err)
 	}
 	options := metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), PropagationPolicy: new(metav1.DeletePropagationBackground)}
 	if uid != "" {
@@ -130,8 +143,9 @@ func (c client) remove(ctx context.Context, key string, uid types.UID) error {
 	return ignoreGone(err)
 }
 
+// ignoreGone drops the error of an object, or a whole kind, that is not there.
 func ignoreGone(err error) error {
-	if apierrors.IsNotFound(err) {
+	if apierrors.IsNotFound(err) || meta.IsNoMatchError(err) {
 		return nil
 	}
 	return err

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,39 +12,33 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/explore/plan"
 	"github.com/racelab/racelab/internal/input/manifests"
 	"github.com/racelab/racelab/internal/server/kubelet"
-	"github.com/racelab/racelab/internal/wire/kubewire"
 )
 
-// existing is a cluster of the user's. What is already in it is never changed:
-// a manifest that exists is left as it is, and a step that names such an object
-// is refused.
+// existing is a cluster of the user's. What is already in it is never changed: a
+// manifest that exists is left as it is, and each write but a removal passes a [guard].
 type existing struct {
+	// client and admin pass no guard.
 	client
-	admin  *rest.Config
-	perRun []manifests.Object
-	// installed has the manifests that were missing, in order.
-	installed []created
+	admin *rest.Config
+	// basePath is that under which the API server is served, if any.
+	basePath string
+	// installer has made the manifests that were missing.
+	installer *guard
+	// refused has the refusals of all runs.
+	refused refusals
+	perRun  []manifests.Object
 	// namespaced and ownKinds are observed. The latter are the cluster-scoped
 	// kinds that the manifests define.
 	namespaced, ownKinds []schema.GroupVersionKind
 	hasNodes             bool
-}
-
-// created is an object that racelab, or a client behind its gate, has made.
-type created struct {
-	key string
-	uid types.UID
 }
 
 // UseExisting makes the cluster in the kubeconfig serve every session, and installs
@@ -59,7 +53,12 @@ func (p *Pool) UseExisting(ctx context.Context, kubeconfig string) error {
 		return fmt.Errorf("read %s: %w", kubeconfig, err)
 	}
 	admin.QPS, admin.WarningHandler = -1, rest.NoWarnings{}
-	x := &existing{admin: admin}
+	server, _, err := rest.DefaultServerUrlFor(admin)
+	if err != nil {
+		return fmt.Errorf("read %s: %w", kubeconfig, err)
+	}
+	x := &existing{admin: admin, basePath: strings.TrimSuffix(server.Path, "/")}
+	x.installer = &guard{cluster: x}
 	if x.client, err = newClient(admin); err != nil {
 		return err
 	}
@@ -69,8 +68,16 @@ func (p *Pool) UseExisting(ctx context.Context, kubeconfig string) error {
 		return fmt.Errorf("reach the cluster in %s: %w", kubeconfig, err)
 	}
 	x.hasNodes = len(nodes.Items) > 0
+	installing, err := x.through(x.installer.config())
+	if err != nil {
+		return err
+	}
+	// If the installation fails, its removal must know what a namespace can hold.
+	if x.namespaced, _, err = x.watchable(); err != nil {
+		return err
+	}
 	for _, o := range inOrder(p.config.Manifests) {
-		if err := x.install(ctx, p.config, o); err != nil {
+		if err := x.install(ctx, installing, p.config, o); err != nil {
 			return o.Place.Errorf("apply %s: %w", o, err)
 		}
 	}
@@ -78,8 +85,11 @@ func (p *Pool) UseExisting(ctx context.Context, kubeconfig string) error {
 	return err
 }
 
-func (x *existing) install(ctx context.Context, c *config.Config, o manifests.Object) error {
-	place, err := x.locate(plan.TargetOf(o), ownNamespace)
+func (x *existing) install(ctx context.Context, as client, c *config.Config, o manifests.Object) error {
+	place, err := as.locate(plan.TargetOf(o), ownNamespace)
+	if err == nil && resourceOf(place.key) == clusterRoleResource {
+		o, err = x.ungathered(ctx, o)
+	}
 	if err != nil {
 		return err
 	}
@@ -89,16 +99,22 @@ func (x *existing) install(ctx context.Context, c *config.Config, o manifests.Ob
 	}
 	exists, err := place.exists(ctx, o.GetName())
 	if err == nil && !exists {
-		// A write that is given up half-way could leave an object that nothing removes.
-		var stored *unstructured.Unstructured
-		if stored, err = place.put(context.WithoutCancel(ctx), o); err == nil {
-			x.installed = append(x.installed, created{place.key, stored.GetUID()})
-		}
+		_, err = place.put(ctx, o)
 	}
 	if kind, isCRD := o.Stored(); isCRD && err == nil {
 		return x.admitKind(ctx, kind, o.DefinesClusterScoped())
 	}
 	return err
+}
+
+// ungathered returns a ClusterRole without the labels that would add its rules to the user's roles.
+func (x *existing) ungathered(ctx context.Context, role manifests.Object) (manifests.Object, error) {
+	keys, err := x.gatheringLabels(ctx, role.GetLabels(), x.installer.owns)
+	role.Unstructured = role.DeepCopy()
+	for _, key := range keys {
+		unstructured.RemoveNestedField(role.Object, "metadata", "labels", key)
+	}
+	return role, err
 }
 
 // admitKind waits until a custom kind is served. The gate cannot hide
@@ -123,90 +139,29 @@ func (x *existing) admitKind(ctx context.Context, kind schema.GroupVersionKind, 
 	return err
 }
 
-// uninstall goes on after ctx has ended. It leaves a CRD or a Namespace in which
-// somebody else has put objects meanwhile, since those would go with it.
-func (x *existing) uninstall(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
-	defer cancel()
-	var err error
-	for _, o := range slices.Backward(x.installed) {
-		if other := x.contentOf(ctx, o.key); other != "" {
-			err = errors.Join(err, fmt.Errorf("%s stays, since it holds %s, which racelab did not create", o.key, other))
-		} else {
-			err = errors.Join(err, x.removeAndWait(ctx, o))
-		}
-	}
+// close removes the manifests. Its error names what any run was refused, so that no
+// search ends as if all were well.
+func (x *existing) close(ctx context.Context) error {
+	err := x.installer.clear(ctx)
 	if err != nil {
-		return fmt.Errorf("remove the manifests from the existing cluster: %w", err)
+		err = fmt.Errorf("remove the manifests from the existing cluster: %w", err)
 	}
-	return nil
+	return errors.Join(x.refused.err(), err)
 }
 
-// removeAndWait returns once the object is gone. The server clears a CRD in its own
-// time, and the next run would take one that is on its way out for the user's.
-func (x *existing) removeAndWait(ctx context.Context, o created) error {
-	objects, err := x.objectsAt(o.key)
-	if err != nil {
-		return err
-	}
-	if err := x.remove(ctx, o.key, o.uid); err != nil {
-		return err
-	}
-	_, _, name := splitKey(o.key)
-	if err := wait.PollUntilContextCancel(ctx, 20*time.Millisecond, true, func(ctx context.Context) (bool, error) {
-		left, err := objects.Get(ctx, name, metav1.GetOptions{})
-		return err != nil || left.GetUID() != o.uid, ignoreGone(err)
-	}); err != nil {
-		return fmt.Errorf("wait until %s is gone: %w", o.key, err)
-	}
-	return nil
-}
-
-// contentOf names an object that the deletion of a CRD or Namespace would take along, or is "".
-func (x *existing) contentOf(ctx context.Context, key string) string {
-	var collections []dynamic.ResourceInterface
-	switch resource, _, name := splitKey(key); resource {
-	case crdResource:
-		if objects, err := x.objectsAt(name + "//"); err == nil {
-			collections = append(collections, objects)
-		}
-	case "namespaces":
-		for _, kind := range x.namespaced {
-			if place, err := x.locate(plan.Target{APIVersion: kind.GroupVersion().String(), Kind: kind.Kind}, name); err == nil {
-				collections = append(collections, place)
-			}
-		}
-	}
-	for _, objects := range collections {
-		list, err := objects.List(ctx, metav1.ListOptions{})
-		if err != nil {
-			continue
-		}
-		for _, item := range list.Items {
-			if !isClustersOwn(item) && item.GetDeletionTimestamp() == nil && len(item.GetOwnerReferences()) == 0 {
-				return item.GetKind() + " " + item.GetName()
-			}
-		}
-	}
-	return ""
-}
-
-// isClustersOwn spots what Kubernetes puts into every namespace.
-func isClustersOwn(o unstructured.Unstructured) bool {
-	return o.GetAPIVersion() == "v1" && (o.GetKind() == "ServiceAccount" && o.GetName() == "default" || o.GetKind() == "ConfigMap" && o.GetName() == "kube-root-ca.crt")
-}
-
-func (s *Session) enterExisting(ctx context.Context) error {
+func (s *Session) enterExisting(ctx context.Context) (err error) {
 	x := s.pool.existing
-	s.admin, s.perRun = x.client, x.perRun
-	// A namespace whose creation is given up half-way could not be removed.
-	creating, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
-	defer cancel()
-	joined, err := s.site.ExistingKubernetes(creating, x.admin)
-	if err != nil {
+	s.guard, s.perRun = &guard{cluster: x}, x.perRun
+	guarded := s.guard.config()
+	if s.admin, err = x.through(guarded); err != nil {
 		return err
 	}
-	s.Kubernetes = joined
+	if s.Kubernetes, err = s.site.ExistingKubernetes(ctx, guarded); err != nil {
+		return err
+	}
+	if !s.exclusive {
+		s.guard.confinedTo.Store(&s.Namespace)
+	}
 	if err := s.Observe(ctx, x.namespaced...); err != nil {
 		return err
 	}
@@ -214,101 +169,9 @@ func (s *Session) enterExisting(ctx context.Context) error {
 		err = s.Observe(ctx, x.ownKinds...)
 	}
 	if err == nil && !x.hasNodes {
-		if s.pods, err = kubelet.Start(x.admin, s.Namespace, onLoopback.pods, nil); err == nil {
+		if s.pods, err = kubelet.Start(guarded, s.Namespace, onLoopback.pods, nil); err == nil {
 			s.pods.Watch()
 		}
 	}
 	return err
-}
-
-// claim lets a step write outside its namespace only an object that the run makes.
-func (s *Session) claim(ctx context.Context, place located, target plan.Target) error {
-	if place.namespace != "" {
-		return fmt.Errorf("in an existing cluster, steps stay in the run's namespace; remove \"namespace: %s\"", place.namespace)
-	}
-	s.createdMu.Lock()
-	defer s.createdMu.Unlock()
-	if slices.ContainsFunc(s.created, func(o created) bool { return o.key == place.key }) {
-		return nil
-	}
-	exists, err := place.exists(ctx, target.Name)
-	if exists {
-		return fmt.Errorf("%s is the existing cluster's own, so no step may change it", target)
-	}
-	return err
-}
-
-// clearExisting removes the run's namespace, and what its clients created elsewhere.
-// What another client has put into the namespace is deleted with it, but keeps its finalizers.
-func (s *Session) clearExisting(ctx context.Context) error {
-	elsewhere := slices.DeleteFunc(s.createdByClients(), func(o created) bool {
-		_, namespace, _ := splitKey(o.key)
-		return namespace == s.Namespace
-	})
-	x, objects := s.pool.existing, slices.Concat(s.created, elsewhere)
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
-	defer cancel()
-	// Nothing can be created in a namespace that is being deleted.
-	if err := x.dynamic.Resource(corev1.SchemeGroupVersion.WithResource("namespaces")).Delete(ctx, s.Namespace, metav1.DeleteOptions{}); err != nil {
-		return ignoreGone(err)
-	}
-	written, isHeld := s.writtenInNamespace(), false
-	unobserved := []schema.GroupVersionKind{{Version: "v1", Kind: "Event"}, {Group: "coordination.k8s.io", Version: "v1", Kind: "Lease"}}
-	for _, kind := range slices.Concat(x.namespaced, unobserved) {
-		place, err := x.locate(plan.Target{APIVersion: kind.GroupVersion().String(), Kind: kind.Kind}, s.Namespace)
-		if err != nil {
-			return err
-		}
-		list, err := place.List(ctx, metav1.ListOptions{})
-		if err != nil {
-			return err
-		}
-		for _, item := range list.Items {
-			key := place.key + item.GetName()
-			if len(item.GetFinalizers()) == 0 || written[key] {
-				objects = append(objects, created{key, item.GetUID()})
-				continue
-			}
-			isHeld = true
-			if err := ignoreGone(place.Delete(ctx, item.GetName(), metav1.DeleteOptions{})); err != nil {
-				return err
-			}
-		}
-	}
-	if !isHeld {
-		objects = append(objects, created{key: kubewire.Key("namespaces", "", s.Namespace)})
-	}
-	var err error
-	for _, o := range objects {
-		err = errors.Join(err, x.remove(ctx, o.key, o.uid))
-	}
-	return err
-}
-
-// writtenInNamespace has the keys of the objects in the run's namespace that the run created.
-func (s *Session) writtenInNamespace() map[string]bool {
-	keys := map[string]bool{}
-	for _, o := range s.perRun {
-		if place, err := s.admin.locate(plan.TargetOf(o), s.Namespace); err == nil {
-			resource, _, name := splitKey(place.key)
-			keys[kubewire.Key(resource, s.Namespace, name)] = true
-		}
-	}
-	s.site.Recorder.View(func(h *history.History) {
-		existed := map[string]bool{}
-		for _, e := range h.Events {
-			if e.Change != nil {
-				existed[e.Change.Key] = !e.Change.Deleted
-			}
-			// An apply is a patch that creates what does not exist.
-			if c := e.Call; c != nil && c.Commits && c.Subresource == "" && (c.Verb == "create" || c.Verb == "patch" && !existed[c.Key]) {
-				result := h.Operation(e.Seq).Result
-				keys[c.Key] = keys[c.Key] || result.Outcome != history.Failed
-				for _, record := range result.Records {
-					keys[record.Key] = true
-				}
-			}
-		}
-	})
-	return keys
 }

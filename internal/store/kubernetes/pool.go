@@ -99,11 +99,11 @@ func (p *Pool) release(ctx context.Context, used *controlPlane, dirty bool) erro
 }
 
 // Close ends the control planes, or removes what was installed in an existing
-// cluster. Every session must be closed.
+// cluster, and names the writes that were kept from it. Every session must be closed.
 func (p *Pool) Close(ctx context.Context) error {
 	var err error
 	if p.existing != nil {
-		err = p.existing.uninstall(ctx)
+		err = p.existing.close(ctx)
 	}
 	for _, running := range append(p.idle, p.shared) {
 		if running != nil {

@@ -7,11 +7,9 @@ import (
 	"net"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/racelab/racelab/fixtures"
@@ -52,9 +50,8 @@ type Session struct {
 	definedKinds atomic.Bool
 	// dirty tells that the run changed what no reset restores.
 	dirty atomic.Bool
-	// created has the cluster-scoped objects that steps made in an existing cluster.
-	createdMu sync.Mutex
-	created   []created
+	// guard is nil unless the cluster is an existing one.
+	guard *guard
 }
 
 // Open gives the site a namespace, and if exclusive is set, a control plane to itself.
@@ -82,12 +79,11 @@ func (p *Pool) Open(ctx context.Context, site *fixtures.Site, exclusive bool) (s
 
 // gated returns a client whose calls are in the history under the given name.
 func (s *Session) gated(ctx context.Context, name string) (client, error) {
-	c := s.admin
 	config, err := s.Config(ctx, name)
-	if err == nil {
-		c.dynamic, err = dynamic.NewForConfig(config)
+	if err != nil {
+		return client{}, err
 	}
-	return c, err
+	return s.admin.through(config)
 }
 
 // Server implements [store.Session].
@@ -160,12 +156,15 @@ func (s *Session) Sync(ctx context.Context) error {
 	return s.plane.site.Sync(ctx)
 }
 
-// Err returns why the control plane has failed, or nil.
+// Err returns why the control plane has failed, or which writes were kept from an existing cluster, or nil.
 func (s *Session) Err() error {
-	if s.plane == nil {
-		return nil
+	switch {
+	case s.guard != nil:
+		return s.guard.err()
+	case s.plane != nil:
+		return s.plane.site.Err()
 	}
-	return s.plane.site.Err()
+	return nil
 }
 
 // Install applies the manifests that belong to this run.
@@ -193,7 +192,7 @@ func (s *Session) NeedsToBeAlone(call history.Call) bool {
 		return false
 	}
 	if call.Commits {
-		return call.Namespace != s.Namespace && (call.Kind != "namespaces" || call.Name != s.Namespace) && call.Kind != "events" && call.Kind != "events.events.k8s.io"
+		return call.Namespace != s.Namespace && (call.Kind != "namespaces" || call.Name != s.Namespace) && !isEvent(call.Kind)
 	}
 	// Every installation has these, and they are for the cluster, not for the operator.
 	plumbing := call.Kind == "services" || call.Kind == "serviceaccounts" || strings.HasSuffix(call.Kind, ".rbac.authorization.k8s.io")
@@ -230,9 +229,12 @@ func (s *Session) Close(ctx context.Context) error {
 	switch {
 	case s.plane != nil && s.exclusive:
 		return s.pool.release(ctx, s.plane, s.dirty.Load())
-	case s.plane == nil && s.Kubernetes != nil:
-		if err := s.clearExisting(ctx); err != nil {
-			return fmt.Errorf("clear the namespace %s of the existing cluster: %w", s.Namespace, err)
+	case s.guard != nil:
+		if err := s.guard.clear(ctx); err != nil {
+			return fmt.Errorf("remove what the run made from the existing cluster: %w", err)
+		}
+		if s.guard.strayed.Load() { // It may have done so as it ended.
+			return ErrNotAlone
 		}
 	}
 	return nil

@@ -3,6 +3,7 @@ package kubernetes
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,7 +16,6 @@ import (
 	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/explore/plan"
 	"github.com/racelab/racelab/internal/input/manifests"
-	"github.com/racelab/racelab/internal/wire/kubewire"
 )
 
 // locate finds a step's object, if the run may write it.
@@ -28,8 +28,8 @@ func (s *Session) locate(ctx context.Context, as client, target plan.Target, var
 		return place, err
 	case !s.exclusive:
 		return place, ErrNotAlone
-	case s.plane == nil:
-		return place, s.claim(ctx, place, target)
+	case s.plane == nil && place.namespace != "": // No observer would see what follows there.
+		return place, fmt.Errorf("in an existing cluster, steps stay in the run's namespace; remove \"namespace: %s\"", place.namespace)
 	}
 	return place, s.admin.ensureNamespace(ctx, place.namespace)
 }
@@ -41,13 +41,7 @@ func (s *Session) apply(ctx context.Context, as client, o manifests.Object, vari
 	if err != nil {
 		return err
 	}
-	stored, err := place.put(ctx, o)
-	if err == nil && s.plane == nil && place.namespace == "" {
-		s.createdMu.Lock()
-		defer s.createdMu.Unlock()
-		resource, _, _ := splitKey(place.key)
-		s.created = append(s.created, created{kubewire.Key(resource, "", stored.GetName()), stored.GetUID()})
-	}
+	_, err = place.put(ctx, o)
 	return err
 }
 
