@@ -32,12 +32,6 @@ type EtcdRoute struct {
 	ClientAddress func(ctx context.Context, member, authority string) (string, error)
 }
 
-// ServeEtcd is [Gate.ServeEtcdRoute] for a member that stands alone.
-func (g *Gate) ServeEtcd(listener net.Listener, route Route, upstream string) error {
-	g.ServeEtcdRoute(listener, EtcdRoute{Route: route, Upstream: upstream})
-	return nil
-}
-
 // ServeEtcdRoute carries the route's gRPC calls from the listener, until the gate is closed.
 func (g *Gate) ServeEtcdRoute(listener net.Listener, route EtcdRoute) {
 	context.AfterFunc(g.life, func() { _ = listener.Close() })

@@ -14,18 +14,14 @@ import (
 	"github.com/racelab/racelab/internal/wire/pgwire"
 )
 
-// ServePostgres carries the route's connections from the listener to the
+// ServeObservedPostgres carries the route's connections from the listener to the
 // server at upstream, until the gate is closed. It declines TLS.
 //
 // Statements that a client sends in one batch are held together. A refusal fails
 // its statement as an error in the server would. A lost reply closes the connection.
-func (g *Gate) ServePostgres(listener net.Listener, route Route, upstream string) {
-	g.ServeObservedPostgres(listener, route, upstream, nil)
-}
-
-// ServeObservedPostgres is ServePostgres with an observer of the database, which
-// decides Committed and Unchanged in each result. Without one, the gate goes by a
-// statement's text and row count.
+//
+// The observer of the database decides Committed and Unchanged in each result. If
+// it is nil, the gate goes by a statement's text and row count.
 func (g *Gate) ServeObservedPostgres(listener net.Listener, route Route, upstream string, observer PostgresObserver) {
 	context.AfterFunc(g.life, func() { _ = listener.Close() })
 	go func() {
