@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -39,6 +40,10 @@ type existing struct {
 	// kinds that the manifests define.
 	namespaced, ownKinds []schema.GroupVersionKind
 	hasNodes             bool
+
+	// dependents has one of the user's objects for each kind of owner. It is nil until it is needed.
+	dependentsMu sync.Mutex
+	dependents   map[schema.GroupKind]string
 }
 
 // UseExisting makes the cluster in the kubeconfig serve every session, and installs

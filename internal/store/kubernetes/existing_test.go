@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/yaml"
 
+	"github.com/racelab/racelab/explore"
 	"github.com/racelab/racelab/fixtures"
 	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/explore/plan"
@@ -43,6 +44,7 @@ var usersObjects = []string{
 	"{apiVersion: v1, kind: Namespace, metadata: {name: team}}",
 	"{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: team}, data: {k: v}}",
 	"{apiVersion: v1, kind: ServiceAccount, metadata: {name: a, namespace: team}}",
+	"{apiVersion: v1, kind: Secret, metadata: {name: a, namespace: team, ownerReferences: [{apiVersion: example.com/v1, kind: Former, name: a, uid: a}]}}",
 	"{apiVersion: v1, kind: Pod, metadata: {name: a, namespace: team}, spec: {containers: [{name: a, image: none}]}}",
 	`{apiVersion: apps/v1, kind: Deployment, metadata: {name: a, namespace: team}, spec: {selector: {matchLabels: {a: a}},
   template: {metadata: {labels: {a: a}}, spec: {containers: [{name: a, image: none}]}}}}`,
@@ -79,7 +81,8 @@ func (l loan) inventory() map[string]string {
 	lists := Must(discovery.NewDiscoveryClientForConfigOrDie(l.cluster.Admin()).ServerPreferredResources())(l.t)
 	for resource := range Must(discovery.GroupVersionResources(discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"watch"}}, lists)))(l.t) {
 		for _, item := range Must(objects.Resource(resource).List(l.ctx, metav1.ListOptions{}))(l.t).Items {
-			if !slices.ContainsFunc(item.GetManagedFields(), func(f metav1.ManagedFieldsEntry) bool { return f.Manager == "kube-apiserver" }) || resource.Group == "apiextensions.k8s.io" {
+			isServers := slices.ContainsFunc(item.GetManagedFields(), func(f metav1.ManagedFieldsEntry) bool { return f.Manager == "kube-apiserver" })
+			if resource.Group == "apiextensions.k8s.io" || !isServers && resource.Group != "flowcontrol.apiserver.k8s.io" {
 				versions[resource.Resource+" "+item.GetNamespace()+"/"+item.GetName()] = item.GetResourceVersion()
 			}
 		}
@@ -140,6 +143,7 @@ func TestALentClusterIsLeftAsItWas(t *testing.T) {
 		{"an operator that keeps to its own", loan.anOperatorKeepsToItsOwn},
 		{"a run beside others", loan.aRunBesideOthersIsMadeAgain},
 		{"manifests that would act on others", loan.manifestsActOnOthers},
+		{"a whole search", loan.aSearchFailsAndNamesTheWrites},
 	} {
 		t.Run(part.name, func(t *testing.T) {
 			l := loan{NewWithT(t), t, Context(t), l.cluster, l.kubeconfig}
@@ -167,8 +171,8 @@ func (l loan) anOperatorWritesEverywhere() {
 		{"PATCH", "/TEAM/configmaps/a", merge, "{metadata: {ownerReferences: [{apiVersion: v1, kind: Pod, name: gone, uid: gone}]}}", "patch configmaps team/a"},
 		{"PATCH", "/TEAM/pods/a", strategic, labelled, "patch pods team/a"},
 		{"PATCH", "/TEAM/configmaps/a", jsonPatch, "[{op: remove, path: /data}]", "patch configmaps team/a"},
-		{"PATCH", "/TEAM/configmaps/a?fieldManager=o&force=true", apply, "{apiVersion: v1, kind: ConfigMap, data: {k: w}}", "patch configmaps team/a"},
-		{"PATCH", "/TEAM/configmaps/applied?fieldManager=o", apply, "{apiVersion: v1, kind: ConfigMap}", "patch configmaps team/applied"},
+		{"PATCH", "/TEAM/configmaps/a?fieldManager=o&force=true", apply, "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {k: w}}", "patch configmaps team/a"},
+		{"PATCH", "/TEAM/configmaps/applied?fieldManager=o", apply, "{apiVersion: v1, kind: ConfigMap, metadata: {name: applied}}", "patch configmaps team/applied"},
 		{"DELETE", "/apis/example.com/v1/namespaces/team/widgets/a", object, "", "delete widgets.example.com team/a"},
 		{"DELETE", "/TEAM/configmaps/a?dryRun=All", object, "{}", "delete configmaps team/a"},
 		{"DELETE", "/TEAM/configmaps", object, "", "deletecollection configmaps in team"},
@@ -187,6 +191,8 @@ func (l loan) anOperatorWritesEverywhere() {
 		{"DELETE", "/CRDS/gadgets.example.com", object, "", "gadgets.example.com: all runs need it"},
 		{"PATCH", "/RBAC/clusterroles/ours", jsonPatch, "[{op: add, path: /metadata/labels, value: {gather: team}}]", "ours: its rules would be gathered"},
 		{"POST", "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations", object, "{metadata: {name: hook}}", "hook: it would act on"},
+		{"POST", "/CRDS", object, crd("Former", "Namespaced"), "the collector would then delete secrets/team/a"},
+		{"POST", "/api/v1/persistentvolumes", object, "{metadata: {name: free}, spec: {capacity: {storage: 1}, accessModes: [ReadWriteOnce], csi: {driver: a, volumeHandle: a}}}", "free: it has no claimRef"},
 		{"POST", "/api/v1/nodes", object, "{metadata: {name: new}}", "create nodes new"},
 		{"POST", "/apis/scheduling.k8s.io/v1/priorityclasses", object, "{metadata: {name: all}, globalDefault: true}", "all: it would be the default"},
 		{"DELETE", "/api/v1/namespaces/HOME/../team/configmaps/a", object, "", "/../team/configmaps/a: racelab cannot tell"},
@@ -236,15 +242,15 @@ func (l loan) anOperatorKeepsToItsOwn() {
 		{"POST", "/api/v1/namespaces", object, "{metadata: {name: team}}", 409},
 		{"DELETE", "/RBAC/clusterroles/none", object, "", 404},
 		{"POST", "/api/v1/namespaces/HOME/configmaps", object, "{metadata: {generateName: a-, HOLD}}", 201},
-		{"PATCH", "/api/v1/namespaces/HOME/secrets/a?fieldManager=o", apply, "{apiVersion: v1, kind: Secret, metadata: {HOLD}}", 201},
+		{"PATCH", "/api/v1/namespaces/HOME/secrets/a?fieldManager=o", apply, "{apiVersion: v1, kind: Secret, metadata: {name: a, HOLD}}", 201},
 		{"PATCH", "/api/v1/namespaces/HOME", merge, "{metadata: {HOLD}}", 200},
-		{"PATCH", "/RBAC/clusterroles/applied?fieldManager=o", apply, "{RBAC, kind: ClusterRole, metadata: {HOLD}}", 201},
+		{"PATCH", "/RBAC/clusterroles/applied?fieldManager=o", apply, "{RBAC, kind: ClusterRole, metadata: {name: applied, HOLD}}", 201},
 		{"PATCH", "/RBAC/clusterroles/applied", merge, "{metadata: {labels: {of: run}}}", 200},
 		{"PUT", "/RBAC/clusterroles/put", object, "{metadata: {name: put}}", 201},
 		{"DELETE", "/RBAC/clusterroles?labelSelector=of%3Drun", object, "", 200},
 		{"POST", "/apis/example.com/v1/zones", object, "{apiVersion: example.com/v1, kind: Zone, metadata: {generateName: a-, HOLD}}", 201},
 		{"PUT", "/apis/coordination.k8s.io/v1/namespaces/system/leases/leader", object, "{metadata: {name: leader}}", 201},
-		{"PATCH", "/api/v1/namespaces/tenant?fieldManager=o", apply, "{apiVersion: v1, kind: Namespace}", 201},
+		{"PATCH", "/api/v1/namespaces/tenant?fieldManager=o", apply, "{apiVersion: v1, kind: Namespace, metadata: {name: tenant}}", 201},
 		{"POST", "/api/v1/namespaces/tenant/configmaps", object, "{metadata: {name: a, HOLD}}", 201},
 		{"POST", "/CRDS", object, crd("Late", "Namespaced"), 201},
 	} {
@@ -279,6 +285,14 @@ func (l loan) manifestsActOnOthers() {
 		l.Expect(err).To(MatchError(And(ContainSubstring("racelab.yaml:4"), ContainSubstring("it would act on objects that the run did not make"))))
 		Check(l.t, pool.Close(l.ctx))
 	}
+}
+
+func (l loan) aSearchFailsAndNamesTheWrites() {
+	path := filepath.Join(l.t.TempDir(), "racelab.yaml")
+	Check(l.t, os.WriteFile(path, fmt.Appendf(nil, `operator: {command: [%q], env: {DELETE_CONFIGMAP_IN: team}}
+workloads: [{name: w, steps: [{apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: in}}}]}]`, Must(os.Executable())(l.t)), 0o600))
+	_, err := explore.Run(l.ctx, explore.Options{Config: path, Kubeconfig: l.kubeconfig, Runtime: "process"})
+	l.Expect(err).To(MatchError(ContainSubstring("delete configmaps team/a: the run did not make it")))
 }
 
 func (l loan) anotherClientsObjectKeepsItsCRD() {

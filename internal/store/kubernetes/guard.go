@@ -154,7 +154,7 @@ func (g guarded) writeOutside(w write) (*http.Response, error) {
 		why, err = g.judgeResult(ctx, w, rehearsed.Body)
 	}
 	if err != nil {
-		why = reason("racelab cannot tell whose it is: " + err.Error())
+		why = reason("racelab cannot tell what it would change: " + err.Error())
 	}
 	switch {
 	case why != "":

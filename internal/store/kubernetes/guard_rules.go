@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	typedrbacv1 "k8s.io/client-go/kubernetes/typed/rbac/v1"
 
+	"github.com/racelab/racelab/internal/input/manifests"
 	"github.com/racelab/racelab/internal/wire/kubewire"
 )
 
@@ -139,6 +140,12 @@ func (x *existing) judgeContent(ctx context.Context, resource string, o *unstruc
 	case namespaceResource, crdResource:
 		if len(o.GetOwnerReferences()) > 0 && x.installer.made.has(o.GetUID()) {
 			return servesAllRuns, nil
+		}
+		if kind, isCRD := (manifests.Object{Unstructured: o}).Stored(); isCRD {
+			dependent, err := x.dependentOn(ctx, kind.GroupKind())
+			if err != nil || dependent != "" {
+				return reason("the collector would then delete " + dependent + ", which has an owner of that kind"), err
+			}
 		}
 	case clusterRoleResource:
 		gathering, err := x.gatheringLabels(ctx, o.GetLabels(), owns)
