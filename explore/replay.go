@@ -80,7 +80,11 @@ func replayJob(ctx context.Context, plans []plan.Plan, options Options) (j job, 
 			return j, err
 		}
 		var workloads []config.Workload
-		for _, p := range byConfig[path] {
+		for i, p := range byConfig[path] {
+			if p, err = c.Adopt(p); err != nil {
+				return j, err
+			}
+			byConfig[path][i] = p
 			if err := cmp.Or(pattern.Validate(p, c), c.CheckSteps(p.Steps)); err != nil {
 				return j, err
 			}

@@ -2,6 +2,7 @@ package redact
 
 import (
 	"encoding/base64"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -36,6 +37,8 @@ func (x *index) add(e *entry) {
 	encoded := encodings(e.value)
 	if isCommon(e.value) {
 		encoded = []string{base64.StdEncoding.EncodeToString([]byte(e.value))}
+	} else if url.QueryEscape(e.value) == e.value { // Nothing escapes such a value.
+		x.put(spelling{e.value, e, false})
 	} else {
 		for _, text := range inJSON(escapings(e.value)) {
 			x.put(spelling{text, e, false})

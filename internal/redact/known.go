@@ -56,12 +56,12 @@ type Known struct {
 	watchers   map[*func()]bool
 }
 
-// process has the values that anything in this process has met, and that cannot be
-// taken for something else. It serves text that belongs to no one run.
+// process has the values that the user wrote, and those that any run has met and
+// that cannot be taken for something else. It serves text that belongs to no one run.
 var process Known
 
-// Text replaces what [ByForm] does, and the unmistakable values of every Secret
-// that this process has met. No verdict may rest on the result.
+// Text replaces what [ByForm] does, and the values of the Secrets that this
+// process has met. No verdict may rest on the result.
 func Text(text string) string { return ByForm(process.InText(text)) }
 
 // Everywhere returns the set behind [Text].
@@ -118,14 +118,14 @@ func (k *Known) isUnmistakable(value string) bool {
 	k.mu.RLock()
 	defer k.mu.RUnlock()
 	e := k.entries[value]
-	return e != nil && !k.names[value] && (e.reach == inNames || e.reach == inValues && len(value) >= longWord)
+	return e != nil && !k.names[value] && (e.reach == inNames || e.reach >= inTexts && e.declared || e.reach == inValues && len(value) >= longWord)
 }
 
 func (k *Known) reachOf(value string, declared, isPassword bool) reach {
 	isPlain := isWords(value)
 	hasValue := func(text string) bool { return strings.Contains(text, value) }
 	switch {
-	case isCommon(strings.TrimSpace(value)), isPlain && k.names[value],
+	case isCommon(strings.TrimSpace(value)), k.names[value],
 		isPlain && slices.ContainsFunc(k.namespaces, func(namespace string) bool { return strings.Contains(value, namespace) }):
 		return inRefusals
 	case !declared && (isPlain && !isPassword || slices.ContainsFunc(k.public, hasValue)):
@@ -223,28 +223,41 @@ func (k *Known) Publish(text string) {
 	k.public = append(k.public, text)
 }
 
-// Include adds what another set has been told, and its values that stores lose.
-func (k *Known) Include(other *Known) {
-	other.mu.RLock()
-	names, public := slices.Collect(maps.Keys(other.names)), slices.Clone(other.public)
-	var entries []entry
-	for _, e := range other.entries {
-		if e.declared || e.reach >= inValues {
-			entries = append(entries, *e)
+var celLiteral = regexp.MustCompile(`'[^']*'|"[^"]*"`)
+
+// SpareLiterals spares the plain words that a condition of the user's spells out,
+// so that it finds them in the stores. Pass the condition through InName for the rest.
+func (k *Known) SpareLiterals(condition string) {
+	for _, literal := range celLiteral.FindAllString(condition, -1) {
+		if isWords(unquoted(literal)) {
+			k.Spare(unquoted(literal))
 		}
 	}
+}
+
+// Include adds all that another set knows.
+func (k *Known) Include(other *Known) {
+	entries := other.snapshot()
+	other.mu.RLock()
+	names, public := slices.Collect(maps.Keys(other.names)), slices.Clone(other.public)
 	other.mu.RUnlock()
 	k.Spare(names...)
 	k.change(func() {
-		for _, text := range public {
-			if !slices.Contains(k.public, text) {
-				k.public = append(k.public, text)
-			}
-		}
+		k.public = append(k.public, public...)
 		for _, e := range entries {
 			k.add(e)
 		}
 	})
+}
+
+func (k *Known) snapshot() []entry {
+	k.mu.RLock()
+	defer k.mu.RUnlock()
+	entries := make([]entry, 0, len(k.entries))
+	for _, e := range k.entries {
+		entries = append(entries, *e)
+	}
+	return entries
 }
 
 // InName replaces the values in a key or a name, but for those of plain words.

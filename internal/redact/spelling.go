@@ -20,6 +20,8 @@ const (
 	shortest = 6
 	// longWord is the length from which even plain words do not.
 	longWord = 12
+	// longFile is the length from which a value is mostly found by its lines.
+	longFile = 4 << 10
 )
 
 // common are words that Kubernetes, the stores or Go say by themselves.
@@ -79,6 +81,9 @@ func partsOf(value string) (lines, passwords []string) {
 // escapings returns the value, and what JSON, Go, URLs, SQL, shells and HTML make of it.
 func escapings(value string) []string {
 	inJSON := jsonEscaped(value, false)
+	if len(value) > longFile {
+		return []string{value, inJSON}
+	}
 	all := []string{
 		value, inJSON, jsonEscaped(value, true), asciiEscaped(inJSON), strings.ReplaceAll(inJSON, "/", `\/`), unquoted(strconv.Quote(value)),
 		url.QueryEscape(value), url.PathEscape(value), strings.ReplaceAll(url.QueryEscape(value), "+", "%20"), url.User(value).String(),

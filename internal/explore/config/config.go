@@ -62,6 +62,8 @@ type Config struct {
 	LeftOut []manifests.Object
 	// Accounts has the service account of each actor that names one.
 	Accounts map[string]access.Account
+	// Secrets is nil in an outline.
+	Secrets *Secrets
 }
 
 // Cluster is set if the lab needs Kubernetes.
@@ -190,6 +192,9 @@ func Parse(ctx context.Context, path string, data []byte, helm *manifests.Helm) 
 	}
 	c.Manifests, c.LeftOut = manifests.ForLab(objects)
 	if err := c.readFiles(); err != nil {
+		return nil, err
+	}
+	if err := c.readSecrets(); err != nil {
 		return nil, err
 	}
 	c.setDefaults()

@@ -160,12 +160,12 @@ func (c Command) MarshalYAML() (any, error) { return c.Words, nil }
 // Condition is a CEL expression that compiles.
 type Condition string
 
-// DecodeYAML compiles the expression.
+// DecodeYAML compiles the expression, unless a plan only refers to it.
 func (c *Condition) DecodeYAML(n yamlfile.Node) error {
 	if !n.IsText() {
 		return n.Place().Errorf("expected a CEL condition; put it in quotes")
 	}
-	if _, err := state.Compile(n.Value); err != nil {
+	if _, err := state.Compile(n.Value); err != nil && !strings.HasPrefix(n.Value, referenceStart) {
 		return n.Place().Errorf("%w", err)
 	}
 	*c = Condition(n.Value)

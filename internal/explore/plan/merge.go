@@ -59,5 +59,5 @@ func PatchBetween(at Step, from, to manifests.Object) (Step, bool) {
 func MergeStep(at Step, target Target, patch []byte) Step {
 	merge := &JSON{}
 	_ = json.Unmarshal(patch, &merge.Value) // It was made from JSON.
-	return Step{Place: at.Place, Patch: &Patch{Target: target, Merge: merge}}
+	return Step{Place: at.Place, sources: at.sources, Patch: &Patch{Target: target, Merge: merge}}
 }

@@ -93,7 +93,7 @@ func Fresh(steps []Step) ([]Step, bool) {
 	if err != nil || len(objects) == 0 {
 		return nil, false
 	}
-	return []Step{{Place: steps[0].Place, Apply: objects}}, true
+	return []Step{{Place: steps[0].Place, sources: steps[0].sources, Apply: objects}}, true
 }
 
 // Leaf is a text, number or truth value in decoded JSON.

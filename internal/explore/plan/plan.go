@@ -11,10 +11,15 @@ import (
 	"unicode"
 
 	"github.com/racelab/racelab/internal/input/yamlfile"
+	"github.com/racelab/racelab/internal/redact"
 )
 
-// Format is the version of plan.yaml that this release writes.
-const Format = 2
+// The versions of plan.yaml that this release writes.
+const (
+	Format = 2
+	// referringFormat adds references to the user's files, in place of secrets.
+	referringFormat = 3
+)
 
 // Reference stands in the id of a run without a fault, where a plan has its pattern.
 const Reference = "reference"
@@ -45,7 +50,8 @@ func (p Plan) Patterns() string {
 	return strings.Join(names, "+")
 }
 
-// Key is equal for equal steps or faults, wherever they were written.
+// Key is equal for equal steps or faults, wherever they were written. It is a hash,
+// and of the texts themselves: resolve a plan that was read before you ask for its key.
 func Key[T Step | Fault](list []T) string {
 	text, _ := yamlfile.Marshal(list) // They were read from YAML, or made of such parts.
 	return fmt.Sprintf("%x", sha256.Sum256(text))
@@ -74,16 +80,24 @@ func (p Plan) Without(drop ...int) (Plan, bool) {
 	return p, len(p.Steps) > 0
 }
 
-// Marshal returns the plan as plan.yaml holds it, under a comment.
+// Marshal returns the plan as plan.yaml holds it, under a comment. In place of a
+// text that holds a secret, it tells where the user wrote that.
 func (p Plan) Marshal(comment string) ([]byte, error) {
-	p.Format = Format
+	steps, refers := withReferences(p.Steps)
+	p.Format, p.Steps, p.Faults = Format, steps, slices.Clone(p.Faults)
+	if refers {
+		p.Format = referringFormat
+	}
+	for i := range p.Faults {
+		p.Faults[i].Edit = redact.Text(p.Faults[i].Edit)
+	}
 	text, err := yamlfile.Marshal(p)
-	line := strings.Join(strings.FieldsFunc(comment, func(r rune) bool { return !unicode.IsPrint(r) }), " ")
+	line := strings.Join(strings.FieldsFunc(redact.Text(comment), func(r rune) bool { return !unicode.IsPrint(r) }), " ")
 	return append([]byte("# "+line+"\n"), text...), err
 }
 
 // Parse reads data as the plan at path. Whether each fault has what its pattern
-// needs is for package pattern to say.
+// needs is for package pattern to say. Its steps can run once [Sources.Resolve] has seen them.
 func Parse(path string, data []byte) (Plan, error) {
 	var p Plan
 	document, err := OneDocument(path, data)
@@ -100,10 +114,13 @@ func Parse(path string, data []byte) (Plan, error) {
 	switch p.Format {
 	case 1:
 		p, err = parseFormat1(document)
-	case Format:
+	case Format, referringFormat:
 		err = document.Decode(&p)
+		for i := range p.Steps {
+			p.Steps[i].unresolved = p.Format == referringFormat
+		}
 	default:
-		err = format.Place().Errorf("this racelab reads plan formats 1 to %d, not %d; upgrade racelab", Format, p.Format)
+		err = format.Place().Errorf("this racelab reads plan formats 1 to %d, not %d; upgrade racelab", referringFormat, p.Format)
 	}
 	if err != nil {
 		return p, err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/input/yamlfile"
+	"github.com/racelab/racelab/internal/redact"
 )
 
 // Step is one act of a user. Exactly one action is set.
@@ -25,6 +26,11 @@ type Step struct {
 
 	// Foreground makes a delete wait for the object's dependents. Only a fault sets it.
 	Foreground bool `yaml:"-"`
+
+	// sources is nil until the step is part of a config.
+	sources *Sources
+	// unresolved tells that it was read from a plan, and may still hold references.
+	unresolved bool
 }
 
 // DecodeYAML insists on one action.
@@ -90,7 +96,7 @@ func (s Step) Undoes(earlier Step) bool {
 }
 
 // String tells the step in a few words, and without a Secret's values.
-func (s Step) String() string { return history.RedactText(s.words()) }
+func (s Step) String() string { return redact.Text(s.words()) }
 
 func (s Step) words() string {
 	var parts []string
@@ -140,5 +146,5 @@ func (s Step) Redact(text string) string {
 			text = strings.ReplaceAll(text, value, "<secret>")
 		}
 	}
-	return history.RedactText(text)
+	return redact.Text(text)
 }

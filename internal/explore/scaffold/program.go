@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/racelab/racelab/internal/input/manifests"
+	"github.com/racelab/racelab/internal/redact"
 )
 
 // quietFlags are kubebuilder's, old and new, with the values that let several copies
@@ -33,6 +34,8 @@ type program struct {
 	command []string
 	env     map[string]string
 	mounts  []*mount
+	secrets []secretValue
+	known   redact.Known
 	// free has the variable that stands for each port that the program can be told.
 	free map[int32]string
 	// closed are the ports that a flag turns off.
@@ -52,6 +55,7 @@ func (p *project) writeOperator() {
 func (p *project) newProgram(name string, d *deployment) *program {
 	g := &program{project: p, deployment: d, name: name, env: map[string]string{}, free: map[int32]string{}}
 	g.defined = p.readDefinitions(name, d.container.Command)
+	g.readSecrets()
 	g.readMounts()
 	g.readEnv()
 	g.readCommand()
@@ -125,13 +129,16 @@ func (g *program) readArgument(name string, words []string) {
 		start, value = flag+"=", rest
 	}
 	g.defined.flags[name] = true
+	if g.leaks("argument "+cmp.Or(name, fmt.Sprint("after ", g.command[len(g.command)-1])), g.interpolate(value)) {
+		return
+	}
 	if slices.ContainsFunc(quietFlags, func(flag [2]string) bool { return flag[0] == name }) {
 		_, port := splitAddress(g.interpolate(value))
 		g.closed = append(g.closed, port)
 	} else if carried, ok := g.carry(name, g.interpolate(value)); ok {
 		g.command = append(append(g.command, words[:len(words)-1]...), start+carried)
 	} else {
-		g.warn("the %s also gets %s, which names a volume that the manifests do not fill; if it needs that, add both", g.name, strings.Join(words, " "))
+		g.warn("the %s also gets %s, which names a volume that the manifests do not fill; if it needs that, add both", g.name, g.known.InText(strings.Join(words, " ")))
 	}
 }
 
@@ -152,7 +159,9 @@ func splitAddress(value string) (host string, port int32) {
 // carry returns what a flag's or a variable's value is in a lab, if it has one there.
 func (g *program) carry(name, value string) (string, bool) {
 	host, port := splitAddress(value)
-	switch {
+	switch at := slices.IndexFunc(g.secrets, func(s secretValue) bool { return s.use == value }); {
+	case at >= 0: // Its value may be a port, the namespace, or a path that leads elsewhere in a lab.
+		return g.carrySecret(name, g.secrets[at])
 	case port != 0 && namesPort.MatchString(name) && (slices.Contains(g.ports(), port) || host == ":" || host == "0.0.0.0:"):
 		if variable := g.freePort(port); variable != "" {
 			return host + variable, true
@@ -161,6 +170,21 @@ func (g *program) carry(name, value string) (string, bool) {
 		return manifests.RunNamespace, true
 	}
 	return g.relocate(value)
+}
+
+// carrySecret is carry for a value that must not be spelt out.
+func (g *program) carrySecret(name string, secret secretValue) (string, bool) {
+	if secretUse.MatchString(secret.value) {
+		return secret.use, true
+	}
+	carried, ok := g.carry(name, secret.value)
+	if start, found := strings.CutSuffix(carried, secret.value); found {
+		return start + secret.use, ok
+	}
+	if _, port := splitAddress(secret.value); port != 0 || carried == manifests.RunNamespace {
+		return carried, ok
+	}
+	return secret.use, ok
 }
 
 // freePort returns "" once the variables are used up.

@@ -75,7 +75,7 @@ func TestADeploymentIsCarriedOverOrNamed(t *testing.T) {
 	g.Expect(c.WebhookServer()).To(Equal("webhook"))
 	g.Expect(c.Programs[0].Command.Words).To(Equal([]string{"./bin/webhook", "--port=${PORT_2}", "--key=${CERT_DIR}/tls.key"}))
 	g.Expect(c.Programs[0].WebhookPort).To(BeEquivalentTo("${PORT_2}"))
-	for _, named := range []string{"Deployment dashboard", "container migrate", "--ca=/etc/ca/ca.crt", "takes NODE", "port 7000", "Secret token"} {
+	for _, named := range []string{"Deployment dashboard", "container migrate", "--ca=/etc/ca/ca.crt", "takes NODE", "port 7000"} {
 		g.Expect(warnings).To(ContainElement(ContainSubstring(named)))
 	}
 }

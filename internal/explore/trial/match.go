@@ -54,7 +54,7 @@ func (s *Stage) match(f plan.Fault, accept func(*history.History, history.Call) 
 	}
 	return s.Work(f.ActorName(), m, func(call history.Call) (isTrigger bool) {
 		stable := s.Namer()
-		if baseline.TriggerOf(call, stable) != want {
+		if baseline.TriggerOf(s.asRecorded(call), stable) != want {
 			return false
 		}
 		s.Recorder.View(func(h *history.History) {

@@ -257,7 +257,7 @@ func (s *Stage) takeWaits(ctx context.Context) error {
 }
 
 func (s *Stage) wait(ctx context.Context, step plan.Step) error {
-	condition, err := state.Compile(s.user.Expand(string(step.Wait.Until)))
+	condition, err := state.Compile(s.Recorder.Secrets().InName(s.user.Expand(string(step.Wait.Until))))
 	if err != nil {
 		return err
 	}

@@ -7,8 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -21,6 +19,7 @@ import (
 	"github.com/racelab/racelab/internal/explore/check"
 	"github.com/racelab/racelab/internal/explore/plan"
 	"github.com/racelab/racelab/internal/explore/settle"
+	"github.com/racelab/racelab/internal/redact"
 	"github.com/racelab/racelab/invariants"
 )
 
@@ -173,7 +172,7 @@ func (r *Runner) Run(ctx context.Context, a Attempt) Outcome {
 	}
 	defer lane.leave()
 	began := time.Now()
-	if err := Discard(a.Dir); err != nil { // A log would be appended to.
+	if err := Discard(a.Dir); err != nil { // An earlier run may have had other programs.
 		return failed(err)
 	}
 	lab, err := racelab.Start(ctx, racelab.Options{Name: a.ID, Subject: r.Subject(), Dir: a.Dir, Host: r.host})
@@ -181,6 +180,7 @@ func (r *Runner) Run(ctx context.Context, a Attempt) Outcome {
 		return failed(err)
 	}
 	s := &Stage{Lab: lab, Times: a.Times, Rounds: plan.Rounds(a.Plan.Steps), attempt: a, config: r.config, lane: lane, differsAt: -1}
+	r.config.Secrets.Tell(lab.Recorder.Secrets(), a.Plan)
 	running, stop := lab.Context(ctx)
 	running, s.Cancel = context.WithCancelCause(running)
 	if r.network == ownNetwork {
@@ -201,6 +201,8 @@ func (r *Runner) Run(ctx context.Context, a Attempt) Outcome {
 	if err := s.tearDown(ctx); err != nil && outcome.Verdict != invariants.Violated {
 		outcome = failed(errors.Join(outcome.Err, err))
 	}
+	r.config.Secrets.Learn(lab.Recorder.Secrets(), a.Plan)
+	outcome.Err, outcome.Reason = s.withoutSecrets(outcome.Err), redact.Text(outcome.Reason)
 	outcome.Seconds = time.Since(began).Seconds()
 	return outcome
 }
@@ -257,8 +259,7 @@ func (s *Stage) Shows(ctx context.Context, kind check.Check) bool {
 // recordPanics puts into the history what only the actors' logs show.
 func (s *Stage) recordPanics() {
 	for _, r := range s.replicas {
-		log, _ := os.ReadFile(filepath.Join(s.attempt.Dir, r.Name()+".log")) // One that never started has none.
-		if report, found := check.FindPanic(string(log)); found && !r.panicked {
+		if report, found := check.FindPanic(r.Log()); found && !r.panicked {
 			r.panicked = true
 			s.Recorder.Add(history.Event{Process: &history.Process{Name: r.Name(), State: history.Panicked, Log: report}})
 		}

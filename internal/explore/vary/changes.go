@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+
+	"github.com/racelab/racelab/internal/redact"
 )
 
 // change gives a field a value, or removes it if value is nil.
@@ -13,7 +15,7 @@ type change struct {
 }
 
 func (c change) text(p path, hideValue bool) string {
-	shown := []rune(string(marshal(c.value)))
+	shown := []rune(redact.Text(string(marshal(c.value))))
 	if len(shown) > 80 {
 		shown = append(shown[:77], []rune("...")...)
 	}

@@ -39,6 +39,9 @@ func parse(p parser, data []byte) ([]Node, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := checkCount(p.file, text); err != nil {
+		return nil, err
+	}
 	p.source = &source{documents: map[*yaml.Node][]byte{}, unmerged: map[*yaml.Node][]*yaml.Node{}}
 	used, err := p.readJSON(text)
 	if err != nil {
