@@ -8,12 +8,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
 	"github.com/racelab/racelab/internal/runtime/binaries"
+	"github.com/racelab/racelab/internal/runtime/netns"
 	"github.com/racelab/racelab/internal/runtime/runner"
 	"github.com/racelab/racelab/internal/server/pgserver"
 	"github.com/racelab/racelab/internal/terminal"
@@ -39,8 +41,8 @@ func newDoctorCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "doctor",
 		Short: "Say what was found on this machine, and what to do about the rest",
-		Long: `Doctor looks for Go, Docker, Postgres and the cached binaries. It builds and
-starts nothing, and exits 2 only for a problem that would stop a run.`,
+		Long: `Doctor looks for Go, Docker, Postgres, network namespaces and the cached binaries.
+It builds nothing, starts no server, and exits 2 only for a problem that would stop a run.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			var status error
@@ -61,7 +63,7 @@ starts nothing, and exits 2 only for a problem that would stop a run.`,
 
 func diagnose(ctx context.Context) []diagnosis {
 	docker, platform := diagnoseDocker(ctx)
-	all := []diagnosis{diagnoseGo(ctx), docker, diagnosePostgres(ctx)}
+	all := []diagnosis{diagnoseGo(ctx), docker, diagnosePostgres(ctx), diagnoseNamespaces(netns.Available())}
 	cache, err := binaries.OpenCache(nil)
 	if err != nil {
 		return append(all, diagnosis{broken, "cache", err.Error()})
@@ -106,6 +108,17 @@ func diagnosePostgres(ctx context.Context) diagnosis {
 		return diagnosis{broken, "Postgres", "correct or unset RACELAB_POSTGRES_BINARY: " + err.Error()}
 	}
 	return diagnosis{absent, "Postgres", "none is installed, so a run pulls the official image or downloads a server; or " + pgserver.Advice}
+}
+
+func diagnoseNamespaces(problem error) diagnosis {
+	const thing = "namespaces"
+	switch {
+	case problem == nil:
+		return diagnosis{found, thing, "each plan of explore gets a network with no route out"}
+	case runtime.GOOS == "linux":
+		return diagnosis{absent, thing, "to explore with Kubernetes, allow user namespaces, or set container: true or network: host: " + problem.Error()}
+	}
+	return diagnosis{absent, thing, "programs that are not in containers use this machine's network: " + problem.Error()}
 }
 
 func diagnosePin(cache *binaries.Cache, pin binaries.Pin, platform binaries.Platform) diagnosis {

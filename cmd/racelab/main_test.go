@@ -107,7 +107,7 @@ func TestDoctorSaysWhatToDo(t *testing.T) {
 	g.Expect(invoke(t, "doctor")).To(And(HaveField("Status", exitUndecided), HaveField("Stdout", MatchRegexp(`PROBLEM +cache +unknown RACELAB_SERVERS`))))
 	t.Setenv("RACELAB_SERVERS", "auto")
 	g.Expect(invoke(t, "doctor")).To(And(HaveField("Status", exitPassed), HaveField("Stdout", And(
-		MatchRegexp(`absent +Docker +no engine answers`),
+		MatchRegexp(`absent +Docker +no engine answers`), MatchRegexp(`(ok|absent) +namespaces `),
 		MatchRegexp(`absent +etcd 3.5.16 +not downloaded yet.*racelab prepare\n`),
 		MatchRegexp(`absent +workflow-controller.*not built yet.*racelab prepare --extended\n`)))))
 	g.Expect(cache).NotTo(BeADirectory())

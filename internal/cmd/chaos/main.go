@@ -23,6 +23,7 @@ import (
 var errReported = errors.New("reported")
 
 func main() {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // A closed pipe must not cut the report short.
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	err := run(ctx, os.Args[1:])
 	stop()
