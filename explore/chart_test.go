@@ -24,7 +24,7 @@ func TestChartIsExploredAsInitWritesIt(t *testing.T) {
 	write("charts/greeter/crd.yaml", read("../examples/python/manifests/crd.yaml"))
 	write("greeter.py", read("../examples/python/greeter.py"))
 	options := explore.Options{Config: filepath.Join(dir, "racelab.yaml"), Patterns: []string{"crash"}, Progress: t.Output()}
-	labtest.Must(scaffold.Write(t.Context(), options.Config, t.Output()))(t)
+	labtest.Must(scaffold.Write(t.Context(), options.Config, &scaffold.Fetch{Progress: t.Output()}))(t)
 	written := read(options.Config)
 
 	write("racelab.yaml", strings.Replace(written, "set: {", `set: {template: "{}, good day", `, 1)+

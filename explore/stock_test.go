@@ -63,7 +63,7 @@ func TestStockOperatorsShowTheirKnownRaces(t *testing.T) {
 			g, dir := NewWithT(t), checkOut(t, stock.release)
 			Check(t, os.CopyFS(dir, os.DirFS("../examples/stock")))
 			written, config := filepath.Join(dir, "racelab.yaml"), filepath.Join(dir, stock.name+".yaml")
-			Must(scaffold.Write(t.Context(), written, t.Output()))(t)
+			Must(scaffold.Write(t.Context(), written, &scaffold.Fetch{Progress: t.Output()}))(t)
 			changed := changedLines(string(Must(os.ReadFile(written))(t)), string(Must(os.ReadFile(config))(t)))
 			t.Logf("%d lines differ from what init writes: %q", len(changed), changed)
 			g.Expect(len(changed)).To(BeNumerically("<=", 10))

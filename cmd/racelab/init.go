@@ -11,6 +11,7 @@ import (
 
 func newInitCommand() *cobra.Command {
 	var file string
+	var mayFetch bool
 	cmd := &cobra.Command{
 		Use:   "init",
 		Short: "Write a racelab.yaml for a kustomization or a Helm chart",
@@ -19,10 +20,16 @@ The manager gets the arguments, environment, files, webhook port and service
 account of its Deployment, and a warning names whatever cannot be carried over.
 
 There is one workload for each sample: apply it, vary its fields, delete it, and
-apply it again. Without samples, init makes one from each CRD. It overwrites nothing.`,
+apply it again. Without samples, init makes one from each CRD. It overwrites nothing.
+
+Init reaches the network only with --fetch. Otherwise it names what it lacks.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			warnings, err := scaffold.Write(cmd.Context(), file, cmd.ErrOrStderr())
+			var fetch *scaffold.Fetch
+			if mayFetch {
+				fetch = &scaffold.Fetch{Progress: cmd.ErrOrStderr()}
+			}
+			warnings, err := scaffold.Write(cmd.Context(), file, fetch)
 			if err != nil {
 				return err
 			}
@@ -34,5 +41,6 @@ apply it again. Without samples, init makes one from each CRD. It overwrites not
 		},
 	}
 	cmd.Flags().StringVarP(&file, "file", "f", "racelab.yaml", "the file to write, in the project's root")
+	cmd.Flags().BoolVar(&mayFetch, "fetch", false, "fetch what a kustomization or a chart's schema refers to, and helm if it is missing")
 	return cmd
 }

@@ -148,13 +148,14 @@ type Invariant struct {
 	Eventually plan.Condition `yaml:"eventually"`
 }
 
-// Load reads the config at path. For a chart it may first have to get helm,
-// and tells progress of that, unless it is nil.
+// Load reads the config at path. It may have to get helm, or fetch what a manifest
+// refers to, and tells progress of that, unless it is nil.
 func Load(ctx context.Context, path string, progress io.Writer) (*Config, error) {
 	data, err := read(path)
 	if err != nil {
 		return nil, err
 	}
+	manifests.RemotesOf(manifestPaths(path, data)...).Announce(progress)
 	return Parse(ctx, path, data, &manifests.Helm{Progress: progress})
 }
 

@@ -54,3 +54,28 @@ func (s Sources) render(ctx context.Context, helm *manifests.Helm) (all []manife
 	}
 	return all, nil
 }
+
+// manifestPaths returns the files and folders that a config names for their objects,
+// and reads none of them. It leaves mistakes for decode to report.
+func manifestPaths(path string, data []byte) (paths []string) {
+	var walk func(n yamlfile.Node, namesObjects bool)
+	walk = func(n yamlfile.Node, namesObjects bool) {
+		items := n.Items()
+		for i, item := range items {
+			if n.IsList() {
+				walk(item, namesObjects)
+			} else if i%2 == 1 && !namesObjects {
+				walk(item, items[i-1].Value == "manifests" || items[i-1].Value == "apply")
+			}
+		}
+		if namesObjects && n.IsText() {
+			if resolved, err := n.Place().Resolve(n.Value); err == nil {
+				paths = append(paths, resolved)
+			}
+		}
+	}
+	if document, err := plan.OneDocument(path, data); err == nil {
+		walk(document, false)
+	}
+	return paths
+}

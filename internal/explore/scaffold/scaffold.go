@@ -18,14 +18,23 @@ import (
 	"github.com/racelab/racelab/internal/input/manifests"
 )
 
-// Write creates the file at path from the project around it, and returns what the
-// user should know. It overwrites nothing. progress, if set, hears of getting helm.
-func Write(ctx context.Context, path string, progress io.Writer) (warnings []string, err error) {
+// Fetch is leave to reach the network, for helm and for what a manifest refers to.
+type Fetch struct {
+	// Progress, if set, hears of each.
+	Progress io.Writer
+}
+
+// Write creates the file at path from the project around it, and returns what the user
+// should know. It overwrites nothing. If fetch is nil, it passes over what needs the network.
+func Write(ctx context.Context, path string, fetch *Fetch) (warnings []string, err error) {
 	taken := fmt.Errorf("%s already exists and was left as it is; move it, or name another file with -f", path)
 	if _, err := os.Lstat(path); err == nil {
 		return nil, taken
 	}
-	p := &project{dir: filepath.Dir(path), helm: &manifests.Helm{Progress: progress}}
+	p := &project{dir: filepath.Dir(path), fetch: fetch, helm: &manifests.Helm{Offline: fetch == nil}}
+	if fetch != nil {
+		p.helm.Progress = fetch.Progress
+	}
 	if err := p.readManifests(ctx); err != nil {
 		return nil, err
 	}
@@ -51,8 +60,9 @@ func Write(ctx context.Context, path string, progress io.Writer) (warnings []str
 }
 
 type project struct {
-	dir  string
-	helm *manifests.Helm
+	dir   string
+	fetch *Fetch
+	helm  *manifests.Helm
 	// source names where objects came from, and entries list that in a config.
 	source   string
 	entries  []string

@@ -2,6 +2,7 @@ package scaffold
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -77,8 +78,20 @@ func (p *project) use(s source) {
 	p.entries, p.objects = append(p.entries, s.entry), append(p.objects, s.objects...)
 }
 
+// load reads a path in the project, and reaches the network only if it may.
+func (p *project) load(path string) ([]manifests.Object, error) {
+	path = filepath.Join(p.dir, path)
+	remotes := manifests.RemotesOf(path)
+	if p.fetch != nil {
+		remotes.Announce(p.fetch.Progress)
+	} else if len(remotes) > 0 {
+		return nil, remotes.Lacking()
+	}
+	return manifests.Load(path)
+}
+
 func (p *project) readFolder(path string) source {
-	objects, err := manifests.Load(filepath.Join(p.dir, path))
+	objects, err := p.load(path)
 	if _, missing := os.Stat(filepath.Join(p.dir, path)); err != nil && missing == nil {
 		p.warn("%s was passed over: %v", path, err)
 	}
@@ -105,7 +118,10 @@ func (p *project) readInstallation(ctx context.Context) source {
 		if ctx.Err() != nil {
 			break
 		}
-		objects, _ := manifests.Load(filepath.Join(p.dir, path)) // Most are no installation.
+		objects, err := p.load(path)
+		if errors.Is(err, manifests.ErrOffline) { // Most other errors tell that it is no installation.
+			p.warn("%s was passed over: %v", path, err)
+		}
 		if s := (source{path, quote(path), objects}); s.hasPods() && s.hasCRDs() {
 			return s
 		}

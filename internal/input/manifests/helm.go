@@ -91,8 +91,10 @@ func (c Chart) name() (string, error) {
 // Helm renders charts with the helm command, since its library would raise the
 // k8s.io release of everybody who imports racelab.
 type Helm struct {
-	// Progress, if set, hears of a download or a build of helm.
+	// Progress, if set, hears of a download or a build of helm, and of what a chart makes it fetch.
 	Progress io.Writer
+	// Offline makes either an error with [ErrOffline].
+	Offline bool
 
 	once sync.Once
 	path string
@@ -114,6 +116,9 @@ func (h *Helm) find(ctx context.Context) (string, error) {
 	cache, err := binaries.OpenCache(h.Progress)
 	if err == nil {
 		pin, _ := binaries.Find("helm", "") // It is in the catalog.
+		if _, isCached := cache.Path(pin, binaries.Native()); h.Offline && !isCached {
+			return "", fmt.Errorf("a chart needs helm, which is not on PATH; install it, or let racelab get its own: %w", ErrOffline)
+		}
 		path, err = cache.Build(ctx, pin, binaries.Native())
 	}
 	if err != nil {
@@ -134,6 +139,11 @@ func (h *Helm) Render(ctx context.Context, c Chart) ([]Object, error) {
 	if err != nil {
 		return nil, err
 	}
+	schemas := remoteSchemas(string(c.Path))
+	if h.Offline && len(schemas) > 0 {
+		return nil, schemas.Lacking()
+	}
+	schemas.Announce(h.Progress)
 	if c.Namespace == RunNamespace {
 		c.Namespace = ""
 	}

@@ -30,7 +30,8 @@ func (o Object) MarshalYAML() (any, error) { return o.Object, nil }
 
 func (o Object) String() string { return o.GetKind() + " " + o.GetName() + o.GetGenerateName() }
 
-// Load reads a file, a kustomization, or the YAML and JSON files of a folder.
+// Load reads a file, a kustomization, or the YAML and JSON files of a folder. It
+// fetches what [RemotesOf] lists.
 func Load(path string) ([]Object, error) {
 	info, err := os.Stat(path)
 	if err != nil {
@@ -194,7 +195,18 @@ func (t textFiles) ReadFile(path string) ([]byte, error) {
 }
 
 func render(dir string) ([]Object, error) {
-	rendered, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(textFiles{filesys.MakeFsOnDisk()}, dir)
+	if charts := scanOf(dir).charts; len(charts) > 0 {
+		return nil, fmt.Errorf("the kustomization %s needs the chart %s, and racelab inflates no helmCharts; get it with `helm pull`, and list it under manifests as helm: {chart: FILE}", dir, charts)
+	}
+	return build(dir)
+}
+
+func build(dir string) ([]Object, error) {
+	root, err := filepath.Abs(dir) // kustomize would clone a folder that is named github.com/a/b.
+	if err != nil {
+		return nil, err
+	}
+	rendered, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(textFiles{filesys.MakeFsOnDisk()}, root)
 	if err != nil {
 		return nil, fmt.Errorf("render the kustomization %s: %w", dir, err)
 	}
