@@ -24,6 +24,8 @@ type Actor struct {
 	Name string `json:"name"`
 	// Clients has the name of each replica.
 	Clients []string `json:"clients"`
+	// Locks are the leader locks that it was seen to use, but for Leases.
+	Locks []Lock `json:"locks,omitempty"`
 }
 
 // Actors are the programs under test, the operator first.
@@ -41,7 +43,7 @@ func (actors Actors) Of(client string) string {
 
 // IsWork reports whether a call is an actor's, and no background traffic.
 func (actors Actors) IsWork(call history.Call) bool {
-	return actors.Of(call.Client) != "" && !model.Of(call.Store).IsBackground(call)
+	return actors.Of(call.Client) != "" && !model.Of(call.Store).IsBackground(call) && !actors.usesLock(call)
 }
 
 // Title names an actor in a sentence.
