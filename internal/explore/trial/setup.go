@@ -75,6 +75,12 @@ func (s *Stage) setUp(ctx context.Context, stores []namedStore) (err error) {
 func (s *Stage) completeInput() {
 	in := &s.input
 	in.Setting.Started, in.Setting.Namespace = time.Now(), s.user[config.Namespace]
+	in.Setting.ByMeaning, in.Setting.Schemas = true, state.Schemas{}
+	for _, o := range s.config.Manifests {
+		if o.IsCRD() {
+			in.Setting.Schemas.Add(o.Object)
+		}
+	}
 	if text, err := s.attempt.Plan.Marshal(""); err == nil {
 		in.Setting.Literals = state.Times(string(text))
 	}

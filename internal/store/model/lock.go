@@ -12,9 +12,22 @@ import (
 	"github.com/racelab/racelab/internal/memo"
 )
 
-// IsLockCall spots a call that shows, by itself, that it is about a leader lock.
-// A read of a lock that is no Lease does not.
-func IsLockCall(call history.Call) bool { return Of(call.Store).IsLockCall(call) }
+// IsLeaseCall spots a call about a lock that a leader must keep renewing, and that
+// [LeaseOf] reads: any call about a Lease, and a write of such an annotation.
+func IsLeaseCall(call history.Call) bool {
+	if call.Store != history.Kubernetes || call.Kind == Leases || !call.Commits {
+		return call.Kind == Leases
+	}
+	sent := history.Record{Value: call.Input}
+	if len(call.Writes) > 0 {
+		sent = call.Writes[0]
+	}
+	return ObjectOf(sent).hasLockAnnotation()
+}
+
+func (o Object) hasLockAnnotation() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(o.Metadata.Annotations)), IsLockAnnotation)
+}
 
 // LeaseOf returns how long a Lease, or the lock in an object's annotation, lasts, and whether anyone holds it.
 func LeaseOf(record history.Record) (duration time.Duration, isHeld bool) {
@@ -94,7 +107,7 @@ func (k kubernetes) IsLock(record history.Record) bool {
 			annotated = append(annotated, key[strings.LastIndex(key, "/")+1:])
 		}
 	}
-	return isPods || isLockRecord(name, annotated) || slices.ContainsFunc(slices.Collect(maps.Values(metadata.Annotations)), IsLockAnnotation)
+	return isPods || isLockRecord(name, annotated) || ObjectOf(record).hasLockAnnotation()
 }
 
 func (k kubernetes) IsLockCall(call history.Call) bool {

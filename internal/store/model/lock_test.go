@@ -83,3 +83,10 @@ func TestALeaseAndAnAnnotationHaveTheSameTerms(t *testing.T) {
 		g.Expect(isHeld).To(BeTrue())
 	}
 }
+
+func TestOnlyALockThatRunsOutIsALease(t *testing.T) {
+	for value, isLease := range map[string]bool{annotated + `}`: true, `{"metadata":{"ownerReferences":[{"kind":"Pod"}]}}`: false} {
+		call := history.Call{Store: history.Kubernetes, Commits: true, Writes: []history.Record{{Key: "configmaps/n/a", Value: history.Value(value)}}}
+		NewWithT(t).Expect(IsLeaseCall(call)).To(Equal(isLease), value)
+	}
+}
