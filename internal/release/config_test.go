@@ -10,6 +10,7 @@ import (
 
 	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/input/manifests"
+	"github.com/racelab/racelab/internal/labtest"
 )
 
 // stored returns the files that match, of which there must be some.
@@ -40,4 +41,12 @@ func TestReleasedConfigsGuardFailsOnAnUnknownKey(t *testing.T) {
 		renamed := regexp.MustCompile(`\b`+key+`:`).ReplaceAll(data, []byte(key+"Gone:"))
 		g.Expect(config.Parse(t.Context(), path, renamed, &manifests.Helm{})).Error().To(MatchError(ContainSubstring(key + "Gone")))
 	}
+}
+
+// An outline reads every key and renders no chart, so this needs no helm.
+func TestReleasedChartKeysLoad(t *testing.T) {
+	t.Parallel()
+	NewWithT(t).Expect(config.Outline("testdata/configs/helm.yaml")).To(HaveField("Sources", HaveExactElements(
+		HaveField("Chart.Path", BeEquivalentTo(labtest.Must(filepath.Abs("testdata/configs/chart"))(t))),
+		HaveField("Chart", And(HaveField("Values", HaveLen(1)), HaveField("Set", HaveKey("crds.enabled")), HaveField("Release", "second"), HaveField("Namespace", "system"))))))
 }

@@ -39,6 +39,9 @@ func summaries(j invariants.Judgement) []string {
 	for _, v := range j.Violations {
 		lines = append(lines, v.Invariant+": "+v.Summary)
 	}
+	for _, v := range j.Warnings {
+		lines = append(lines, "warning: "+v.Invariant+": "+v.Summary)
+	}
 	return lines
 }
 
@@ -60,22 +63,43 @@ func TestReleasedResultsMergeWithNothingLost(t *testing.T) {
 			g.Expect(filepath.Join(out, s.Plan)).To(BeARegularFile())
 		}
 	}
-	now := scenarioFields(g, filepath.Join(out, "results.json"))
+	now := fieldsOf(g, filepath.Join(out, "results.json"), "scenarios")
 	for _, path := range paths {
-		for field, value := range scenarioFields(g, path) {
+		for field, value := range fieldsOf(g, path, "scenarios") {
 			g.Expect(now[field]).To(Equal(value), field)
 		}
 	}
 }
 
-// scenarioFields reads a results.json without racelab's types, which could drop a
-// field unseen. It leaves out the fields that a merge sets.
-func scenarioFields(g Gomega, path string) map[string]string {
+// Each folder is merged by itself, since findings of one cause would become one.
+func TestReleasedFindingsMergeWithNothingLost(t *testing.T) {
+	t.Parallel()
+	for _, path := range stored(t, "runs/*/*/results.json") {
+		g, out := NewWithT(t), t.TempDir()
+		results, err := reports.Load(filepath.Dir(path))
+		g.Expect(err).NotTo(HaveOccurred())
+		if len(results.Findings) == 0 {
+			continue
+		}
+		_, err = reports.Merge(t.Context(), out, reports.Folder{Dir: filepath.Dir(path), Results: results})
+		g.Expect(err).NotTo(HaveOccurred())
+		now := fieldsOf(g, filepath.Join(out, "results.json"), "findings")
+		for field, value := range fieldsOf(g, path, "findings") {
+			g.Expect(now[field]).To(Equal(value), field)
+		}
+	}
+}
+
+// fieldsOf reads one list of a results.json without racelab's types, which could
+// drop a field unseen. It leaves out the fields that a merge sets.
+func fieldsOf(g Gomega, path, list string) map[string]string {
 	data, err := os.ReadFile(path)
 	g.Expect(err).NotTo(HaveOccurred())
-	var results struct{ Scenarios []map[string]any }
+	var results map[string]json.RawMessage
+	var items []map[string]any
 	g.Expect(json.Unmarshal(data, &results)).To(Succeed())
-	g.Expect(results.Scenarios).NotTo(BeEmpty())
+	g.Expect(json.Unmarshal(results[list], &items)).To(Succeed())
+	g.Expect(items).NotTo(BeEmpty())
 	fields := map[string]string{}
 	var flatten func(name string, value any)
 	flatten = func(name string, value any) {
@@ -92,10 +116,10 @@ func scenarioFields(g Gomega, path string) map[string]string {
 			fields[name] = fmt.Sprint(v)
 		}
 	}
-	for _, scenario := range results.Scenarios {
-		delete(scenario, "order")
-		delete(scenario, "rerun")
-		flatten(fmt.Sprint(scenario["id"]), scenario)
+	for _, item := range items {
+		delete(item, "order")
+		delete(item, "rerun")
+		flatten(fmt.Sprint(item["id"]), item)
 	}
 	return fields
 }
