@@ -30,10 +30,12 @@ func (s source) hasPods() bool {
 	return slices.ContainsFunc(s.objects, func(o manifests.Object) bool { _, ok := o.Pod(); return ok })
 }
 
+const kubebuilderDefault = "config/default"
+
 // readManifests takes kubebuilder's kustomization, else a chart, else another
 // installation, else the CRDs alone.
 func (p *project) readManifests(ctx context.Context) error {
-	sources := []source{p.readFolder("config/default")}
+	sources := []source{p.readFolder(kubebuilderDefault)}
 	if !sources[0].hasCRDs() {
 		charts, err := p.readCharts(ctx)
 		if err != nil {
@@ -117,6 +119,8 @@ func (p *project) readInstallation(ctx context.Context) source {
 	for _, path := range slices.Concat([]string{"install.yaml", "bundle.yaml"}, installs, paths, folders) {
 		if ctx.Err() != nil {
 			break
+		} else if path == kubebuilderDefault { // It has been read, and perhaps fetched.
+			continue
 		}
 		objects, err := p.load(path)
 		if errors.Is(err, manifests.ErrOffline) { // Most other errors tell that it is no installation.
