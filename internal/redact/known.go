@@ -49,7 +49,6 @@ type Known struct {
 	met       map[[2]string]bool
 	spellings index
 	names     map[string]bool
-	// namespaces are names that also make a value of plain words public by being in it.
 	namespaces []string
 	public     []string
 	version    int
@@ -125,8 +124,7 @@ func (k *Known) reachOf(value string, declared, isPassword bool) reach {
 	isPlain := isWords(value)
 	hasValue := func(text string) bool { return strings.Contains(text, value) }
 	switch {
-	case isCommon(strings.TrimSpace(value)), k.names[value],
-		isPlain && slices.ContainsFunc(k.namespaces, func(namespace string) bool { return strings.Contains(value, namespace) }):
+	case isCommon(strings.TrimSpace(value)), k.names[value], !declared && k.isAddress(value):
 		return inRefusals
 	case !declared && (isPlain && !isPassword || slices.ContainsFunc(k.public, hasValue)):
 		return inTexts
@@ -134,6 +132,19 @@ func (k *Known) reachOf(value string, declared, isPassword bool) reach {
 		return inValues
 	}
 	return inNames
+}
+
+// isAddress reports whether a value is plain words round the name of a namespace, as
+// a host or a URL is. That name differs from run to run, and a digest would hide
+// the rest from comparison. A password in it is a value of its own.
+func (k *Known) isAddress(value string) bool {
+	for _, pattern := range secretTexts[:3] {
+		value = ReplaceGroup(pattern, value, func(string) string { return "x" })
+	}
+	return slices.ContainsFunc(k.namespaces, func(namespace string) bool {
+		at := strings.Index(value, namespace)
+		return at >= 0 && standsAlone(value, at, len(namespace)) && isWords(strings.NewReplacer(namespace, "x", "?", "/", "&", "/").Replace(value))
+	})
 }
 
 // add keeps what it knows of a value that the user wrote, and otherwise the furthest reach.
@@ -206,13 +217,13 @@ func (k *Known) Spare(names ...string) {
 	}
 }
 
-// SpareNamespace also spares the names of hosts in that namespace.
+// SpareNamespace also spares the addresses in that namespace.
 func (k *Known) SpareNamespace(namespace string) {
 	k.Spare(namespace)
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if host := "." + namespace; namespace != "" && !slices.Contains(k.namespaces, host) {
-		k.namespaces = append(k.namespaces, host)
+	if namespace != "" && !slices.Contains(k.namespaces, namespace) {
+		k.namespaces = append(k.namespaces, namespace)
 	}
 }
 

@@ -82,14 +82,15 @@ func TestWordsAreReplacedOnlyWhereTheyAreTheValue(t *testing.T) {
 func TestWhatAProgramStoresStaysWhereItMayHaveAnotherSource(t *testing.T) {
 	g, known := NewWithT(t), new(redact.Known)
 	known.Publish("licence AB12cd-99X")
-	known.SpareNamespace("lab-1")
-	for key, value := range map[string]string{"a": "AB12cd-99X", "database": "inventory", "host": "db.lab-1.svc", "b": "k7Hq2mZp", "password": "swordfish"} {
+	known.SpareNamespace("lab-x7k2p")
+	for key, value := range map[string]string{"a": "AB12cd-99X", "database": "inventory", "host": "db.lab-x7k2p.svc", "b": "k7Hq2mZp", "uri": "db://app:Pq7zz1@db.lab-x7k2p.svc/app?tls=on", "password": "swordfish"} {
 		known.Meet(key, value)
 	}
 	known.Meet("c", "x7k2p9qq")
 	known.Spare("x7k2p9qq")
-	const kept = "AB12cd-99X inventory db.lab-1.svc x7k2p9qq "
+	const kept = "AB12cd-99X inventory db.lab-x7k2p.svc x7k2p9qq "
 	g.Expect(known.InValue(kept + "k7Hq2mZp swordfish")).To(Equal(kept + redact.Digest("k7Hq2mZp") + " " + redact.Digest("swordfish")))
-	g.Expect(known.InText(kept)).To(MatchRegexp(`^sha256:\w+ sha256:\w+ db.lab-1.svc x7k2p9qq $`))
+	g.Expect(known.InText(kept)).To(MatchRegexp(`^sha256:\w+ sha256:\w+ db.lab-x7k2p.svc x7k2p9qq $`))
+	g.Expect(known.InValue("db://app:Pq7zz1@db.lab-x7k2p.svc/app?tls=on")).To(Equal("db://app:" + redact.Digest("Pq7zz1") + "@db.lab-x7k2p.svc/app?tls=on"))
 	g.Expect(redact.Text("k7Hq2mZp inventory")).To(Equal(redact.Digest("k7Hq2mZp") + " inventory"))
 }

@@ -62,7 +62,7 @@ func partsOf(value string) (lines, passwords []string) {
 	}
 	if len(value) > longWord {
 		for _, match := range assignedValue.FindAllStringSubmatch(value, -1) {
-			if len(match[1]) >= longWord && !isWords(match[1]) {
+			if len(match[1]) >= longWord && !isWords(match[1]) && !strings.HasPrefix(match[1], "//") {
 				lines = append(lines, match[1])
 			}
 		}

@@ -18,6 +18,15 @@ func checkCount(file string, text []byte) error {
 	return nil
 }
 
+// CheckLimits refuses a file that is too large for a tool, such as helm, to read safely.
+func CheckLimits(path string) error {
+	data, err := ReadFile(path, MaxBytes)
+	if err != nil {
+		return err
+	}
+	return checkCount(path, data)
+}
+
 // counter counts the items, keys and values of YAML or JSON by their punctuation.
 // It knows enough to pass over text and comments, and leaves mistakes to the parser.
 type counter struct {
