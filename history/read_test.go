@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/redact"
 )
 
 const (
@@ -141,7 +142,7 @@ func TestWhatIsRecordedIsReadBack(t *testing.T) {
 	}))
 	record := rapid.Custom(func(t *rapid.T) history.Record {
 		return history.Record{
-			Key: rapid.String().Draw(t, "key"), Value: history.ValueOfBytes(stored.Draw(t, "value")),
+			Key: rapid.String().Draw(t, "key"), Value: redact.BytesAsJSON(stored.Draw(t, "value")),
 			Revision: rapid.Int64().Draw(t, "revision"), Deleted: rapid.Bool().Draw(t, "deleted"),
 		}
 	})

@@ -10,7 +10,7 @@ import (
 	"github.com/racelab/racelab/internal/redact"
 )
 
-// sqlLiterals capture the text of E'', '' and $$ strings.
+// sqlLiterals capture the text of escaped, plain and dollar-quoted strings.
 var sqlLiterals = []*regexp.Regexp{
 	regexp.MustCompile(`(?s)\b[eE]'((?:[^'\\]|\\.|'')*)'`),
 	regexp.MustCompile(`'((?:[^']|'')*)'`),

@@ -2,7 +2,6 @@ package history
 
 import (
 	"encoding/json"
-	"unicode/utf8"
 
 	"github.com/racelab/racelab/internal/redact"
 )
@@ -24,16 +23,7 @@ func ValueOf[T any](v T) Value {
 // string, and binary data as its digest.
 //
 // Deprecated: It is for racelab's own use, and stays for the programs that already use it.
-func ValueOfBytes(data []byte) Value {
-	switch {
-	case !utf8.Valid(data):
-		return ValueOf(redact.Sum(data))
-	case len(data) > 0 && data[0] == '{' && json.Valid(data):
-		return data
-	default:
-		return ValueOf(string(data))
-	}
-}
+func ValueOfBytes(data []byte) Value { return redact.BytesAsJSON(data) }
 
 // Decode reads v as a T. An empty value gives the zero T.
 func Decode[T any](v Value) (T, error) {

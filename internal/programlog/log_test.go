@@ -79,7 +79,7 @@ func TestAPanicIsKeptWhereverItIsAndTheCutsAddUp(t *testing.T) {
 			total += len(match[0]) - n
 		}
 		NewWithT(t).Expect(strings.Contains(text, report)).To(BeTrue())
-		NewWithT(t).Expect(len(text)).To(Equal(total))
+		NewWithT(t).Expect(total - len(text)).To(BeZero())
 	})
 }
 

@@ -35,11 +35,12 @@ func (x *index) add(e *entry) {
 		x.byStart, x.starts = map[string][]spelling{}, make([]uint64, 1<<startBits/64)
 	}
 	encoded := encodings(e.value)
-	if isCommon(e.value) {
+	switch {
+	case isCommon(e.value):
 		encoded = []string{base64.StdEncoding.EncodeToString([]byte(e.value))}
-	} else if url.QueryEscape(e.value) == e.value { // Nothing escapes such a value.
+	case url.QueryEscape(e.value) == e.value: // Nothing escapes such a value.
 		x.put(spelling{e.value, e, false})
-	} else {
+	default:
 		for _, text := range inJSON(escapings(e.value)) {
 			x.put(spelling{text, e, false})
 		}

@@ -46,9 +46,9 @@ type Known struct {
 	mu      sync.RWMutex
 	entries map[string]*entry
 	// met has each key and value that was added, so that another sighting costs little.
-	met       map[[2]string]bool
-	spellings index
-	names     map[string]bool
+	met        map[[2]string]bool
+	spellings  index
+	names      map[string]bool
 	namespaces []string
 	public     []string
 	version    int

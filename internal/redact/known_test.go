@@ -41,7 +41,7 @@ func TestAValueIsFoundHoweverItIsWritten(t *testing.T) {
 		"basic auth":  func(v string) string { return inBase64("app:" + v + "\n") },
 		"basic auth2": func(v string) string { return inBase64("user:" + v) },
 		"hex":         func(v string) string { return fmt.Sprintf("%x", v) },
-		"bytes":       func(v string) string { return fmt.Sprint([]byte(v)) },
+		"bytes":       func(v string) string { return fmt.Sprintf("%d", []byte(v)) },
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		g := NewWithT(t)

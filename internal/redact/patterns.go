@@ -5,10 +5,12 @@ package redact
 import (
 	"crypto/sha256"
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 const secretWords = `(?:password|passwd|token|secret|api[_-]?key|private[_-]?key|access[_-]?key|secret[_-]?key|credentials?)`
@@ -64,6 +66,20 @@ func Column(name, value string) string {
 		return Digest(value)
 	}
 	return value
+}
+
+// BytesAsJSON renders stored bytes for a history: a JSON object as itself, other
+// text as a string, and binary data as its digest.
+func BytesAsJSON(data []byte) []byte {
+	text := string(data)
+	switch {
+	case !utf8.Valid(data):
+		text = Sum(data)
+	case len(data) > 0 && data[0] == '{' && json.Valid(data):
+		return data
+	}
+	quoted, _ := json.Marshal(text) // Any string can be.
+	return quoted
 }
 
 // ReplaceGroup replaces what the pattern's first group captures.

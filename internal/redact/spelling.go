@@ -110,7 +110,7 @@ func encodings(value string) []string {
 	data := []byte(value)
 	all := []string{base64.StdEncoding.EncodeToString(data), base64.URLEncoding.EncodeToString(data), hex.EncodeToString(data)}
 	if len(data) <= longValue {
-		all = append(all, strings.ToUpper(all[2]), strings.Trim(fmt.Sprint(data), "[]"))
+		all = append(all, strings.ToUpper(all[2]), strings.Trim(fmt.Sprintf("%d", data), "[]"))
 	}
 	// Within a longer text in base64, such as "user:password", it begins at one of three offsets.
 	for offset := range 3 {

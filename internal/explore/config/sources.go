@@ -2,6 +2,8 @@ package config
 
 import (
 	"context"
+	"errors"
+	"path/filepath"
 
 	"github.com/racelab/racelab/internal/explore/plan"
 	"github.com/racelab/racelab/internal/input/manifests"
@@ -44,6 +46,9 @@ func (s Sources) render(ctx context.Context, helm *manifests.Helm) (all []manife
 	for _, source := range s {
 		objects := source.objects
 		if chart := source.Chart; chart != nil {
+			if err := checkValues(*chart); err != nil {
+				return nil, chart.Place.Errorf("%w", err)
+			}
 			if objects, err = helm.Render(ctx, *chart); err != nil {
 				return nil, chart.Place.Errorf("%w", err)
 			} else if len(objects) == 0 {
@@ -78,4 +83,18 @@ func manifestPaths(path string, data []byte) (paths []string) {
 		walk(document, false)
 	}
 	return paths
+}
+
+// checkValues refuses values that helm would run out of memory on. It leaves other mistakes to helm.
+func checkValues(chart manifests.Chart) error {
+	paths := []string{filepath.Join(string(chart.Path), "values.yaml")}
+	for _, path := range chart.Values {
+		paths = append(paths, string(path))
+	}
+	for _, path := range paths {
+		if err := yamlfile.CheckLimits(path); errors.Is(err, yamlfile.ErrLimit) {
+			return err
+		}
+	}
+	return nil
 }

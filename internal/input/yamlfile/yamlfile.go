@@ -91,7 +91,7 @@ func ReadFile(path string, limit int) ([]byte, error) {
 	defer file.Close()
 	data, err := io.ReadAll(io.LimitReader(file, int64(limit)+1))
 	if len(data) > limit {
-		return nil, fmt.Errorf("%s: the file is larger than the limit of %d MiB", path, limit>>20)
+		return nil, fmt.Errorf("%s: the file is larger than %w of %d MiB", path, ErrLimit, limit>>20)
 	}
 	return data, err
 }
