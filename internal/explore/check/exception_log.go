@@ -82,7 +82,8 @@ const shownLines, introLines = 8, 5
 // readTraceback reads the chain that starts at a header, of which the last exception
 // counts. It returns the position of its last line.
 func readTraceback(lines []string, start int) (exception, int) {
-	header, end := start, start
+	var end int
+	header := start
 	for {
 		for end = header + 1; end < len(lines) && strings.HasPrefix(lines[end], " "); {
 			end++

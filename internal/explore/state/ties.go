@@ -41,7 +41,7 @@ func (h hiddenValues) add(place Place, text string, written int) {
 		return
 	}
 	old := h[place]
-	texts := append(old.texts, text)
+	texts := slices.Concat(old.texts, []string{text})
 	slices.Sort(texts)
 	h[place] = hiddenValue{slices.Compact(texts), max(old.written, written)}
 }
@@ -96,7 +96,7 @@ func (h hiddenValues) broken(ties []Tie) []Difference {
 			if first := there[0]; !slices.Equal(h[place].texts, h[first].texts) {
 				differences = append(differences, Difference{
 					Identity: place.Identity, Damage: Changed, Path: place.Path,
-					Want: "the value in " + first.Path + " of " + first.Identity.String(), Got: "a value of its own",
+					Want: "the value in " + first.Path + " of " + first.String(), Got: "a value of its own",
 				})
 			}
 		}

@@ -7,7 +7,7 @@ import (
 	"github.com/racelab/racelab/history"
 )
 
-type postgres struct{ keys }
+type postgres struct{}
 
 func (p postgres) IsBackground(call history.Call) bool {
 	return call.Verb == "ping" || p.IsLockCall(call)
