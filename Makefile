@@ -47,7 +47,7 @@ soak: bin/chaos ## Run random chaos against the sound subjects
 # -short skips each test that asks internal/labtest for a server. Any other that tries to
 # start one fails, since this cache cannot exist. An example cannot skip itself.
 unit: ## Run the tests that need no server
-	RACELAB_CACHE=/dev/null/a-test-that-starts-a-server-must-call-labtest.NeedServers \
+	RACELAB_CACHE=/proc/a-test-that-starts-a-server-must-call-labtest.NeedServers \
 		go test -vet=off -short -skip '^Example$$' $(UNITS)
 
 test: test-units test-scenarios ## Run every test, the default scenarios included

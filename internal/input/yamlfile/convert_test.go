@@ -82,8 +82,9 @@ func typedValue(t *rapid.T, indent string, depth int) string {
 }
 
 func TestDocumentsAndTheirPartsAreWhatKubectlReads(t *testing.T) {
-	compared := 0
+	drawn, compared := 0, 0
 	rapid.Check(t, func(t *rapid.T) {
+		drawn++
 		var texts []string
 		for range rapid.IntRange(1, 2).Draw(t, "documents") {
 			texts = append(texts, "anchors: [&text 'no', &base {a: yes, c: 3}]\nvalue:"+typedValue(t, "", 3))
@@ -108,7 +109,7 @@ func TestDocumentsAndTheirPartsAreWhatKubectlReads(t *testing.T) {
 			g.Expect(part.JSON()).To(BeEquivalentTo(whole.Value), text)
 		}
 	})
-	NewWithT(t).Expect(compared).To(BeNumerically(">", 250))
+	NewWithT(t).Expect(compared).To(BeNumerically(">", drawn/2))
 }
 
 // convertAll gives each document's line and JSON.

@@ -17,6 +17,9 @@ import (
 var servers = []string{"etcd", "toxiproxy", "kube-apiserver", "kube-controller-manager"}
 
 func TestRealServersRunAfterADownload(t *testing.T) {
+	if testing.Short() { // labtest.NeedServers would be an import cycle.
+		t.Skip("this test builds servers")
+	}
 	g := NewWithT(t)
 	t.Setenv("RACELAB_SERVERS", "source")
 	usual, err := OpenCache(t.Output())
