@@ -95,6 +95,12 @@ func newExploration(t *testing.T, config string) *exploration {
 	return x
 }
 
+// hasBegun reports whether a program of the config has said so.
+func (x *exploration) hasBegun() bool {
+	_, err := os.Stat(filepath.Join(x.Dir, "began"))
+	return err == nil
+}
+
 func (x *exploration) expectReportAndNothingElse(t *testing.T) {
 	t.Helper()
 	g := NewWithT(t)
@@ -137,7 +143,7 @@ func TestNoProgramOutlivesSIGKILL(t *testing.T) {
 			t.Parallel()
 			g, x := NewWithT(t), newExploration(t, forking+"network: "+network)
 			labtest.Check(t, x.Start())
-			g.Eventually(filepath.Join(x.Dir, "began"), labtest.Patience).Should(BeARegularFile())
+			g.Eventually(x.hasBegun, labtest.Patience).Should(BeTrue())
 			g.Expect(x.project.Processes(t)).To(ContainElement("sleep"))
 			labtest.Check(t, x.Process.Kill())
 			g.Expect(x.Wait()).To(MatchError("signal: killed"))
@@ -169,7 +175,7 @@ workloads: [{name: w, steps: [{exec: ["true"]}]}]
 			}
 			g, x := NewWithT(t), newExploration(t, stuck+c.store+": {}")
 			labtest.Check(t, x.Start())
-			g.Eventually(filepath.Join(x.Dir, "began"), labtest.Patience).Should(BeARegularFile())
+			g.Eventually(x.hasBegun, labtest.Patience).Should(BeTrue())
 			labtest.Check(t, syscall.Kill(leaderNamed(t, x.temp, c.process), syscall.SIGKILL))
 			g.Expect(x.Wait()).To(MatchError("exit status 2"), x.output.String)
 			g.Expect(x.output.String()).To(ContainSubstring("PROBLEM: racelab's own " + c.name + " died"))

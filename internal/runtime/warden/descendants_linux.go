@@ -1,6 +1,7 @@
 package warden
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -57,7 +58,7 @@ func isRunning(pid int) bool {
 // readStat returns nothing for a process that is gone. Its name, which comes first, may hold any character.
 func readStat(path string) (state, parent string) {
 	data, _ := os.ReadFile(path)
-	fields := strings.Fields(string(data[strings.LastIndexByte(string(data), ')')+1:]))
+	fields := strings.Fields(string(data[bytes.LastIndexByte(data, ')')+1:]))
 	if len(fields) < 2 {
 		return "", ""
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/racelab/racelab/fixtures"
 	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/backstage"
 	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/explore/plan"
 	"github.com/racelab/racelab/internal/input/manifests"
@@ -181,7 +182,7 @@ func (p *controlPlane) observeNewKinds(ctx context.Context, objects []manifests.
 				kind = stored
 			}
 		}
-		if err := p.kubernetes.Follow(ctx, p.take, kind); err != nil {
+		if err := backstage.Of(p.kubernetes).Follow(ctx, p.take, kind); err != nil {
 			return err
 		}
 		p.observed = append(p.observed, kind.GroupKind())

@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/racelab/racelab/internal/backstage"
 	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/explore/plan"
 	"github.com/racelab/racelab/internal/input/manifests"
@@ -161,7 +162,7 @@ func (s *Session) enterExisting(ctx context.Context) (err error) {
 	if s.admin, err = x.through(guarded); err != nil {
 		return err
 	}
-	if s.Kubernetes, err = s.site.ExistingKubernetes(ctx, guarded); err != nil {
+	if s.Kubernetes, err = backstage.Of(s.site).ExistingKubernetes(ctx, guarded); err != nil {
 		return err
 	}
 	if !s.exclusive {

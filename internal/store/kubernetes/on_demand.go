@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/backstage"
 	"github.com/racelab/racelab/internal/input/manifests"
 	"github.com/racelab/racelab/internal/store/model"
 )
@@ -68,7 +69,7 @@ func isDerived(record history.Record) bool {
 
 func (p *controlPlane) runEndpointControllers(context.Context) error {
 	// Other runs wait for the same start, so it must not end with this one.
-	p.endpoints.Do(func() { _, p.endpointsErr = p.kubernetes.RunEndpointControllers(p.life) })
+	p.endpoints.Do(func() { _, p.endpointsErr = backstage.Of(p.kubernetes).RunEndpointControllers(p.life) })
 	return p.endpointsErr
 }
 

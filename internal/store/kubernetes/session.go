@@ -14,6 +14,7 @@ import (
 
 	"github.com/racelab/racelab/fixtures"
 	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/backstage"
 	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/explore/plan"
 	"github.com/racelab/racelab/internal/explore/traffic"
@@ -106,7 +107,7 @@ func (s *Session) enterPlane(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if s.Kubernetes, err = s.site.Join(ctx, s.plane.kubernetes, s.exclusive); err != nil {
+	if s.Kubernetes, err = backstage.Of(s.site).Join(ctx, s.plane.kubernetes, s.exclusive); err != nil {
 		return errors.Join(s.Err(), err)
 	}
 	s.admin, s.Webhooks, s.perRun = s.plane.client, s.plane.webhooks, s.plane.perRun
@@ -180,7 +181,7 @@ func (s *Session) Install(ctx context.Context, variables config.Variables) error
 // RouteWebhooks sends the API server's calls about this run's objects to dial, or to nobody if that is nil.
 func (s *Session) RouteWebhooks(dial func(context.Context) (net.Conn, error)) {
 	if s.Webhooks != nil {
-		s.Webhooks.RouteNamespace(s.scope(), dial)
+		backstage.Of(s.Webhooks).RouteNamespace(s.scope(), dial)
 	}
 }
 
