@@ -69,15 +69,19 @@ func (p *Pool) Start(cmd *exec.Cmd, kill syscall.Signal) (*Process, error) {
 
 var errClosed = errors.New("the run has ended")
 
-func (p *Pool) take() (*handle, error) {
+func (p *Pool) takeIdle() (taken *handle) {
 	p.mu.Lock()
-	if n := len(p.idle); n > 0 {
-		defer p.mu.Unlock()
-		taken := p.idle[n-1]
-		p.idle = p.idle[:n-1]
-		return taken, nil
+	defer p.mu.Unlock()
+	if len(p.idle) > 0 {
+		taken, p.idle = p.idle[0], p.idle[1:]
 	}
-	p.mu.Unlock()
+	return taken
+}
+
+func (p *Pool) take() (*handle, error) {
+	if idle := p.takeIdle(); idle != nil {
+		return idle, nil
+	}
 	spawn := p.Spawn
 	if spawn == nil {
 		spawn = func(line *os.File) (*os.Process, error) { return Spawn(line, syscall.SysProcAttr{}) }
