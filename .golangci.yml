@@ -87,10 +87,6 @@ linters:
     rules:
       - path: _test\.go
         linters: [unparam, bodyclose] # The latter cannot see through Must.
-      # The examples stand for users, so they get no such leave.
-      - path-except: ^examples/
-        linters: [staticcheck]
-        text: "SA1019: .* is deprecated: It is for racelab's own use"
 
 formatters:
   enable: [gofmt, goimports]

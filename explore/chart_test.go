@@ -13,6 +13,7 @@ import (
 	"github.com/racelab/racelab/explore"
 	"github.com/racelab/racelab/internal/explore/scaffold"
 	"github.com/racelab/racelab/internal/labtest"
+	"github.com/racelab/racelab/reports"
 )
 
 // The chart ships the example that is written in Python.
@@ -31,7 +32,7 @@ func TestChartIsExploredAsInitWritesIt(t *testing.T) {
 		"invariants: [{eventually: object.ConfigMap.sample.data.text.endsWith('good day')}]\n")
 	result := labtest.Must(explore.Run(t.Context(), options))(t)
 	g.Expect(result).To(explore.FindNothing())
-	g.Expect(result.Coverage).To(ContainElement(ContainSubstring("ServiceAccount greeter")))
+	g.Expect(result.Coverage.Lines(reports.Listed)).To(ContainElement(ContainSubstring("ServiceAccount greeter")))
 
 	write("few, fewer.yaml", "verbs: [get, watch]\n")
 	write("racelab.yaml", strings.Replace(written, "set: {", `namespace: system, values: ["few, fewer.yaml"], set: {`, 1))

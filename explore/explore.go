@@ -20,11 +20,9 @@ import (
 	"time"
 
 	"github.com/racelab/racelab/internal/explore/config"
+	"github.com/racelab/racelab/internal/explore/judge"
 	"github.com/racelab/racelab/internal/explore/pattern"
-	"github.com/racelab/racelab/internal/explore/search"
-	"github.com/racelab/racelab/internal/explore/trial"
 	"github.com/racelab/racelab/internal/input/yamlfile"
-	"github.com/racelab/racelab/reports"
 )
 
 // Options configure an exploration. The zero value explores ./racelab.yaml.
@@ -45,6 +43,8 @@ type Options struct {
 	Budget time.Duration
 	// Lanes is how many plans run at once. Zero suits the machine.
 	Lanes int
+	// Resume goes on from the runs that have ended in Out. It fails if the config or a program has changed since.
+	Resume bool
 	// Strict makes a warning count as a finding.
 	Strict bool
 	// Progress receives a line now and then.
@@ -60,20 +60,20 @@ func Run(ctx context.Context, options Options) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	j := job{options: options}
+	if options.Out != "" {
+		j.fingerprint = fingerprintOf(ctx, c, options)
+	}
 	patterns, err := narrow(c, options)
 	if err != nil {
 		return Result{}, err
 	}
-	work := func(ctx context.Context, runner *trial.Runner, options search.Options) search.Report {
-		options.Patterns = patterns
-		return search.New(c, runner, options).Explore(ctx)
-	}
-	finish := func(r *Result) {
+	j.tasks = []judge.Policy{{Config: c, Patterns: patterns, Shard: options.Shard, Shards: options.Shards}}
+	j.finish = func(r *Result) {
 		r.Unseen = unseen(c, r.Results.Findings)
-		r.isPart = options.Shards > 1 || len(options.Workloads)+len(options.Patterns) > 0 || len(r.Problems) > 0 ||
-			slices.ContainsFunc(r.Scenarios, func(s reports.Scenario) bool { return s.Reason == trial.ErrBudget.Error() })
+		r.isPart = r.isPart || options.Shards > 1 || len(options.Workloads)+len(options.Patterns) > 0 || len(r.Problems) > 0
 	}
-	return job{options: options, tasks: []task{{c, work}}, finish: finish}.run(ctx)
+	return j.run(ctx)
 }
 
 // narrow leaves the config the workloads that the options name, and returns the patterns to try.

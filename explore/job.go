@@ -12,7 +12,9 @@ import (
 
 	"github.com/go-logr/logr"
 
-	"github.com/racelab/racelab/internal/explore/config"
+	"github.com/racelab/racelab/internal/explore/judge"
+	"github.com/racelab/racelab/internal/explore/ledger"
+	"github.com/racelab/racelab/internal/explore/perform"
 	"github.com/racelab/racelab/internal/explore/search"
 	"github.com/racelab/racelab/internal/explore/trial"
 	"github.com/racelab/racelab/internal/output"
@@ -25,18 +27,14 @@ const ballastBytes = 128 << 20
 // job is one call of Run or Replay.
 type job struct {
 	options Options
-	// tasks has more than one only for a folder of plans with several configs.
-	tasks []task
+	// tasks has one for each config, and so for each set of servers. Only a folder of plans has several.
+	tasks []judge.Policy
+	// fingerprint is set for an exploration that a later one may resume.
+	fingerprint ledger.Fingerprint
 	// inputs are the files that it reads, and that may lie in the output folder.
 	inputs []string
 	// finish, if set, has the last word on the result.
 	finish func(*Result)
-}
-
-// task is the work that shares a config, and so its servers.
-type task struct {
-	config *config.Config
-	work   func(context.Context, *trial.Runner, search.Options) search.Report
 }
 
 // run does the tasks, and writes the reports, even if ctx ends half-way, or a server dies.
@@ -49,10 +47,10 @@ func (j job) run(ctx context.Context) (_ Result, err error) {
 	servers := trial.Options{Runtime: o.Runtime, Kubeconfig: o.Kubeconfig, Lanes: o.Lanes, Progress: o.Progress}
 	var names []string
 	for _, t := range j.tasks {
-		if err := cmp.Or(o.validate(), trial.CheckInput(t.config, servers)); err != nil {
+		if err := cmp.Or(o.validate(), trial.CheckInput(t.Config, servers)); err != nil {
 			return Result{}, err
 		}
-		names = append(names, workloadNames(t.config)...)
+		names = append(names, workloadNames(t.Config)...)
 	}
 	scratch, err := rundir.Create()
 	if err != nil {
@@ -60,16 +58,16 @@ func (j job) run(ctx context.Context) (_ Result, err error) {
 	}
 	defer func() { err = errors.Join(err, scratch.Remove()) }()
 	out := cmp.Or(o.Out, filepath.Join(scratch.Path, "out"))
-	folder, err := output.ClaimWith(ctx, out, output.Options{Names: names, Inputs: j.inputs})
+	folder, runs, err := j.claim(ctx, out, names)
+	defer func() { err = errors.Join(err, folder.Release()) }()
 	if err != nil {
 		return Result{}, err
 	}
-	defer func() { err = errors.Join(err, folder.Release()) }()
 	servers.LogDir = filepath.Join(out, "_logs")
 
-	result := Result{Pruned: map[string]int{}}
+	result, homes := Result{isStrict: o.Strict}, map[string]*ledger.Record{}
 	for _, t := range j.tasks {
-		if err = t.run(ctx, &result, o, servers, search.Options{Out: out, Scratch: filepath.Join(scratch.Path, "runs")}); err != nil {
+		if err = (task{t, o, out, runs}).run(ctx, &result, homes, servers); err != nil {
 			break
 		}
 	}
@@ -80,40 +78,99 @@ func (j job) run(ctx context.Context) (_ Result, err error) {
 		j.finish(&result)
 	}
 	if o.Out != "" {
-		err = errors.Join(err, reports.Write(out, result.Results))
+		err = errors.Join(err, runs.Arrange(homes), reports.Write(out, result.Results))
 	}
 	return result, errors.Join(err, context.Cause(ctx))
 }
 
-// run opens the servers, and adds what the work gives to the result.
-func (t task) run(ctx context.Context, result *Result, o Options, servers trial.Options, options search.Options) (err error) {
-	runner, err := trial.NewRunner(ctx, t.config, servers)
+// claim takes the output folder, and returns its ledger. That is empty unless the job resumes.
+func (j job) claim(ctx context.Context, out string, names []string) (*output.Folder, *ledger.Ledger, error) {
+	options := output.Options{Names: names, Inputs: j.inputs}
+	if j.options.Resume {
+		if hasRuns, err := j.fingerprint.Check(out); err != nil {
+			return nil, nil, err
+		} else if hasRuns {
+			options.Keep = func(name string) bool { return ledger.IsKept(out, name) }
+		}
+	}
+	folder, err := output.ClaimWith(ctx, out, options)
+	switch {
+	case err != nil:
+		return nil, nil, err
+	case options.Keep != nil:
+		runs, err := ledger.Open(ctx, out)
+		if err == nil && j.options.Progress != nil {
+			fmt.Fprintf(j.options.Progress, "going on from %d runs that had ended\n", runs.Len())
+		}
+		return folder, runs, err
+	case j.fingerprint != nil:
+		err = j.fingerprint.Write(out)
+	}
+	return folder, ledger.New(out), err
+}
+
+// task is the work that shares a config.
+type task struct {
+	judge.Policy
+	options Options
+	out     string
+	runs    *ledger.Ledger
+}
+
+// run opens the servers, and adds what the search gives to the result. homes gets the run that stands for each scenario.
+func (t task) run(ctx context.Context, result *Result, homes map[string]*ledger.Record, servers trial.Options) (err error) {
+	runner, err := trial.NewRunner(ctx, t.Config, servers)
 	defer func() { err = errors.Join(err, runner.Close(ctx)) }()
 	if err != nil {
 		return err
 	}
-	began, x := time.Now(), reporter{t.config, o, options.Out, runner}
-	options.Shard, options.Shards, options.Budget, options.Progress, options.Confirmed = o.Shard, o.Shards, o.Budget, o.Progress, x.confirmed
+	began, x, j := time.Now(), reporter{t, runner}, judge.New(t.Policy, t.runs)
+	options := search.Options{Budget: t.options.Budget, Progress: t.options.Progress}
+	if t.Replays == nil { // The result of a replay follows at once.
+		options.Confirmed = x.confirmed
+	}
 	working, stop := runner.Context(ctx)
 	defer stop()
-	report := t.work(working, runner, options)
-	death := runner.Err()
-	if death != nil { // Whatever else went wrong follows from it.
+	report, err := search.Run(working, j, t.runs, perform.New(t.Config, runner, options.Progress), options)
+	coverage, death, cut := j.Coverage(), runner.Err(), ledger.ErrCut.Error()
+	switch {
+	case death != nil: // Whatever else went wrong follows from it.
 		headline, _, _ := strings.Cut(death.Error(), ";")
-		report.Problems = []string{headline}
+		report.Problems, cut = []reports.Problem{{Summary: headline}}, "the search ended early"
+	case ctx.Err() != nil || err != nil:
+		cut = "the search ended early"
+		report.Problems = append(report.Problems, reports.Problem{Summary: cut, Remedy: t.howToGoOn()})
 	}
-	err = x.addTo(result, report)
+	for _, e := range report.Entries {
+		if e.IsPending() {
+			e.Reason, result.isPart = cut, true
+		}
+		if e.Record != nil {
+			homes[e.ID] = e.Record
+		}
+	}
+	err = errors.Join(death, err, x.addTo(result, report))
 	if death == nil {
-		result.Notes = append(result.Notes, runner.NetworkNotes(result.Passed())...)
+		coverage.Notes = append(coverage.Notes, runner.NetworkNotes(result.Passed())...)
 	}
+	result.Coverage.Add(coverage, false)
 	result.Elapsed += time.Since(began)
-	return errors.Join(death, err)
+	return err
+}
+
+func (t task) howToGoOn() string {
+	if t.Replays != nil || t.options.Out == "" {
+		return ""
+	}
+	return "To go on from the runs that have ended, add --resume."
 }
 
 func (o Options) validate() error {
 	switch {
 	case o.Shards < 0 || o.Shards > 0 && (o.Shard < 1 || o.Shard > o.Shards):
 		return fmt.Errorf("there is no shard %d of %d; they count from 1", o.Shard, o.Shards)
+	case o.Resume && o.Out == "":
+		return errors.New("to resume takes an output folder")
 	case o.Lanes < 0 || o.Budget < 0:
 		return errors.New("neither the lanes nor the budget can be negative")
 	}

@@ -12,10 +12,9 @@ import (
 	"strings"
 
 	"github.com/racelab/racelab/internal/explore/config"
+	"github.com/racelab/racelab/internal/explore/judge"
 	"github.com/racelab/racelab/internal/explore/pattern"
 	"github.com/racelab/racelab/internal/explore/plan"
-	"github.com/racelab/racelab/internal/explore/search"
-	"github.com/racelab/racelab/internal/explore/trial"
 	"github.com/racelab/racelab/internal/input/yamlfile"
 	"github.com/racelab/racelab/internal/output"
 )
@@ -53,7 +52,7 @@ func ReplayText(ctx context.Context, text string, options Options) (Result, erro
 	if err != nil {
 		return Result{}, err
 	}
-	j.tasks[0].config.Known = nil
+	j.tasks[0].Config.Known = nil
 	return j.run(ctx)
 }
 
@@ -91,10 +90,7 @@ func replayJob(ctx context.Context, plans []plan.Plan, options Options) (j job, 
 			workloads = append(workloads, config.Workload{Name: p.Workload, Steps: p.Steps})
 		}
 		c.Workloads = workloads
-		j.tasks = append(j.tasks, task{c, func(ctx context.Context, runner *trial.Runner, options search.Options) search.Report {
-			options.Confirmed = nil // The result follows at once.
-			return search.New(c, runner, options).Replay(ctx, byConfig[path]...)
-		}})
+		j.tasks = append(j.tasks, judge.Policy{Config: c, Replays: byConfig[path]})
 	}
 	return j, nil
 }

@@ -12,10 +12,10 @@ import (
 
 	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/explore/config"
+	"github.com/racelab/racelab/internal/explore/judge"
+	"github.com/racelab/racelab/internal/explore/ledger"
 	"github.com/racelab/racelab/internal/explore/locate"
 	"github.com/racelab/racelab/internal/explore/pattern"
-	"github.com/racelab/racelab/internal/explore/search"
-	"github.com/racelab/racelab/internal/explore/triage"
 	"github.com/racelab/racelab/internal/explore/trial"
 	"github.com/racelab/racelab/internal/findingid"
 	"github.com/racelab/racelab/invariants"
@@ -24,23 +24,20 @@ import (
 
 // reporter turns what a search gave into a result, and writes each plan beside its history.
 type reporter struct {
-	config  *config.Config
-	options Options
-	out     string
-	runner  *trial.Runner
+	task
+	runner *trial.Runner
 }
 
 // addTo adds the report to a result.
-func (x reporter) addTo(r *Result, report search.Report) error {
-	r.Format, r.Runtime = reports.Format, x.runner.Runtime()
-	r.Coverage, r.Notes, r.Problems = append(r.Coverage, report.Coverage...), append(r.Notes, report.Notes...), append(r.Problems, report.Problems...)
-	for reason, n := range report.Pruned {
-		r.Pruned[reason] += n
+func (x reporter) addTo(r *Result, report judge.Report) error {
+	r.Format, r.Runtime, r.Problems = reports.Format, x.runner.Runtime(), append(r.Problems, report.Problems...)
+	if x.Shards > 1 {
+		r.Shards = []reports.Shard{{Search: x.searchName(), Index: x.Shard, Of: x.Shards}}
 	}
-	speaks, known := map[*triage.Entry]bool{}, map[*triage.Entry]string{}
+	speaks, known := map[*judge.Entry]bool{}, map[*judge.Entry]string{}
 	var errs []error
-	for _, group := range triage.Group(report.Entries) {
-		f, err := x.findingOf(group)
+	for _, found := range report.Findings {
+		f, err := x.findingOf(found)
 		switch {
 		case f.Known != nil:
 			r.Known = append(r.Known, f)
@@ -49,24 +46,33 @@ func (x reporter) addTo(r *Result, report search.Report) error {
 		default:
 			r.Warnings = append(r.Warnings, f)
 		}
-		r.Results.Findings = append(r.Results.Findings, x.stored(f, group))
-		speaks[group.Entries[0]], errs = true, append(errs, err)
-		for _, e := range group.Entries {
-			if f.Known != nil && e.Verdict == invariants.Violated {
+		r.Results.Findings = append(r.Results.Findings, x.stored(f, found))
+		speaks[found.Entries[0]], errs = true, append(errs, err)
+		for _, e := range found.Entries {
+			if f.Known != nil && f.Level == history.LevelError && e.Verdict == invariants.Violated {
 				known[e] = f.ID
 			}
 		}
 	}
 	for _, e := range report.Entries {
-		s := x.scenarioOf(e)
+		s, dir := x.scenarioOf(e), filepath.Join(x.out, e.ID)
 		if s.Known = known[e]; speaks[e] || e.Verdict == invariants.Violated {
 			s.Plan, s.Reproduced = path.Join(e.ID, planFile), &e.Reproduced
-			s.Rerun = replayCommand(filepath.Join(x.out, e.ID), e.Verdict != invariants.Violated)
-			errs = append(errs, x.writePlan(e))
+			s.Rerun = replayCommand(dir, e.Verdict != invariants.Violated)
+			errs = append(errs, x.writePlan(e), ledger.WriteChecks(dir, e.Later))
 		}
 		r.Scenarios = append(r.Scenarios, s)
 	}
 	return errors.Join(errs...)
+}
+
+// searchName is equal for the shards of one search, wherever they are checked out.
+func (x reporter) searchName() string {
+	words := append(workloadNames(x.Config), inProject(x.Config.Path))
+	for _, p := range x.Patterns {
+		words = append(words, p.Name)
+	}
+	return hashOf(strings.Join(words, "\n"))
 }
 
 // unseen returns the config's known findings that are not among those of an exploration.
@@ -79,26 +85,26 @@ func unseen(c *config.Config, findings []reports.Finding) (gone []reports.Known)
 	return gone
 }
 
-func (x reporter) scenarioOf(e *triage.Entry) reports.Scenario {
-	s := reports.Scenario{ID: e.ID, Order: e.Order, Subject: x.runner.Subject(), Runtime: x.runner.Runtime(), Expect: invariants.Held, Seconds: e.Seconds}
+func (x reporter) scenarioOf(e *judge.Entry) reports.Scenario {
+	s := reports.Scenario{ID: e.ID, Order: e.Order, Subject: x.runner.Subject(), Runtime: x.runner.Runtime(), Expect: invariants.Held}
 	s.Record(e.Judgement, nil)
 	s.Observations = []string{pattern.Story(e.Pinned)}
-	if e.Dir != "" {
-		s.History = path.Join(e.ID, "history.jsonl")
+	if e.Record != nil && e.Record.HasHistory() {
+		s.History, s.Seconds = path.Join(e.ID, "history.jsonl"), e.Record.Seconds
 	}
 	return s
 }
 
 const planFile = "plan.yaml"
 
-func (x reporter) writePlan(e *triage.Entry) error {
+func (x reporter) writePlan(e *judge.Entry) error {
 	dir, p := filepath.Join(x.out, e.ID), e.Pinned
-	p.Config = configPaths(dir, x.config.Path)
+	p.Config = configPaths(dir, x.Config.Path)
 	text, err := p.Marshal(pattern.Story(p))
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(dir, planFile), text, 0o644)
+	return errors.Join(os.MkdirAll(dir, 0o750), os.WriteFile(filepath.Join(dir, planFile), text, 0o644))
 }
 
 func replayCommand(dir string, isWarning bool) string {
@@ -119,41 +125,44 @@ func shellWord(word string) string {
 }
 
 // confirmed writes a finding's plan and tests while the search goes on, and tells of it in short.
-func (x reporter) confirmed(group triage.Finding) string {
-	f, err := x.findingOf(group)
+func (x reporter) confirmed(found judge.Finding) string {
+	f, err := x.findingOf(found)
 	lines := []string{fmt.Sprintf("found %s: %s", f.name(), f.Summary)}
 	if f.Source != nil {
 		lines = append(lines, "at "+f.Source.String())
 	}
 	// An error in writing comes again at the end, and is reported then.
-	if f.Dir != "" && errors.Join(err, x.writePlan(group.Entries[0])) == nil {
+	if f.Dir != "" && errors.Join(err, x.writePlan(found.Entries[0])) == nil {
 		lines = append(lines, "its test: "+f.testPath())
 	}
 	return strings.Join(lines, "\n  ")
 }
 
 // findingOf also writes the finding's tests.
-func (x reporter) findingOf(group triage.Finding) (Finding, error) {
-	first, explanation := group.Entries[0], group.Explanation()
+func (x reporter) findingOf(found judge.Finding) (Finding, error) {
+	first := found.Entries[0]
 	story := pattern.Story(first.Pinned)
 	f := Finding{
-		ID: group.ID(), Level: group.Level, Check: group.Check, Summary: strings.TrimSuffix(explanation.Summary, ".") + ". " + story,
-		Fault: strings.TrimSuffix(story, "."), Violations: group.Violations(), Reproduced: first.Reproduced, Random: first.Random,
-		Sites: explanation.Sites, Story: explanation.Story, Differences: explanation.Differences,
+		ID: found.ID, Related: found.Related, Level: found.Level, Check: found.Check, Summary: strings.TrimSuffix(found.Summary, ".") + ". " + story,
+		Fault: strings.TrimSuffix(story, "."), Violations: found.Violations(), Reproduced: first.Reproduced, Random: first.Random,
+		Story: found.Story, Differences: found.Differences, Known: found.Known,
+	}
+	for _, seen := range found.Sites {
+		site := locate.Site(seen.Title, seen.Location, filepath.Dir(x.Config.Path))
+		if !slices.ContainsFunc(f.Sites, func(other reports.Site) bool { return locate.IsSame(site, other) }) {
+			f.Sites = append(f.Sites, site)
+		}
 	}
 	if at := slices.IndexFunc(f.Sites, func(site reports.Site) bool { return site.Source != nil }); at >= 0 {
 		f.Source = f.Sites[at].Source
 	}
-	if at := slices.IndexFunc(x.config.Known, func(k config.Known) bool { return k.Covers(f.ID, f.Level) }); at >= 0 {
-		f.Known = &reports.Known{ID: x.config.Known[at].ID, Reason: x.config.Known[at].Reason}
-	}
-	for _, e := range group.Entries {
+	for _, e := range found.Entries {
 		f.Plans = append(f.Plans, e.ID)
 	}
 	for _, step := range first.Pinned.Steps {
 		f.Steps = append(f.Steps, step.String())
 	}
-	if err := f.setTests(first.Pinned, x.config.Path); err != nil || x.options.Out == "" {
+	if err := f.setTests(first.Pinned, x.Config.Path); err != nil || x.options.Out == "" {
 		return f, err
 	}
 	f.Dir = filepath.Join(x.out, first.ID)
@@ -164,11 +173,10 @@ func (x reporter) findingOf(group triage.Finding) (Finding, error) {
 }
 
 // stored is the finding as results.json has it.
-func (x reporter) stored(f Finding, group triage.Finding) reports.Finding {
-	explanation := group.Explanation()
+func (x reporter) stored(f Finding, found judge.Finding) reports.Finding {
 	return reports.Finding{
-		ID: f.ID, Level: f.Level, Check: f.Check, Summary: f.Summary, Scenarios: f.Plans, Plan: path.Join(f.Plans[0], planFile),
-		Source: f.Source, Sites: f.Sites, Story: f.Story, Differences: f.Differences, Evidence: explanation.Evidence, Parting: explanation.Parting,
-		Known: f.Known, Config: locate.InRepository(x.config.Path),
+		ID: f.ID, Related: f.Related, Level: f.Level, Check: f.Check, Summary: f.Summary, Scenarios: f.Plans, Plan: path.Join(f.Plans[0], planFile),
+		Source: f.Source, Sites: f.Sites, Story: f.Story, Differences: f.Differences, Evidence: found.Evidence, Parting: found.Parting,
+		Known: f.Known, Config: locate.InRepository(x.Config.Path),
 	}
 }

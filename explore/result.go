@@ -14,24 +14,17 @@ import (
 
 // Result is the outcome of an exploration or a replay.
 type Result struct {
-	// Results has one scenario for each plan, as results.json does.
+	// Results has one scenario for each plan, the problems and the coverage, as results.json does.
 	reports.Results
 	// Findings has one entry for each cause, errors first. A warning is
 	// among them under [Options.Strict], and otherwise among Warnings. Results.Findings
 	// has them all, and the known ones, in the form that results.json does.
 	Findings, Warnings []Finding
 	// Known has those that the config lists, which are in neither.
-	Known []Finding
-	// Pruned counts the plans that could not differ, by reason.
-	Pruned map[string]int
-	// Coverage tells what was varied, and what was left uncompared.
-	Coverage []string
-	// Notes tell what weakened the exploration.
-	Notes []string
-	// Problems tell why it proves too little to pass.
-	Problems []string
-	Elapsed  time.Duration
+	Known   []Finding
+	Elapsed time.Duration
 
+	isStrict bool
 	// isPart tells that some plans were not run.
 	isPart bool
 }
@@ -40,15 +33,17 @@ type Result struct {
 // The first speaks for all.
 type Finding struct {
 	// ID is the same from run to run, and from shard to shard.
-	ID    string
-	Level history.Level
+	ID string
+	// Related are the ids of other damage that seems to have the same cause.
+	Related []string
+	Level   history.Level
 	// Check names the check that is broken. Summary names the damage and the fault.
 	Check, Summary string
 	// Source is the line of the first of Sites that has one, or nil.
 	Source *reports.Source
 	Sites  []reports.Site
 	Story  reports.Story
-	// Differences are those from the reference, with the one that caused the others first.
+	// Differences are those from the reference, with the gravest first.
 	Differences []string
 	// Known is set if the config lists it.
 	Known *reports.Known
@@ -68,7 +63,7 @@ type Finding struct {
 }
 
 // Passed reports whether there is neither a finding nor a problem.
-func (r Result) Passed() bool { return r.Format != 0 && len(r.Findings)+len(r.Problems) == 0 }
+func (r Result) Passed() bool { return r.Format != 0 && r.Standing(r.isStrict) == reports.Pass }
 
 // FindNothing matches a [Result] that passed.
 func FindNothing() types.GomegaMatcher {

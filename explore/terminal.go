@@ -10,15 +10,18 @@ import (
 	"time"
 
 	"github.com/racelab/racelab/history"
-	"github.com/racelab/racelab/internal/explore/trial"
 	"github.com/racelab/racelab/internal/shorten"
 	"github.com/racelab/racelab/internal/terminal"
 	"github.com/racelab/racelab/invariants"
+	"github.com/racelab/racelab/reports"
 )
 
 // String is the report for a terminal.
 func (r Result) String() string {
 	var out strings.Builder
+	for _, problem := range r.Problems {
+		fmt.Fprintf(&out, "\nPROBLEM: %s\n", problem)
+	}
 	for i, f := range r.Findings {
 		fmt.Fprintf(&out, "\nFinding %d of %d: %s\n", i+1, len(r.Findings), f)
 	}
@@ -39,15 +42,11 @@ func (r Result) String() string {
 		fmt.Fprintf(&out, "skipped, since %s: %s\n", reason, shorten.List(skipped[reason], 3))
 	}
 	pruned := 0
-	for _, reason := range slices.Sorted(maps.Keys(r.Pruned)) {
-		pruned += r.Pruned[reason]
-		fmt.Fprintf(&out, "pruned %d, since %s\n", r.Pruned[reason], reason)
+	for _, n := range r.Coverage.Pruned {
+		pruned += n
 	}
-	for _, line := range slices.Concat(r.Coverage, r.depths()) {
+	for _, line := range r.Coverage.Lines(reports.Listed) {
 		fmt.Fprintln(&out, line)
-	}
-	for _, note := range r.Notes {
-		fmt.Fprintf(&out, "note: %s\n", note)
 	}
 	for _, known := range r.Unseen {
 		if r.isPart {
@@ -55,9 +54,6 @@ func (r Result) String() string {
 		} else {
 			fmt.Fprintf(&out, "note: %s\n", known.Unseen())
 		}
-	}
-	for _, problem := range r.Problems {
-		fmt.Fprintf(&out, "PROBLEM: %s\n", problem)
 	}
 	fmt.Fprintf(&out, "%d plans in %s: %d held, %d violated, %d skipped, %d undecided; %d pruned; findings: %d",
 		len(r.Scenarios), r.Elapsed.Round(time.Second), counts[invariants.Held], counts[invariants.Violated], counts[invariants.Skipped],
@@ -68,30 +64,10 @@ func (r Result) String() string {
 	if len(r.Known) > 0 {
 		fmt.Fprintf(&out, ", known: %d", len(r.Known))
 	}
+	if len(r.Problems) > 0 {
+		fmt.Fprintf(&out, ", problems: %d", len(r.Problems))
+	}
 	return terminal.Printable(out.String() + "\n")
-}
-
-// depths tells how far the search got with one fault, and with two.
-func (r Result) depths() []string {
-	var proposed, cut [2]int
-	for _, s := range r.Scenarios {
-		if _, patterns, _ := strings.Cut(s.ID, "/"); !strings.Contains(patterns, "reference") {
-			depth := min(strings.Count(patterns, "+"), 1)
-			if proposed[depth]++; s.Reason == trial.ErrBudget.Error() {
-				cut[depth]++
-			}
-		}
-	}
-	var parts []string
-	for depth, name := range []string{"one fault", "a second fault in the recovery"} {
-		if proposed[depth] > 0 {
-			parts = append(parts, fmt.Sprintf("%d of %d plans with %s", proposed[depth]-cut[depth], proposed[depth], name))
-		}
-	}
-	if len(r.Scenarios) < 2 || parts == nil {
-		return nil
-	}
-	return []string{"reached " + strings.Join(parts, ", and ")}
 }
 
 func (f Finding) name() string {
@@ -159,5 +135,9 @@ func (f Finding) whatNext() string {
 	if f.Level == history.LevelWarning {
 		level = "level: warning, "
 	}
-	return strings.Join(append(lines, fmt.Sprintf("Accept it: known: [{id: %q, %sreason: ...}]", f.ID, level)), "\n")
+	var entries []string
+	for _, id := range append([]string{f.ID}, f.Related...) {
+		entries = append(entries, fmt.Sprintf("{id: %q, %sreason: ...}", id, level))
+	}
+	return strings.Join(append(lines, "Accept it: known: ["+strings.Join(entries, ", ")+"]"), "\n")
 }

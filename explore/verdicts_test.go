@@ -27,15 +27,13 @@ import (
 type ledger struct {
 	database *pgxpool.Pool
 	design   string
-	// run counts the starts in its folder. The runs without a fault are 1 and 2.
-	run    int
-	failed atomic.Bool
+	failed   atomic.Bool
 }
 
 func serveLedger(database *pgxpool.Pool, design string) error {
-	l := &ledger{database: database, design: design, run: 1}
-	for os.Mkdir(fmt.Sprint("run-", l.run), 0o700) != nil {
-		l.run++
+	l := &ledger{database: database, design: design}
+	if _, err := os.MkdirTemp(".", "run-"); err != nil { // A test can count its starts.
+		return err
 	}
 	return (&http.Server{Addr: "127.0.0.1:" + os.Getenv("PORT"), Handler: l, ReadHeaderTimeout: time.Minute}).ListenAndServe()
 }
@@ -62,7 +60,7 @@ func (l *ledger) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		l.failed.Store(true)
 	case l.design == "deaf":
 		l.failed.Store(true)
-	case l.design == "moody" && l.run > 3:
+	case l.design == "moody" && os.Mkdir("failed", 0o700) != nil: // It is not the first to meet an error.
 		os.Exit(1)
 	case l.design == "moody":
 		_ = add(r.Context())
@@ -154,10 +152,31 @@ func TestASlowRetryIsAFindingOnlyPastADeadlineThatTheUserSet(t *testing.T) {
 	}
 }
 
-func TestAReplayWithOtherDamageIsNoHit(t *testing.T) {
+func TestAReplayWithOtherDamageIsNoHitAndItsExitCounts(t *testing.T) {
 	t.Parallel()
-	NewWithT(t).Expect(exploreLedger(t, t.TempDir(), "moody", "").Findings).To(ConsistOf(And(
-		HaveField("Check", "matches-reference"), HaveField("Reproduced.Hits", 0), HaveField("Random", Not(BeEmpty())))))
+	NewWithT(t).Expect(exploreLedger(t, t.TempDir(), "moody", "").Findings).To(ConsistOf(
+		And(HaveField("Check", "matches-reference"), HaveField("Reproduced.Hits", 0), HaveField("Random", Not(BeEmpty()))),
+		HaveField("Check", "keeps-running")))
+}
+
+func TestASearchIsResumedOnlyWithTheSameInputs(t *testing.T) {
+	t.Parallel()
+	g, dir := NewWithT(t), t.TempDir()
+	first := exploreLedger(t, dir, "late", "")
+	starts := func() []string {
+		found, _ := filepath.Glob(filepath.Join(dir, "run-*"))
+		return found
+	}
+	before := starts()
+	options := explore.Options{Config: filepath.Join(dir, "racelab.yaml"), Out: filepath.Join(dir, "out"), Runtime: "process", Resume: true}
+	again, err := explore.Run(t.Context(), options)
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(again.Results.Findings).To(Equal(first.Results.Findings))
+	g.Expect(starts()).To(Equal(before), "every run had ended")
+
+	g.Expect(os.WriteFile(filepath.Join(dir, "schema.sql"), []byte("CREATE TABLE event (id int)"), 0o600)).To(Succeed())
+	g.Expect(explore.Run(t.Context(), options)).Error().To(MatchError(ContainSubstring("the script schema.sql has changed")))
+	g.Expect(filepath.Join(first.Findings[0].Dir, "history.jsonl")).To(BeARegularFile(), "a refusal removes nothing")
 }
 
 func TestWhatProvesNothingIsNoPass(t *testing.T) {

@@ -65,6 +65,8 @@ type Check struct {
 	Level Level `json:"level,omitempty"`
 	// Until, if set, is the position of the first event that the invariant does not see.
 	Until int `json:"until,omitempty"`
+	// Binding tells that a violation counts even in a history that ends as skipped, or in an error.
+	Binding bool `json:"binding,omitempty"`
 }
 
 // Level tells how much a violation matters.

@@ -21,12 +21,6 @@ var sqlLiterals = []*regexp.Regexp{
 // it can recognise in free text, such as a log, with their digests.
 func RedactText(text string) string { return redact.Text(text) }
 
-// RedactColumn returns a column's value, or its digest if the name suggests a
-// secret. It is for values that become part of a key.
-//
-// Deprecated: It is for racelab's own use, and stays for the programs that already use it.
-func RedactColumn(name, value string) string { return redact.Column(name, value) }
-
 // redactor takes the secrets out of one history's events. It is safe for
 // concurrent use.
 type redactor struct{ known *redact.Known }

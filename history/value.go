@@ -2,8 +2,6 @@ package history
 
 import (
 	"encoding/json"
-
-	"github.com/racelab/racelab/internal/redact"
 )
 
 // Value is a piece of JSON. Treat it as immutable.
@@ -18,12 +16,6 @@ func ValueOf[T any](v T) Value {
 	}
 	return data
 }
-
-// ValueOfBytes renders stored bytes: a JSON object as itself, other text as a
-// string, and binary data as its digest.
-//
-// Deprecated: It is for racelab's own use, and stays for the programs that already use it.
-func ValueOfBytes(data []byte) Value { return redact.BytesAsJSON(data) }
 
 // Decode reads v as a T. An empty value gives the zero T.
 func Decode[T any](v Value) (T, error) {

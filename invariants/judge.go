@@ -139,13 +139,16 @@ func Judge(ctx context.Context, h *history.History, own ...Invariant) Judgement 
 		if j.Verdict, j.Reason = Skipped, cmp.Or(end.Error, end.Skipped); end.Error != "" {
 			j.Verdict = Error
 		}
+		if j.check(ctx, h, nil, func(c history.Check) bool { return c.Binding }); len(j.Violations) > 0 {
+			j.Verdict, j.Reason = Violated, ""
+		}
 		return j
 	} else if end != nil && end.Inconclusive != "" {
 		j.Verdict, j.Reason = Inconclusive, end.Inconclusive
 		return j
 	}
 
-	doubts = append(doubts, j.check(ctx, h, slices.Clone(own))...)
+	doubts = append(doubts, j.check(ctx, h, slices.Clone(own), func(history.Check) bool { return true })...)
 	if len(j.Checked) == 0 {
 		doubts = append(doubts, "the history declares no invariant")
 	}
@@ -163,10 +166,10 @@ func Judge(ctx context.Context, h *history.History, own ...Invariant) Judgement 
 	return j
 }
 
-func (j *Judgement) check(ctx context.Context, h *history.History, own []Invariant) (doubts []string) {
+func (j *Judgement) check(ctx context.Context, h *history.History, own []Invariant, counts func(history.Check) bool) (doubts []string) {
 	upTo := map[int]*history.History{0: h}
 	for _, e := range h.Events {
-		if e.Check == nil {
+		if e.Check == nil || !counts(*e.Check) {
 			continue
 		}
 		name, until := e.Check.Invariant, e.Check.Until

@@ -26,7 +26,7 @@ type copies struct {
 // fileCopy goes from a path under dir to one under the output folder.
 type fileCopy struct{ dir, from, to string }
 
-// addHistory lists a history and the logs of its processes, and returns its new path.
+// addHistory lists a history, its later checks and the logs of its processes, and returns its new path.
 func (c *copies) addHistory(dir, name string) (string, error) {
 	if name == "" || sameFile(dir, c.out) {
 		return name, nil
@@ -38,7 +38,7 @@ func (c *copies) addHistory(dir, name string) (string, error) {
 	defer root.Close()
 	logs, err := output.Logs(root, name)
 	target := c.freePath(name)
-	for _, from := range append([]string{name}, logs...) {
+	for _, from := range append([]string{name, path.Join(path.Dir(name), output.LaterChecksFile)}, logs...) {
 		c.files = append(c.files, fileCopy{dir, from, path.Join(path.Dir(target), path.Base(from))})
 	}
 	return target, err

@@ -16,8 +16,10 @@ import (
 // Finding is one kind of damage from one place in the program, with the plans that show it.
 type Finding struct {
 	// ID is the same from run to run, and from shard to shard.
-	ID    string        `json:"id"`
-	Level history.Level `json:"level"`
+	ID string `json:"id"`
+	// Related are the ids of other damage that seems to have the same cause.
+	Related []string      `json:"related,omitempty"`
+	Level   history.Level `json:"level"`
 	// Check names the check that is broken.
 	Check string `json:"check"`
 	// Summary names the damaged object and field, and the fault.
@@ -30,7 +32,7 @@ type Finding struct {
 	Source *Source `json:"source,omitempty"`
 	Sites  []Site  `json:"sites,omitempty"`
 	Story  Story   `json:"story,omitzero"`
-	// Differences are those from the reference, with the one that caused the others first.
+	// Differences are those from the reference, with the gravest first.
 	Differences []string `json:"differences,omitempty"`
 	// Evidence, if set, stands for that of the first scenario's violation.
 	Evidence []invariants.Evidence `json:"evidence,omitempty"`

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"html/template"
 	"io"
+	"math"
 	"net/url"
 	"path"
 	"path/filepath"
@@ -99,6 +100,7 @@ type index struct {
 	Results
 	Totals, RuntimeAndSeed string
 	FindingList            []listedFinding
+	CoverageLines          []string
 	Explored, Folded       bool
 	// Surprises are the first few of the runs that need a look and have no finding.
 	Surprises, MoreSurprises, All []entry
@@ -167,6 +169,7 @@ func writeHTML(dir string, results Results) error {
 
 func newIndex(results Results) index {
 	x := index{Results: results, Totals: results.totals(), RuntimeAndSeed: results.runtimeAndSeed(), Explored: results.explored(), Folded: len(results.Scenarios) > runsInView}
+	x.CoverageLines = results.Coverage.Lines(math.MaxInt)
 	unexplained := results.unexplained()
 	// A cell leads to the first of its most urgent runs.
 	leads := map[string]*entry{}

@@ -41,6 +41,9 @@ type junitProblem struct {
 
 func writeJUnit(path string, results Results) error {
 	var all junitSuites
+	if len(results.Problems) > 0 {
+		all.Suites = append(all.Suites, problemSuite(results.Problems))
+	}
 	for _, s := range results.Scenarios {
 		race, _, _ := s.parts()
 		i := slices.IndexFunc(all.Suites, func(suite *junitSuite) bool { return suite.Name == race })
@@ -54,6 +57,15 @@ func writeJUnit(path string, results Results) error {
 		return err
 	}
 	return writeFile(path, slices.Concat([]byte(xml.Header), data, []byte("\n")))
+}
+
+// problemSuite has a name that no workload can have.
+func problemSuite(problems []Problem) *junitSuite {
+	suite := &junitSuite{Name: "(problems)", Tests: len(problems), Errors: len(problems)}
+	for i, p := range problems {
+		suite.Cases = append(suite.Cases, junitCase{Name: fmt.Sprint("problem ", i+1), Class: suite.Name, Error: &junitProblem{Message: p.Summary, Text: p.String()}})
+	}
+	return suite
 }
 
 func (suite *junitSuite) add(s Scenario, f *Finding) {

@@ -15,8 +15,8 @@ type Known struct {
 	Reason string `json:"reason,omitempty"`
 }
 
-// HasNew reports whether some finding or run of that level is not known.
-func (r Results) HasNew(level history.Level) bool {
+// hasNew reports whether some finding or run of that level is not known.
+func (r Results) hasNew(level history.Level) bool {
 	unexplained := r.unexplained()
 	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Level == level && f.Known == nil }) ||
 		slices.ContainsFunc(r.Scenarios, func(s Scenario) bool { return level == history.LevelWarning && len(s.Warnings) > 0 && unexplained(s) })

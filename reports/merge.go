@@ -86,7 +86,10 @@ func (c *copies) arrange(folders []Folder) (Results, error) {
 			merged.Findings = append(merged.Findings, f)
 		}
 		merged.Unseen = append(merged.Unseen, folder.Results.Unseen...)
+		merged.joinShards(folder.Results)
+		merged.Coverage.Add(folder.Results.Coverage, len(folder.Results.Shards) > 0)
 	}
+	merged.Problems = append(merged.missingShards(), merged.Problems...)
 	merged.Findings = unite(merged.Findings, merged.Scenarios)
 	merged.Unseen = stillUnseen(merged.Unseen, merged.Findings)
 	return merged, nil

@@ -35,6 +35,11 @@ type Results struct {
 	Findings []Finding `json:"findings,omitzero"`
 	// Unseen are the config's known findings that did not show.
 	Unseen []Known `json:"unseen,omitempty"`
+	// Problems tell why an exploration proves too little to pass.
+	Problems []Problem `json:"problems,omitzero"`
+	Coverage Coverage  `json:"coverage,omitzero"`
+	// Shards are the shares of a search that the results have.
+	Shards []Shard `json:"shards,omitempty"`
 }
 
 // Scenario is one run of one scenario or plan.
@@ -150,7 +155,7 @@ func (s Scenario) isPlan() bool {
 
 // explored reports whether the results are of plans alone.
 func (r Results) explored() bool {
-	return len(r.Scenarios) > 0 && !slices.ContainsFunc(r.Scenarios, func(s Scenario) bool { return !s.isPlan() })
+	return (len(r.Scenarios) > 0 || r.Coverage.Pruned != nil || len(r.Problems) > 0) && !slices.ContainsFunc(r.Scenarios, func(s Scenario) bool { return !s.isPlan() })
 }
 
 // totals counts the scenarios by how they ended.
@@ -166,7 +171,7 @@ func (r Results) totals() string {
 	}
 	if r.explored() {
 		return fmt.Sprintf("%s: %d violated, %d held, %d skipped, %d inconclusive, %s", count(len(r.Scenarios), "plan"), all[invariants.Violated],
-			all[invariants.Held], all[invariants.Skipped], all[invariants.Inconclusive], count(all[invariants.Error], "error")) + r.findingTotals()
+			all[invariants.Held], all[invariants.Skipped], all[invariants.Inconclusive], count(all[invariants.Error], "error")) + r.findingTotals() + r.problemTotals()
 	}
 	return fmt.Sprintf("%d caught as expected, %d held, %d skipped; surprises: %d",
 		expected[invariants.Violated], expected[invariants.Held], expected[invariants.Skipped], surprises)
@@ -178,12 +183,6 @@ func (r Results) runtimeAndSeed() string {
 		return fmt.Sprintf("runtime %s, seeds %s", r.Runtime, strings.Trim(fmt.Sprint(r.Seeds), "[]"))
 	}
 	return fmt.Sprintf("runtime %s, seed %d", r.Runtime, r.Seed)
-}
-
-// Passed reports whether at least one scenario ran, and none was a surprise.
-func (r Results) Passed() bool {
-	return !slices.ContainsFunc(r.Scenarios, Scenario.Surprise) &&
-		slices.ContainsFunc(r.Scenarios, func(s Scenario) bool { return s.Verdict != invariants.Skipped })
 }
 
 // arranged returns the scenarios by race, and then in the suite's order.
@@ -258,6 +257,9 @@ func Load(dir string) (Results, error) {
 		if err := f.validate(); err != nil {
 			return Results{}, fmt.Errorf("%s: finding %d (%s): %w", path, i+1, f.ID, err)
 		}
+	}
+	if len(results.Problems) == 0 {
+		results.Problems = nil
 	}
 	if len(results.Findings) == 0 {
 		results.Findings = nil

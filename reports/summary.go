@@ -44,6 +44,9 @@ func markdown(results Results) string {
 		details = terminal.Printable(shorten.Text(details, maxDetailRunes))
 		fmt.Fprintf(&out, "\n### %s\n\n    %s\n", escapeMarkdown(shorten.Text(heading, maxHeadingRunes)), strings.ReplaceAll(details, "\n", "\n    "))
 	}
+	for _, p := range results.Problems[:min(len(results.Problems), maxSummarized)] {
+		block("Problem", p.String())
+	}
 	findings, unexplained := results.Findings[:min(len(results.Findings), maxSummarized)], results.unexplained()
 	for _, f := range findings {
 		block(f.heading(), f.details(results.Scenarios))
@@ -57,6 +60,9 @@ func markdown(results Results) string {
 	}
 	for _, known := range results.Unseen {
 		fmt.Fprintf(&out, "\nNote: %s\n", escapeMarkdown(known.Unseen()))
+	}
+	if lines := results.Coverage.Lines(Listed); len(lines) > 0 {
+		block("Coverage", strings.Join(lines, "\n"))
 	}
 	for _, m := range matrices(results.Scenarios) {
 		for _, grid := range m.grids() {

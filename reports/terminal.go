@@ -19,6 +19,9 @@ const fewScenarios = 4
 // finding, and a total. If only a few scenarios ran, it shows the details of all.
 func Print(w io.Writer, results Results) {
 	var out strings.Builder
+	for _, p := range results.Problems {
+		fmt.Fprintf(&out, "\nPROBLEM: %s\n", p)
+	}
 	for _, m := range matrices(results.Scenarios) {
 		m.print(&out)
 	}
@@ -54,6 +57,9 @@ func Print(w io.Writer, results Results) {
 	}
 	for _, f := range errorsFirst(results.Findings) {
 		block(f.heading(), f.details(scenarios))
+	}
+	if lines := results.Coverage.Lines(Listed); len(lines) > 0 {
+		fmt.Fprintf(&out, "\n%s\n", strings.Join(lines, "\n"))
 	}
 	for _, known := range results.Unseen {
 		fmt.Fprintf(&out, "\nnote: %s\n", known.Unseen())

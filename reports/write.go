@@ -17,6 +17,9 @@ import (
 // exploration, results.sarif. If GITHUB_STEP_SUMMARY names a file, it appends a summary to that.
 func Write(dir string, results Results) error {
 	results.Format, results.Scenarios, results.Findings = Format, arranged(results.Scenarios), errorsFirst(results.Findings)
+	if results.explored() && results.Problems == nil {
+		results.Problems = []Problem{}
+	}
 	if err := results.checkPaths(); err != nil {
 		return err
 	}

@@ -39,10 +39,10 @@ func (x *kubeProxy) mayReadEverywhere(request *http.Request, target kubewire.Tar
 	return review.Status.Allowed || response.StatusCode != http.StatusCreated, err
 }
 
-// stream passes a raw stream on, and records it only if it is forbidden.
+// stream passes a raw stream on, and records it only if it is refused. That a pod has no log is no news.
 func (x *kubeProxy) stream(request *http.Request, target kubewire.Target) (*http.Response, error) {
 	response, err := x.upstream.RoundTrip(request)
-	if err != nil || response.StatusCode != http.StatusForbidden {
+	if err != nil || response.StatusCode != http.StatusForbidden && (response.StatusCode < http.StatusBadRequest || target.Subresource == "log") {
 		return response, err
 	}
 	body, err := buffer(&response.Body)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/redact"
 )
 
 // User calls a service that takes a POST of JSON at /VERB, and records each call.
@@ -71,7 +72,7 @@ func (u User) post(ctx context.Context, request Request) (history.Return, error)
 	body, err := io.ReadAll(response.Body)
 	switch response.StatusCode {
 	case http.StatusOK:
-		return history.Return{Outcome: history.OK, Output: history.ValueOfBytes(bytes.TrimSpace(body))}, err
+		return history.Return{Outcome: history.OK, Output: redact.BytesAsJSON(bytes.TrimSpace(body))}, err
 	case http.StatusConflict:
 		return history.Return{Outcome: history.Failed, Error: strings.TrimSpace(string(body))}, err
 	default:

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/explore/ledger"
 	"github.com/racelab/racelab/internal/terminal"
 	"github.com/racelab/racelab/invariants"
 	"github.com/racelab/racelab/reports"
@@ -47,7 +48,7 @@ cut off is read up to its last whole line, and is never held.`,
 				}
 				fmt.Fprintln(cmd.OutOrStdout(), "report:", filepath.Join(out, "index.html"))
 			}
-			return exitForWarnings(results, strict, exitFor(results))
+			return exitFor(results, strict)
 		},
 	}
 	cmd.Flags().StringVar(&out, "out", "", "also write a report of the history into this `folder`")
@@ -74,6 +75,13 @@ func favourMemory(*cobra.Command, []string) {
 
 func judgeFile(ctx context.Context, path string) (reports.Scenario, error) {
 	h, err := history.Load(path)
+	if err != nil {
+		return reports.Scenario{}, err
+	}
+	later, err := ledger.ReadChecks(path)
+	if err == nil {
+		h, err = ledger.WithChecks(h, later)
+	}
 	if err != nil {
 		return reports.Scenario{}, err
 	}

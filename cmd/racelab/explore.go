@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strconv"
@@ -32,7 +34,7 @@ Each finding comes with a plan that replays it, and a test.`,
 			}
 			options.Progress = cmd.ErrOrStderr()
 			result, err := explore.Run(cmd.Context(), options)
-			return conclude(cmd, options.Out, result, err)
+			return conclude(cmd, options, result, err)
 		},
 	}
 	flags := cmd.Flags()
@@ -41,6 +43,7 @@ Each finding comes with a plan that replays it, and a test.`,
 	flags.DurationVar(&options.Budget, "budget", 0, "stop after this time, replays included, and count the plans that were cut")
 	flags.StringSliceVar(&options.Workloads, "workload", nil, "explore only these workloads")
 	flags.StringSliceVar(&options.Patterns, "pattern", nil, "try only these patterns")
+	flags.BoolVar(&options.Resume, "resume", false, "go on from the runs that have ended in the --out folder")
 	addLabFlags(cmd, &options, "racelab-out")
 	return cmd
 }
@@ -64,24 +67,22 @@ func parseShard(text string) (shard, shards int, err error) {
 }
 
 // conclude prints what an exploration or a replay gave, even if it was cut short.
-func conclude(cmd *cobra.Command, out string, result explore.Result, err error) error {
+func conclude(cmd *cobra.Command, options explore.Options, result explore.Result, err error) error {
 	if result.Format == 0 {
 		return err
 	}
 	stdout := cmd.OutOrStdout()
 	fmt.Fprint(stdout, result)
 	reports.Annotate(stdout, result.Results)
-	if out != "" {
-		fmt.Fprintln(stdout, "report:", filepath.Join(out, "index.html"))
+	if options.Out != "" {
+		fmt.Fprintln(stdout, "report:", filepath.Join(options.Out, "index.html"))
 	}
-	switch {
-	case len(result.Findings) > 0:
-		if err != nil {
-			fmt.Fprintln(cmd.ErrOrStderr(), "racelab:", terminal.Printable(err.Error()))
-		}
-		return exitViolated
-	case err == nil && !result.Passed():
-		return exitUndecided
+	status := exitFor(result.Results, options.Strict)
+	if !errors.Is(status, exitViolated) {
+		return cmp.Or(err, status)
 	}
-	return err
+	if err != nil {
+		fmt.Fprintln(cmd.ErrOrStderr(), "racelab:", terminal.Printable(err.Error()))
+	}
+	return status
 }

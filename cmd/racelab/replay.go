@@ -24,7 +24,7 @@ for each. That pins bugs with no change to go.mod.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			options.Progress = cmd.ErrOrStderr()
 			result, err := explore.Replay(cmd.Context(), args[0], options)
-			return conclude(cmd, options.Out, result, err)
+			return conclude(cmd, options, result, err)
 		},
 	}
 	cmd.Flags().StringVarP(&options.Config, "file", "f", "", "the config (default: the one that the plan names)")

@@ -4,10 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/racelab/racelab/invariants"
 	"github.com/racelab/racelab/reports"
 )
 
@@ -19,7 +19,7 @@ func newReportCommand() *cobra.Command {
 		Short: "Merge output folders into one report",
 		Long: `Report copies the scenarios of several output folders into one, and writes its
 results.json, results.sarif, junit.xml and index.html. Findings with one id become
-one. The order of the folders does not matter.`,
+one. The order of the folders does not matter. A merge that lacks a shard exits 2.`,
 		Example: "  racelab report shard-1 shard-2 --out merged",
 		Args:    cobra.MinimumNArgs(1),
 		PreRun:  favourMemory,
@@ -42,25 +42,16 @@ one. The order of the folders does not matter.`,
 			reports.Print(cmd.OutOrStdout(), merged)
 			reports.Annotate(cmd.OutOrStdout(), merged)
 			fmt.Fprintln(cmd.OutOrStdout(), "report:", filepath.Join(out, "index.html"))
-			if asExpected {
-				return exitForWarnings(merged, strict, exitForSurprises(merged))
+			if !asExpected {
+				for i := range merged.Scenarios {
+					merged.Scenarios[i].Expect = invariants.Held
+				}
 			}
-			return exitForWarnings(merged, strict, exitFor(merged))
+			return exitFor(merged, strict)
 		},
 	}
 	cmd.Flags().StringVar(&out, "out", "", "the `folder` to write (required)")
 	cmd.Flags().BoolVar(&asExpected, "as-expected", false, "exit 0 if every scenario ended as expected, even in a violation")
 	cmd.Flags().BoolVar(&strict, "strict", false, "exit 1 for a warning too")
 	return cmd
-}
-
-func exitForSurprises(results reports.Results) error {
-	if results.Passed() {
-		return nil
-	}
-	results.Scenarios = slices.DeleteFunc(slices.Clone(results.Scenarios), func(s reports.Scenario) bool { return !s.Surprise() })
-	if err := exitFor(results); err != nil {
-		return err
-	}
-	return exitUndecided // A flawed subject held.
 }

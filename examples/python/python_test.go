@@ -12,6 +12,7 @@ import (
 
 	"github.com/racelab/racelab/explore"
 	"github.com/racelab/racelab/invariants"
+	"github.com/racelab/racelab/reports"
 )
 
 // exploreCrashes runs the four crash plans on a copy of the example.
@@ -36,7 +37,7 @@ func TestTheOperatorSurvivesCrashesUnderItsAccount(t *testing.T) {
 	g, result := NewWithT(t), exploreCrashes(t, "none")
 	g.Expect(result).To(explore.FindNothing())
 	g.Expect(result.Scenarios).To(ContainElement(And(HaveField("ID", "greet/crash/1"), HaveField("Verdict", invariants.Held))))
-	g.Expect(result.Coverage).To(ContainElement(HaveSuffix("unused in every run: delete on configmaps")))
+	g.Expect(result.Coverage.Lines(reports.Listed)).To(ContainElement(HaveSuffix("unused in every run: delete on configmaps")))
 }
 
 func TestItsBugIsFound(t *testing.T) {

@@ -29,10 +29,10 @@ func Clean(ctx context.Context, dir string) (removed int, err error) {
 	if json.Unmarshal(f.read(benchFile, -1), &bench) == nil && bench.Machine != nil && bench.Details != nil {
 		own[benchFile] = ""
 	}
-	removed = len(own)
-	if err := f.remove(own, nil); err != nil {
-		return removed - len(own), err
+	if err := f.remove(own); err != nil {
+		return 0, err
 	}
+	removed = len(own)
 	if err := f.root.Remove(recordFile); err == nil {
 		removed++
 	}

@@ -40,6 +40,8 @@ type Options struct {
 	// Inputs are files and folders that the run reads. What lies in them is not
 	// removed, though the run may write racelab's own files there again.
 	Inputs []string
+	// Keep, if set, spares those of racelab's files, by their paths under the folder, that the run builds on.
+	Keep func(name string) bool
 	// Waiting, if set, is called once if another run has the folder, and the
 	// claim then waits for that run instead of failing.
 	Waiting func()
@@ -51,7 +53,7 @@ type Options struct {
 //
 // Until [Folder.Release] the caller may write results.json, results.sarif,
 // junit.xml, index.html and _logs/*/*.log, and in each NAME/PATTERN/N and below:
-// history.*, *.log, plan.yaml and *_test.go. It must not remove a whole folder,
+// history.*, *.log, run.json, later-checks.json, plan.yaml and *_test.go. It must not remove a whole folder,
 // since the user's files of other names may lie in it.
 func Claim(dir string, names ...string) (*Folder, error) {
 	return ClaimWith(context.Background(), dir, Options{Names: names})
@@ -73,7 +75,7 @@ func ClaimWith(ctx context.Context, dir string, options Options) (*Folder, error
 	if err != nil {
 		return nil, err
 	}
-	if err := f.takeOver(names, options.Inputs); err != nil {
+	if err := f.takeOver(names, options); err != nil {
 		return nil, errors.Join(err, f.close())
 	}
 	return f, nil
@@ -123,7 +125,7 @@ func checkAncestors(dir string) error {
 	return nil
 }
 
-func (f *Folder) takeOver(names claimed, inputs []string) error {
+func (f *Folder) takeOver(names claimed, options Options) error {
 	own, err := f.ownFiles(names)
 	if err != nil {
 		return err
@@ -136,7 +138,14 @@ func (f *Folder) takeOver(names claimed, inputs []string) error {
 	if err := f.record.write(f.root); err != nil {
 		return err
 	}
-	if err := f.remove(own, f.within(inputs)); err != nil {
+	spared := f.within(options.Inputs)
+	stale := maps.Clone(own)
+	maps.DeleteFunc(stale, func(name, _ string) bool {
+		return options.Keep != nil && options.Keep(name) ||
+			slices.ContainsFunc(spared, func(s string) bool { return s == "." || s == name || strings.HasPrefix(name, s+"/") })
+	})
+	maps.DeleteFunc(own, func(name, _ string) bool { return stale[name] != "" })
+	if err := f.remove(stale); err != nil {
 		return err
 	}
 	return f.record.write(f.root)
@@ -166,17 +175,12 @@ func (f *Folder) within(paths []string) []string {
 	return local
 }
 
-// remove deletes the files outside spared, from the disk and from files, and then
-// the folders that this leaves empty.
-func (f *Folder) remove(files checksums, spared []string) error {
+// remove deletes the files, and then the folders that this leaves empty.
+func (f *Folder) remove(files checksums) error {
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		if slices.ContainsFunc(spared, func(s string) bool { return s == "." || s == name || strings.HasPrefix(name, s+"/") }) {
-			continue
-		}
 		if err := f.root.Remove(name); err != nil {
 			return fmt.Errorf("%s: %w", f.root.Name(), err)
 		}
-		delete(files, name)
 		dir := path.Dir(name)
 		for dir != "." && f.root.Remove(dir) == nil {
 			dir = path.Dir(dir)

@@ -20,17 +20,25 @@ const (
 	ginkgoFile  = "ginkgo.log"
 	benchFile   = "bench.json"
 	logsDir     = "_logs"
-	replayDir   = "_replay"
 	historyFile = "history.jsonl"
+)
+
+const (
+	// ReplayDir is the default output folder of a replay, within that of an exploration.
+	ReplayDir = "_replay"
+	// RunsDir has the runs of an exploration that stand for no plan, and what they all depend on.
+	RunsDir = "_runs"
+	// LaterChecksFile lies beside a history, if later runs made further checks of it possible.
+	LaterChecksFile = "later-checks.json"
 )
 
 var (
 	// always is what any run may write at the top of its folder.
-	always = []string{resultsFile, junitFile, indexFile, sarifFile, logsDir}
+	always = []string{resultsFile, junitFile, indexFile, sarifFile, logsDir, RunsDir}
 	// scenarioFile matches what a run writes in RACE/SCHEDULE/SUBJECT or
 	// WORKLOAD/PATTERN/N, and the logs of shared servers.
-	scenarioFile = regexp.MustCompile(`(?i)^(([^/]+/){3,}(history\.(jsonl|html|porcupine\.html)|plan\.yaml|[^/]+\.log)|` +
-		`([^/]+/){3,}testdata/[^/]+_test\.go|_logs/[^/]+/[^/]+\.log)$`)
+	scenarioFile = regexp.MustCompile(`(?i)^(([^/]+/){3,}(history\.(jsonl|html|porcupine\.html)|plan\.yaml|run\.json|later-checks\.json|[^/]+\.log)|` +
+		`([^/]+/){3,}testdata/[^/]+_test\.go|_logs/[^/]+/[^/]+\.log|_runs/inputs\.json)$`)
 )
 
 // Reserved reports whether a workload's folder of that name would collide with
@@ -38,7 +46,7 @@ var (
 func Reserved(name string) bool {
 	// Windows drops the dots and spaces at a name's end, and reports are unpacked there.
 	name = strings.TrimRight(name, ". ")
-	return slices.ContainsFunc(slices.Concat(always, []string{recordFile, replayDir, ginkgoFile, benchFile}), func(own string) bool {
+	return slices.ContainsFunc(slices.Concat(always, []string{recordFile, ReplayDir, ginkgoFile, benchFile}), func(own string) bool {
 		return strings.EqualFold(name, own)
 	})
 }
@@ -103,7 +111,7 @@ func (f *Folder) walkDir(top string, visit func(name string, mode fs.FileMode) e
 			return fmt.Errorf("%s: %w", f.root.Name(), err)
 		case !entry.IsDir():
 			return visit(name, entry.Type())
-		case top == "." && name != top && (name == replayDir || f.isOutput(name)):
+		case top == "." && name != top && (name == ReplayDir || f.isOutput(name)):
 			return fs.SkipDir
 		}
 		return nil

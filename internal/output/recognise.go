@@ -26,11 +26,13 @@ var (
 	porcupine    = regexp.MustCompile(`<title>Porcupine</title>`)
 	ginkgoStart  = regexp.MustCompile(`^$|Running Suite: racelab`)
 	sarifStart   = regexp.MustCompile(`"name": ?"racelab"`)
+	ledgerFile   = regexp.MustCompile(`/(run|later-checks)\.json$|^_runs/inputs\.json$`)
+	ledgerStart  = regexp.MustCompile(`^(\{"key":"[0-9a-f]+","why":|\[\{"invariant":"|\[\{"name":"[^"]+","hash":")`)
 	// repeatSuffix ends the folder of a repeated or merged scenario.
 	repeatSuffix = regexp.MustCompile(`(/run-\d+)?(~\d+)*$`)
 	sharedLog    = regexp.MustCompile(`^_logs/control-plane-\d+/(apiserver|controller-manager|toxiproxy)[^/]*\.log$`)
 	// unfinished matches the temporary file of an atomic write.
-	unfinished = regexp.MustCompile(`(^|/)\.(history\.\w+(\.html)?|plan\.yaml|[^/]+\.log|results\.\w+|junit\.xml|index\.html|\.racelab-files\.json)\d{10,}$`)
+	unfinished = regexp.MustCompile(`(^|/)\.(history\.\w+(\.html)?|plan\.yaml|(run|inputs)\.json|[^/]+\.log|results\.\w+|junit\.xml|index\.html|\.racelab-files\.json)\d{10,}$`)
 )
 
 // storedResults is as much of results.json as tells that it is racelab's.
@@ -39,6 +41,7 @@ type storedResults struct {
 	Seed      *int64
 	Runtime   *string
 	Scenarios []struct{ ID, History, Plan string }
+	Problems  []struct{}
 }
 
 // ofUnrecordedRun finds racelab's files in a folder with no record. Older
@@ -66,7 +69,8 @@ func (f *Folder) ofUnrecordedRun(names claimed) []string {
 	pages := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		return path.Ext(name) != ".html" || !f.begins(name, pageStart) && (!strings.HasSuffix(name, ".porcupine.html") || !f.begins(name, porcupine))
 	})
-	return slices.Concat(logs, pages, f.reports(results), f.withCompanions(histories))
+	runs, _ := f.ofKilledRun(claimed{RunsDir}) // What it cannot list stays in the way.
+	return slices.Concat(logs, pages, runs, f.reports(results), f.withCompanions(histories))
 }
 
 // ofKilledRun finds what a run wrote under its names before it was killed.
@@ -79,7 +83,7 @@ func (f *Folder) ofKilledRun(names claimed) ([]string, error) {
 			case info == nil:
 			case unfinished.MatchString(name):
 				found = append(append(found, name), f.openLog(name)...)
-			case sharedLog.MatchString(name):
+			case sharedLog.MatchString(name), f.isOfLedger(name):
 				found = append(found, name)
 			case !names.cover(name):
 			case f.scenarioOf(name) != "", path.Base(name) == historyFile && info.Size() == 0:
@@ -100,6 +104,11 @@ func (f *Folder) openLog(mark string) []string {
 	return []string{log}
 }
 
+// isOfLedger spots what an exploration writes about its runs.
+func (f *Folder) isOfLedger(name string) bool {
+	return ledgerFile.MatchString(name) && f.begins(name, ledgerStart)
+}
+
 // reports returns those of the top-level files that are racelab's.
 func (f *Folder) reports(results *storedResults) []string {
 	var found []string
@@ -116,9 +125,9 @@ func (f *Folder) reports(results *storedResults) []string {
 			Name string `xml:"name,attr"`
 		} `xml:"testsuite>testcase"`
 	}
-	same := xml.Unmarshal(f.read(junitFile, -1), &junit) == nil && len(junit.Cases) == len(results.Scenarios)
-	for i := 0; same && i < len(junit.Cases); i++ {
-		same = strings.HasPrefix(junit.Cases[i].Name, results.Scenarios[i].ID)
+	same := xml.Unmarshal(f.read(junitFile, -1), &junit) == nil && len(junit.Cases) == len(results.Problems)+len(results.Scenarios)
+	for i := 0; same && i < len(results.Scenarios); i++ {
+		same = strings.HasPrefix(junit.Cases[len(results.Problems)+i].Name, results.Scenarios[i].ID)
 	}
 	if same {
 		found = append(found, junitFile)
@@ -148,6 +157,11 @@ func (f *Folder) withCompanions(histories []string) []string {
 			editable = path.Join(path.Dir(name), editable)
 			if info := f.regular(editable); info != nil && info.ModTime().Sub(written) <= copySlack {
 				found = append(found, editable)
+			}
+		}
+		for _, beside := range []string{"run.json", LaterChecksFile} {
+			if beside = path.Join(path.Dir(name), beside); f.isOfLedger(beside) {
+				found = append(found, beside)
 			}
 		}
 		logs, _ := Logs(f.root, name)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -74,29 +75,33 @@ func (e *excerpt) keep(p piece) {
 }
 
 var (
-	// panicWords matches what follows "panic" where Go, its libraries or Rust report one.
-	panicWords = regexp.MustCompile(`^(: |\(\{0x| serving |ked at | in reconciler)`)
-	numbers    = regexp.MustCompile(`\w*\d\w*`)
+	// reportWords matches from a word of reportStarts on, where Go, its libraries, Rust, Python or Java report a panic or an exception.
+	reportWords  = regexp.MustCompile(`^(panic(: |\(\{0x| serving |ked at | in reconciler)|Traceback \(most recent call last\)|Exception in thread )`)
+	reportStarts = []string{"panic", "Traceback", "Exception"}
+	numbers      = regexp.MustCompile(`\w*\d\w*`)
 )
 
 // newPanics returns where panics that are unlike the earlier ones begin, before limit.
 func (e *excerpt) newPanics(data []byte, limit int) []int {
 	var found []int
-	for at := 0; len(e.panics) < mostPanics; at += len("panic") {
-		next := bytes.Index(data[at:], []byte("panic"))
-		if at += next; next < 0 || at >= limit {
-			break
-		}
-		rest := data[at+len("panic") : min(len(data), at+60)]
-		isReport := bytes.HasSuffix(data[:at], []byte("Observed a ")) || panicWords.Match(rest)
-		if !isReport || e.recent.from+int64(at+afterPanic) <= startBytes {
-			continue
-		}
-		line, _, _ := bytes.Cut(rest, []byte("\n"))
-		if shape := string(numbers.ReplaceAll(line, nil)); !e.panics[shape] {
-			e.panics[shape], found = true, append(found, at)
+	for _, word := range reportStarts {
+		for at := 0; len(e.panics) < mostPanics; at += len(word) {
+			next := bytes.Index(data[at:], []byte(word))
+			if at += next; next < 0 || at >= limit {
+				break
+			}
+			rest := data[at:min(len(data), at+60)]
+			isReport := bytes.HasSuffix(data[:at], []byte("Observed a ")) || reportWords.Match(rest)
+			if !isReport || e.recent.from+int64(at+afterPanic) <= startBytes {
+				continue
+			}
+			line, _, _ := bytes.Cut(rest, []byte("\n"))
+			if shape := string(numbers.ReplaceAll(line, nil)); !e.panics[shape] {
+				e.panics[shape], found = true, append(found, at)
+			}
 		}
 	}
+	slices.Sort(found)
 	return found
 }
 

@@ -56,11 +56,10 @@ func TestALongLogKeepsItsStartItsEndAndItsPanics(t *testing.T) {
 		fmt.Fprint(log, "\n"+report)
 		flood(log, filler, 8*mebibyte)
 		fmt.Fprint(log, "the end")
-		// Until then, a timer may be writing the file from a copy of what is kept.
-		g.Expect(log.Close()).To(Succeed())
 		runtime.GC()
 		runtime.ReadMemStats(&after)
 		g.Expect(int64(after.HeapAlloc)-int64(before.HeapAlloc)).To(BeNumerically("<", 6*mebibyte), name)
+		g.Expect(log.Close()).To(Succeed())
 		text := stored()
 		g.Expect(len(text)).To(BeNumerically("<", 4*mebibyte), name)
 		g.Expect([]bool{strings.HasPrefix(text, "the start\n"), strings.Contains(text, "\n"+report), strings.HasSuffix(text, "the end"), text == log.String()}).To(HaveEach(true), name)

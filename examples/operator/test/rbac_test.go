@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/racelab/racelab/examples/operator/internal/controller"
+	"github.com/racelab/racelab/reports"
 )
 
 func TestAVerbThatOnlyAFaultNeedsIsFoundMissing(t *testing.T) {
@@ -18,7 +19,7 @@ func TestAVerbThatOnlyAFaultNeedsIsFoundMissing(t *testing.T) {
 		HaveField("Check", "authorized"),
 		HaveField("Summary", ContainSubstring("may not patch caches.demo.example.com/status")),
 		HaveField("Plans", HaveEach(HavePrefix("create/failed-write/"))))))
-	p.Expect(result.Coverage).To(ContainElement(MatchRegexp(`unused in every run: .*; delete, [^;]* on secrets`)))
+	p.Expect(result.Coverage.Lines(reports.Listed)).To(ContainElement(MatchRegexp(`unused in every run: .*; delete, [^;]* on secrets`)))
 	p.racelab(1, "check", filepath.Join(result.Findings[0].Dir, "history.jsonl"))
 	p.use("racelab-rbac.yaml", "").racelab(0, "replay", filepath.Join(result.Findings[0].Dir, "plan.yaml"))
 }

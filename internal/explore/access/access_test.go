@@ -42,7 +42,12 @@ func install(t *testing.T, knowsNamespace bool, edits ...string) (Account, []man
 func TestRolesHoldInTheRunsNamespaceIfItMayBeTheProgramsOwn(t *testing.T) {
 	g := NewWithT(t)
 	inRun := func(a Account, _ []manifests.Object) string {
-		return describe(Permissions(a.Grants[slices.IndexFunc(a.Grants, func(g Grant) bool { return g.Namespace == manifests.RunNamespace })].Rules))
+		var words []string
+		for _, p := range Permissions(a.Grants[slices.IndexFunc(a.Grants, func(g Grant) bool { return g.Namespace == manifests.RunNamespace })].Rules) {
+			words = append(words, p.Verb+" on "+p.String())
+		}
+		slices.Sort(words)
+		return strings.Join(words, "; ")
 	}
 	g.Expect(inRun(install(t, false))).To(Equal("get on leases.coordination.k8s.io"))
 	g.Expect(inRun(install(t, true))).To(HavePrefix("get on configmaps;"))
@@ -81,7 +86,9 @@ func TestCoverageListsWhatNoCallNeeded(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 	var usage Usage
 	usage.Add(h, "lab")
-	g.Expect(usage.Coverage(account, []string{"operator"})).To(HaveExactElements(
-		HaveSuffix("unused in every run: * on jobs.batch; delete on pools.example.com; update on pools.example.com/status"),
-		And(ContainSubstring("only in its own namespace"), HaveSuffix(": get on configmaps"))))
+	unused, local := usage.Coverage(account, []string{"operator"})
+	words := func(p Permission) string { return p.Verb + " " + p.String() }
+	allow := func(text string) OmegaMatcher { return WithTransform(words, Equal(text)) }
+	g.Expect(unused).To(ConsistOf(allow("* jobs.batch"), allow("delete pools.example.com"), allow("update pools.example.com/status")))
+	g.Expect(local).To(ConsistOf(allow("get configmaps")))
 }

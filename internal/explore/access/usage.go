@@ -1,11 +1,9 @@
 package access
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/input/manifests"
@@ -13,9 +11,8 @@ import (
 	"github.com/racelab/racelab/internal/wire/kubewire"
 )
 
-// Usage gathers the permissions that clients' calls needed. It is safe for concurrent use.
+// Usage gathers the permissions that clients' calls needed.
 type Usage struct {
-	mu   sync.Mutex
 	used map[use]bool
 }
 
@@ -28,8 +25,6 @@ type use struct {
 
 // Add takes in a run that had the given namespace.
 func (u *Usage) Add(h *history.History, namespace string) {
-	u.mu.Lock()
-	defer u.mu.Unlock()
 	if u.used == nil {
 		u.used = map[use]bool{}
 	}
@@ -49,12 +44,10 @@ func (u *Usage) Add(h *history.History, namespace string) {
 	}
 }
 
-// Coverage tells what the account is granted and its clients never used, and
+// Coverage returns what the account is granted and its clients never used, and
 // what they may have used only because a lab has one namespace.
-func (u *Usage) Coverage(a Account, clients []string) []string {
-	u.mu.Lock()
+func (u *Usage) Coverage(a Account, clients []string) (unused, local []Permission) {
 	uses := slices.DeleteFunc(slices.Collect(maps.Keys(u.used)), func(use use) bool { return !slices.Contains(clients, use.client) })
-	u.mu.Unlock()
 	var granted, everywhere, here []Permission
 	for _, grant := range a.Grants {
 		permissions := Permissions(grant.Rules)
@@ -66,24 +59,16 @@ func (u *Usage) Coverage(a Account, clients []string) []string {
 			here = append(here, permissions...)
 		}
 	}
-	unused := slices.DeleteFunc(granted, func(p Permission) bool {
+	unused = slices.DeleteFunc(granted, func(p Permission) bool {
 		return !p.showsInHistory() || slices.ContainsFunc(uses, func(use use) bool { return p.covers(use.Permission) })
 	})
-	var local []Permission
 	for _, use := range uses {
 		covers := func(p Permission) bool { return p.covers(use.Permission) }
 		if len(everywhere) > 0 && use.inRun && use.String() != model.Leases && slices.ContainsFunc(here, covers) && !slices.ContainsFunc(everywhere, covers) {
 			local = append(local, use.Permission)
 		}
 	}
-	lines := []string{fmt.Sprintf("the runs used every verb that the ServiceAccount %s is granted", a.Name)}
-	if len(unused) > 0 {
-		lines[0] = fmt.Sprintf("granted to the ServiceAccount %s, and unused in every run: %s", a.Name, describe(unused))
-	}
-	if len(local) > 0 {
-		lines = append(lines, fmt.Sprintf("used, but granted to the ServiceAccount %s only in its own namespace, for which the run's stood: %s", a.Name, describe(local)))
-	}
-	return lines
+	return unused, local
 }
 
 // showsInHistory is false for what admission asks about, and for raw streams.
@@ -91,18 +76,4 @@ func (p Permission) showsInHistory() bool {
 	_, subresource, _ := strings.Cut(p.Name, "/")
 	return slices.Contains([]string{"*", "get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"}, p.Verb) &&
 		subresource != "finalizers" && !kubewire.Target{Subresource: subresource}.Streams()
-}
-
-// describe gives "delete, patch on secrets; get on pods".
-func describe(permissions []Permission) string {
-	verbs := map[string][]string{}
-	for _, p := range permissions {
-		verbs[p.String()] = append(verbs[p.String()], p.Verb)
-	}
-	var parts []string
-	for _, resource := range slices.Sorted(maps.Keys(verbs)) {
-		slices.Sort(verbs[resource])
-		parts = append(parts, strings.Join(slices.Compact(verbs[resource]), ", ")+" on "+resource)
-	}
-	return strings.Join(parts, "; ")
 }

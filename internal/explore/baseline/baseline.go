@@ -40,7 +40,8 @@ type Baseline struct {
 	// Example is one of the runs. It may go on after the last of Rounds.
 	Example Run
 
-	// states has each run's state after each round.
+	// runs are those that it was learnt from, and states has each one's state after each round.
+	runs   []Run
 	states [][]*state.Run
 	// sources, if set, has for each round the baseline that ends in its states.
 	sources []*Baseline
@@ -49,8 +50,23 @@ type Baseline struct {
 // Learn adds to the masks what varies among the runs, and studies them.
 func Learn(steps []plan.Step, runs []Run, masks state.Masks) *Baseline {
 	b := &Baseline{Steps: steps, Rounds: plan.Rounds(steps), Example: runs[0]}
-	b.states = make([][]*state.Run, len(b.Rounds))
-	byOrder := make([][][]*state.Run, plan.Orders(steps))
+	b.learnStates(runs, masks)
+	b.learnTraces(runs)
+	b.learnProbe(runs)
+	return b
+}
+
+// Witnessed returns the baseline with the states of further runs of its steps, and
+// with what varies among them all. What the actors do stays as the first runs had it.
+func (b *Baseline) Witnessed(further []Run, masks state.Masks) *Baseline {
+	wide := *b
+	wide.learnStates(slices.Concat(b.runs, further), b.Reference.Masks.With(masks))
+	return &wide
+}
+
+func (b *Baseline) learnStates(runs []Run, masks state.Masks) {
+	b.runs, b.states = runs, make([][]*state.Run, len(b.Rounds))
+	byOrder := make([][][]*state.Run, plan.Orders(b.Steps))
 	var readings []check.Run
 	var histories []*history.History
 	for _, run := range runs {
@@ -66,9 +82,28 @@ func Learn(steps []plan.Step, runs []Run, masks state.Masks) *Baseline {
 		masks = state.Learn(states, masks)
 	}
 	b.Reference, b.Generated = state.NewReference(b.states, masks), check.LearnGenerated(masks, readings, histories)
-	b.learnTraces(runs)
-	b.learnProbe(runs)
-	return b
+}
+
+// Admit returns the baseline for which, from a round on, the states of other steps are
+// right too. Both have the same steps after that round.
+func (b *Baseline) Admit(from int, other *Baseline) *Baseline {
+	wide := *b
+	wide.states = slices.Clone(b.states)
+	for round := from; round < len(b.Rounds); round++ {
+		wide.states[round] = slices.Concat(b.states[round], other.states[round+len(other.Rounds)-len(b.Rounds)])
+	}
+	wide.Reference = state.NewReference(wide.states, b.Reference.Masks.With(other.Reference.Masks))
+	return &wide
+}
+
+// Reaches reports whether each state of a further run of its steps is among the right ones.
+func (b *Baseline) Reaches(run Run) bool {
+	for round, now := range statesOf(run) {
+		if len(b.Reference.StateDiff(round, now.View(b.Reference.Masks))) > 0 {
+			return false
+		}
+	}
+	return true
 }
 
 func statesOf(run Run) []*state.Run {
@@ -143,15 +178,6 @@ func (b *Baseline) Wrote() bool {
 // Doubts tells the user what weakens the baseline.
 func (b *Baseline) Doubts() []string {
 	var doubts []string
-	for i, views := range b.Reference.Steps {
-		if len(views) > plan.Orders(b.Steps[:b.Rounds[i].Last()]) {
-			if differences := (state.Reference{Steps: [][]state.View{views[:1]}}).StateDiff(0, views[1]); len(differences) > 0 {
-				doubts = append(doubts, fmt.Sprintf("the runs without a fault disagree after step %d (%s), so each of their states counts as right",
-					b.Rounds[i].Last(), differences[0]))
-				break
-			}
-		}
-	}
 	// What is applied before the actors' first write is rather what they will need.
 	hasWritten := false
 	for i, round := range b.Rounds[1:] {

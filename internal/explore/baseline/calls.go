@@ -97,7 +97,7 @@ func CallsIn(h *history.History, within check.Stretch, actors traffic.Actors, st
 		if op.Client == traffic.User && op.Verb == "exec" {
 			commandEnds = ends
 		}
-		if !actors.IsWork(*op.Call) || op.Store == "" || op.Verb == "watch" {
+		if !actors.IsWork(*op.Call) || op.Store == "" || op.Verb == "watch" || check.ReachesIntoPod(*op.Call) {
 			continue
 		}
 		call := Call{Actor: actors.Of(op.Client), Trigger: TriggerOf(*op.Call, stable), MayConflict: op.MayConflict, BlocksStep: ends < commandEnds}

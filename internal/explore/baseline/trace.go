@@ -142,7 +142,7 @@ func traceOf(run Run, i int, round plan.Round, stable state.Namer) Trace {
 
 func (t *Trace) addCall(call history.Call, actors traffic.Actors, inRound bool) {
 	actor := actors.Of(call.Client)
-	if actor != "" && call.Kind == model.Leases && len(call.Writes) > 0 {
+	if actor != "" && model.IsLeaseCall(call) && len(call.Writes) > 0 {
 		t.Leases[actor], _ = model.LeaseOf(call.Writes[0])
 	}
 	switch {

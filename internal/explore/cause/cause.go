@@ -16,6 +16,7 @@ import (
 	"github.com/racelab/racelab/internal/explore/baseline"
 	"github.com/racelab/racelab/internal/explore/check"
 	"github.com/racelab/racelab/internal/explore/plan"
+	"github.com/racelab/racelab/internal/explore/state"
 	"github.com/racelab/racelab/invariants"
 	"github.com/racelab/racelab/reports"
 )
@@ -34,11 +35,18 @@ type Cause struct {
 	// Omitted is the write that was left out, as a run of OmittedIn without a fault makes it.
 	Omitted   *Call
 	OmittedIn *baseline.Baseline
-	// Ended names the process that panicked or exited.
-	Ended string
+	// Ended is the process that panicked or exited.
+	Ended *history.Process
+	// At is the end of the round whose state differs, for a check that compares.
+	At state.Settled
+	// Gravity is that of the gravest difference, and OfExistence tells that an item is missing or extra.
+	Gravity     state.Gravity
+	OfExistence bool
+	// Damaged has the items that differ, whatever the steps call them. The first has the earliest write.
+	Damaged []string
 
 	Summary string
-	// Differences has the one that caused the others first. Evidence is in that order too.
+	// Differences has the gravest first. Evidence is in that order too.
 	Differences []string
 	Evidence    []invariants.Evidence
 	Story       reports.Story
@@ -57,13 +65,13 @@ type Call struct {
 
 // Of explains a violation or warning of a plan's run. base is what the run was
 // compared with, or nil.
-func Of(ctx context.Context, p plan.Plan, run baseline.Run, v invariants.Violation, base *baseline.Baseline) Cause {
+func Of(p plan.Plan, run baseline.Run, v invariants.Violation, base *baseline.Baseline) Cause {
 	c := Cause{Kind: v.Invariant + " " + v.Damage, Summary: v.Summary}
 	if run.History == nil {
 		return c
 	}
 	ours := newTrail(run, p.Steps, len(run.History.Events))
-	if found := judgeAgain(ctx, run.History, v.Invariant); base != nil && found != nil && len(found.Differences) > 0 {
+	if found := judgeAgain(run.History, v.Invariant); base != nil && found != nil && len(found.Differences) > 0 {
 		c.compare(p, ours, found, v.Invariant, base)
 	} else {
 		c.readEvidence(ours, v)
@@ -71,18 +79,21 @@ func Of(ctx context.Context, p plan.Plan, run baseline.Run, v invariants.Violati
 	c.Faulted = ours.faulted(p)
 	c.Story.Saw, c.Story.Truth, c.Story.Remedy = tell(p, ours, v.Invariant)
 	c.Subject = anonymous(c.Subject, p.Steps)
-	if v.Invariant == (check.NoPanic{}).Name() { // Its message may name the object.
+	switch v.Invariant {
+	case check.NoPanic{}.Name(): // Its message may name the object.
 		c.Kind = anonymous(c.Kind, p.Steps)
+	case check.RunsAgree{}.Name():
+		c.Story.Otherwise = strings.Replace(c.Story.Otherwise, "without a fault", "in other runs", 1)
 	}
 	return c
 }
 
 // judgeAgain returns the violation of a declared check, with all that a judgement leaves out.
-func judgeAgain(ctx context.Context, h *history.History, name string) *check.Violation {
+func judgeAgain(h *history.History, name string) *check.Violation {
 	kind := check.Zero(name)
 	for _, e := range h.Events {
 		if kind != nil && e.Check != nil && e.Check.Invariant == name && json.Unmarshal(e.Check.Parameters, kind) == nil {
-			found, _ := kind.Check(ctx, h) // It has been decided once.
+			found, _ := kind.Check(context.Background(), h) // It has been decided once.
 			return found
 		}
 	}
@@ -92,7 +103,7 @@ func judgeAgain(ctx context.Context, h *history.History, name string) *check.Vio
 // readEvidence is for a check that compares nothing, and so cites the event itself.
 func (c *Cause) readEvidence(ours *trail, v invariants.Violation) {
 	// For the others, which write is cited last is chance, or is not what went wrong.
-	c.ByPlace = slices.Contains([]string{check.Always{}.Name(), check.KeepsGenerated{}.Name(), check.KeepsOthersChanges{}.Name()}, v.Invariant)
+	c.ByPlace = slices.Contains([]string{check.Always{}.Name(), check.KeepsClaims{}.Name(), check.KeepsGenerated{}.Name(), check.KeepsOthersChanges{}.Name()}, v.Invariant)
 	citesNoWrite := slices.Contains([]string{check.Eventually{}.Name(), check.Recovers{}.Name(), check.StepsSucceed{}.Name()}, v.Invariant)
 	evidence := slices.Clone(v.Evidence)
 	slices.Reverse(evidence)
@@ -102,7 +113,7 @@ func (c *Cause) readEvidence(ours *trail, v invariants.Violation) {
 	for _, cited := range evidence {
 		e := ours.History.Events[cited.Event]
 		if e.Process != nil && (v.Invariant == check.NoPanic{}.Name() || v.Invariant == check.KeepsRunning{}.Name()) {
-			c.Ended = e.Process.Name
+			c.Ended = e.Process
 			return
 		}
 		if op, found := ours.callOf(e); found && !citesNoWrite && ours.Actors.IsWork(*op.Call) {

@@ -50,7 +50,7 @@ func explain(t *testing.T, reference, run []string) cause.Cause {
 	judged := invariants.Judge(t.Context(), h)
 	NewWithT(t).Expect(judged.Violations).NotTo(BeEmpty(), judged.String())
 	p := plan.Plan{Steps: base.Steps, Faults: []plan.Fault{{Pattern: "crash", Step: 1, Call: &plan.Trigger{Verb: "create", Kind: "secrets"}}}}
-	return cause.Of(t.Context(), p, baseline.Run{Run: in.Run, History: h}, judged.Violations[0], base)
+	return cause.Of(p, baseline.Run{Run: in.Run, History: h}, judged.Violations[0], base)
 }
 
 func TestTheFirstDifferenceIsTracedToItsWrite(t *testing.T) {

@@ -52,6 +52,7 @@ type comparison struct {
 }
 
 func (c *Cause) compare(p plan.Plan, whole *trail, found *check.Violation, checkName string, base *baseline.Baseline) {
+	c.At = found.At
 	round := slices.Index(whole.Settled, found.At)
 	if round < 0 || round >= len(base.Rounds) || base.Source(round) == nil {
 		return
@@ -85,10 +86,26 @@ func (c *Cause) compare(p plan.Plan, whole *trail, found *check.Violation, check
 	slices.SortStableFunc(all, func(a, b traced) int {
 		return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.blankness(), b.blankness()))
 	})
+	root := all[0]
+	for _, t := range all {
+		c.Damaged = append(c.Damaged, t.Store+" "+t.Group+" "+t.Kind+anonymous(" "+t.Name, p.Steps))
+	}
+	c.blame(root, x, source, p.Steps)
+	c.Parting = x.parting(rows, root)
+
+	slices.SortStableFunc(all, func(a, b traced) int { return cmp.Compare(b.weight(), a.weight()) })
+	c.Gravity, c.OfExistence = all[0].Gravity(), slices.ContainsFunc(all, traced.IsOfExistence)
 	c.Summary = strings.Replace(c.Summary, found.Differences[0].String(), all[0].String(), 1)
 	c.list(all, found.Evidence, x.ours.events[len(x.ours.events)-1])
-	c.blame(all[0], x, source)
-	c.Parting = x.parting(rows, all[0])
+}
+
+// weight orders differences for a reader. What no actor wrote, such as a surplus Job's
+// pod, is a side effect, and comes last unless it is data.
+func (t traced) weight() state.Gravity {
+	if t.write.Call == nil && t.Gravity() != state.GravityData {
+		return 0
+	}
+	return t.Gravity()
 }
 
 func (t traced) blankness() int {
@@ -116,7 +133,7 @@ func (c *Cause) list(all []traced, evidence []check.Evidence, end *history.Event
 var listKey = regexp.MustCompile(`\[[^\]]*\]`)
 
 // blame names the kind of damage and the write, given the first difference.
-func (c *Cause) blame(root traced, x comparison, source *baseline.Baseline) {
+func (c *Cause) blame(root traced, x comparison, source *baseline.Baseline, steps []plan.Step) {
 	c.Kind = strings.Join([]string{string(root.act), root.Store, root.Group, root.Kind}, " ")
 	c.ByPlace, c.Subject = true, " "+root.Name
 	switch {
@@ -125,6 +142,10 @@ func (c *Cause) blame(root traced, x comparison, source *baseline.Baseline) {
 		c.Kind, c.ByPlace = c.Kind+" "+listKey.ReplaceAllString(root.Path, "[]"), false
 	case root.write.Call == nil && !x.byEdits:
 		c.ByPlace = false
+	case root.act == changed: // One helper may write many things, and many wrong values.
+		c.Kind += anonymous(" "+root.Name, steps) + " " + listKey.ReplaceAllString(root.Path, "[]") + " " + ownWord(root.Got, steps)
+	case root.act != omitted:
+		c.Kind += anonymous(" "+root.Name, steps)
 	}
 	switch {
 	case root.write.Call == nil:
@@ -148,6 +169,20 @@ func (c *Cause) blame(root traced, x comparison, source *baseline.Baseline) {
 			c.Story.Otherwise = fmt.Sprintf("without a fault, the field stays as its %s set it", c.Omitted)
 		}
 	}
+}
+
+var word = regexp.MustCompile(`^"?[A-Za-z]*"?$`)
+
+// ownWord returns a value that is one word of the program's own, such as "Failed", or else "".
+// A message may quote an error, and a value of the user's differs from step to step.
+func ownWord(value string, steps []plan.Step) string {
+	isUsers := slices.ContainsFunc(steps, func(step plan.Step) bool {
+		return slices.ContainsFunc(step.Values(), func(leaf plan.Leaf) bool { return leaf.Value == strings.Trim(value, `"`) })
+	})
+	if isUsers || !word.MatchString(value) {
+		return ""
+	}
+	return value
 }
 
 // after names the same client's write before one, within its round.

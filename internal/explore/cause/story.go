@@ -51,6 +51,8 @@ var races = map[string]race{
 var remedies = map[string]string{
 	"no-panic":             "check for what may be absent or out of range at that line, and return an error",
 	"keeps-running":        "return the error and try again, and exit only for what a restart mends",
+	"keeps-claims":         "delete a claim only when its owner or its member goes for good, and never to replace a pod",
+	"runs-agree":           "let every pass ensure each thing by itself, whichever event or goroutine comes first",
 	"keeps-generated":      "generate the value only if the stored object has none, and else keep the stored one",
 	"keeps-others-changes": "patch only its own fields, or update the object that was read, with its resourceVersion",
 	"path-independent":     byLevel + "; update and remove, as well as create",

@@ -1,4 +1,4 @@
-package cause
+package cause_test
 
 import (
 	"maps"
@@ -7,12 +7,13 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/racelab/racelab/internal/explore/cause"
 	"github.com/racelab/racelab/internal/explore/check"
 	"github.com/racelab/racelab/internal/explore/pattern"
 )
 
 func TestStoriesAndRemediesAreOfPatternsAndChecksThatExist(t *testing.T) {
 	g := NewWithT(t)
-	g.Expect(pattern.Names()).To(ContainElements(slices.Collect(maps.Keys(races))))
-	g.Expect(check.Names()).To(ContainElements(slices.Collect(maps.Keys(remedies))))
+	g.Expect(pattern.Names()).To(ContainElements(slices.Collect(maps.Keys(cause.Races))))
+	g.Expect(check.Names()).To(ContainElements(slices.Collect(maps.Keys(cause.Remedies))))
 }

@@ -31,6 +31,7 @@ func all() []Check {
 		&MatchesReference{},
 		&MatchesFreshInstall{},
 		&NoExtraChurn{},
+		&KeepsClaims{},
 		&KeepsGenerated{},
 		&KeepsOthersChanges{},
 		&Always{},
@@ -39,6 +40,7 @@ func all() []Check {
 		&Recovers{},
 		&StopsWriting{},
 		&CleansUp{},
+		&RunsAgree{},
 		&UpgradesInPlace{},
 		&RepairsDrift{},
 		&SurvivesPods{},
@@ -89,16 +91,55 @@ func DeclareOne(kind Check, in Input) []history.Event {
 	}
 	var events []history.Event
 	for _, c := range kind.For(in) {
-		declared := &history.Check{Invariant: c.Name(), Parameters: json.RawMessage(history.ValueOf(c)), Level: level}
-		if _, judgesProbe := c.(*Recovers); !judgesProbe && in.Probe != nil {
-			declared.Until = in.Probe.Began
-		}
-		if in.Disrupted > 0 && !slices.Contains([]string{KeepsRunning{}.Name(), NoPanic{}.Name(), SurvivesPods{}.Name()}, c.Name()) {
-			declared.Until = in.Disrupted
-		}
-		events = append(events, history.Event{Check: declared})
+		events = append(events, history.Event{Check: &history.Check{
+			Invariant: c.Name(), Parameters: json.RawMessage(history.ValueOf(c)), Level: level, Until: in.until(c), Binding: IsBinding(c.Name()),
+		}})
 	}
 	return events
+}
+
+// until returns the position of the first event that a check does not see, or 0. The
+// probe is no step of the user's, and a pod that was struck rightly leaves traces.
+func (in Input) until(c Check) int {
+	switch {
+	case isAmong(c.Name(), Authorized{}, KeepsRunning{}, NoPanic{}, Recovers{}):
+		return 0
+	case in.Probe != nil:
+		return in.Probe.Began
+	case isAmong(c.Name(), Always{}, KeepsClaims{}, SurvivesPods{}):
+		return 0
+	}
+	return in.Disrupted
+}
+
+// IsBinding reports whether a check reads neither a reference nor the end of a run.
+// It then counts in any run, however that has ended.
+func IsBinding(name string) bool {
+	return isAmong(name, Authorized{}, KeepsRunning{}, NoPanic{}, Always{})
+}
+
+// IsComparison reports whether a check compares with a reference, so that a further
+// run without a fault may show its violation to be none.
+func IsComparison(name string) bool {
+	return isAmong(name, MatchesReference{}, MatchesFreshInstall{}, NoExtraChurn{}, RepairsDrift{}, PathIndependent{})
+}
+
+func isAmong(name string, kinds ...Check) bool {
+	return slices.ContainsFunc(kinds, func(kind Check) bool { return kind.Name() == name })
+}
+
+// Find makes one kind of check, which the history need not declare, and returns its
+// first violation. A check that cannot decide gives none.
+func Find(ctx context.Context, kind Check, in Input, h *history.History) *Violation {
+	if in.Levels[kind.Name()] == Off {
+		return nil
+	}
+	for _, c := range kind.For(in) {
+		if found, _ := c.Check(ctx, h); found != nil {
+			return found
+		}
+	}
+	return nil
 }
 
 // Violation is a broken check, with its proof.

@@ -23,7 +23,10 @@ func (in Input) comparison(oracle Check) (Comparison, bool) {
 	if in.Reference == nil || len(in.Settled) == 0 || in.Oracle.Name() != oracle.Name() {
 		return Comparison{}, false
 	}
-	return Comparison{in.Setting, *in.Reference, in.Settled}, true
+	reference := *in.Reference
+	reference.Steps = slices.Clone(reference.Steps)
+	clear(reference.Steps[:min(in.ComparedFrom, len(reference.Steps))])
+	return Comparison{in.Setting, reference, in.Settled}, true
 }
 
 // mismatch is the first moment at which a run differs.

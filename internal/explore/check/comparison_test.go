@@ -45,10 +45,18 @@ func recreatesClaim(r *run) {
 }
 
 var noExtraChurnTwins = []twins{
+	{name: "a claim that is deleted is never a mere warning", compared: true, fails: "PersistentVolumeClaim data was", write: func(r *run) {
+		r.told.Oracle.ChurnWarns = true
+		recreatesClaim(r)
+	}},
 	{name: "a claim is made twice", compared: true, fails: "PersistentVolumeClaim data was created too often (2 instead of 1)", write: recreatesClaim},
 	{name: "after a view of the past", compared: true, warns: "was created too often", write: func(r *run) {
 		r.told.Oracle.ChurnWarns = true
-		recreatesClaim(r)
+		r.applyCache("")
+		if r.Put(operator, "Service demo", ""); r.flawed {
+			r.Delete(operator, "Service demo")
+			r.Put(operator, "Service demo", "")
+		}
 	}},
 	{name: "a child that comes back after its owner has gone", compared: true, fails: "Service demo was created too often", reference: func(r *run) {
 		r.applyCache("")
@@ -96,6 +104,7 @@ func (r *run) resize(size int, status string, childSize int) {
 
 const (
 	ready    = `conditions: [{type: Ready, status: "True"}, {type: Degraded, status: "False", message: fine}]`
+	refused  = `conditions: [{type: Ready, status: "False", reason: InvalidSpec}, {type: Degraded, status: "False", message: fine}]`
 	notReady = `conditions: [{type: Ready, status: "False"}, {type: Degraded, status: "False", message: fine}]`
 )
 
@@ -121,15 +130,41 @@ var pathIndependentTwins = []twins{
 		r.resize(1, ready, 1)
 		r.resize(2, ready, either(r, 2, 1))
 	}},
-	declines("declined as not ready", notReady, ready),
+	declines("to be unready declines nothing", refused, notReady),
 	declines("declined in a message", ready+", message: size is immutable", ready+", message: resized"),
 	declines("declined in a condition",
 		`conditions: [{type: Ready, status: "True"}, {type: Degraded, status: "True", message: stuck}]`,
 		`conditions: [{type: Ready, status: "True"}, {type: Degraded, status: "False", message: no error}]`),
 	{name: "the good value must be accepted again", compared: true, reference: resizes(1, 2, 1), warns: "After step 3", write: func(r *run) {
 		r.resize(1, ready, 1)
-		r.resize(2, notReady, 1)
+		r.resize(2, refused, 1)
 		r.resize(1, either(r, ready, notReady), 1)
+	}},
+	{name: "an invalid spec need not undo what a valid one made", compared: true, warns: "ConfigMap demo has data.size = 1 instead of 0",
+		reference: func(r *run) {
+			r.resize(1, ready, 1)
+			r.resize(2, refused, 0)
+			r.resize(3, ready, 0)
+		},
+		write: func(r *run) {
+			r.resize(1, ready, 1)
+			r.resize(2, refused, 1)
+			r.resize(3, ready, either(r, 0, 1))
+		}},
+	{name: "what the status always says declines nothing", compared: true, warns: "ConfigMap demo has data.size = 1 instead of 2",
+		reference: func(r *run) {
+			r.resize(1, refused, 1)
+			r.resize(2, refused, 2)
+		},
+		write: func(r *run) {
+			r.resize(1, refused, 1)
+			r.resize(2, refused, either(r, 2, 1))
+		}},
+	{name: "a field that a webhook kept voids only itself", compared: true, reference: resizes(1, 2), warns: "ConfigMap demo has data.size = 1 instead of 2", write: func(r *run) {
+		r.resize(1, ready, 1)
+		r.resize(2, ready, 2)
+		r.Put(operator, "ConfigMap demo", fmt.Sprintf("data: {size: %d, mode: fast}", either(r, 2, 1)))
+		r.PutStatus(operator, "Cache demo", "spec: {size: 2, mode: fast}, status: {"+ready+"}")
 	}},
 	{name: "Kubernetes keeps a claim", compared: true, reference: resizes(2, 1), warns: "PersistentVolumeClaim data-demo-1 should not be there", write: func(r *run) {
 		r.resize(2, ready, 2)

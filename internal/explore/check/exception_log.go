@@ -151,7 +151,7 @@ func readStackTrace(lines []string, start int) (exception, int) {
 	return e, end
 }
 
-// fateOf reads a report of [FindPanic] again. It returns false for a panic.
+// fateOf reads a report of [FindPanics] again. It returns false for a panic.
 func fateOf(report string) (fate, bool) {
 	message, rest, _ := strings.Cut(report, "\n")
 	first, _, _ := strings.Cut(rest, "\n")

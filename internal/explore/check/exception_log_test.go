@@ -55,7 +55,7 @@ func TestNoPanicReadsExceptions(t *testing.T) {
 		if c.exits {
 			add(history.Process{Name: "operator", State: history.Exited, Status: 1, Log: c.log})
 		}
-		if report, found := check.FindPanic("INFO Starting\n" + c.log); found {
+		for _, report := range check.FindPanics("INFO Starting\n" + c.log) {
 			add(history.Process{Name: "operator", State: history.Panicked, Log: report})
 		}
 		v, err := check.NoPanic{}.Check(t.Context(), h)

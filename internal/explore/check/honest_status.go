@@ -8,7 +8,6 @@ import (
 
 	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/explore/state"
-	"github.com/racelab/racelab/internal/explore/traffic"
 )
 
 // HonestStatus holds if, whenever the actors are idle, each status that they keep
@@ -56,21 +55,10 @@ func (s HonestStatus) Check(_ context.Context, h *history.History) (*Violation, 
 	if err := (Run{Settled: slices.Concat(s.Settled, s.Unready)}).fits(h); err != nil {
 		return nil, err
 	}
-	kept := map[string]bool{}
-	for op := range h.Operations() {
-		// Whoever else writes a status of these answers for it.
-		isCustom := strings.Count(op.Kind, ".") > 1 && !strings.HasSuffix(op.Kind, ".k8s.io")
-		if s.Actors.IsWork(*op.Call) && traffic.Changed(*op.Result) && (op.Subresource == "status" || isCustom && op.Verb != "create") {
-			kept[op.Key] = true
-		}
-	}
 	read := s.reader(h)
 	for i, moment := range slices.Concat(s.Unready, s.Settled) {
 		objects := objectsAfter(h.Events[:moment.Events])
-		for _, o := range objects {
-			if !kept[o.event.Change.Key] || o.Metadata.DeletionTimestamp != "" {
-				continue
-			}
+		for _, o := range s.reporters(h, h.Events[:moment.Events]) {
 			item, shown := read(*o.event.Change)
 			if !shown {
 				continue

@@ -12,17 +12,23 @@ import (
 )
 
 // Input is what a run knows beyond its events. Checks take their parameters from it.
+// Its JSON leaves out what other runs taught.
 type Input struct {
 	Run
 	Times  settle.Times
 	Levels Levels
 	// Accounts has the user name of each actor that runs as a service account.
 	Accounts map[string]string
-	// Reference is nil in a run from which one is learnt.
-	Reference *state.Reference
-	Oracle    Oracle
+
+	// Reference is nil in a run without a fault. No round before ComparedFrom is compared with it.
+	Reference    *state.Reference `json:"-"`
+	ComparedFrom int
+	Oracle       Oracle
 	// Generated are the fields that vary between runs.
-	Generated []Generated
+	Generated []Generated `json:"-"`
+	// Usual is what the other runs hold, for a run without a fault.
+	Usual []Census `json:"-"`
+
 	// Finished tells that every step ran its course.
 	Finished bool
 	// Began is the position at which the latest step began.
@@ -33,15 +39,19 @@ type Input struct {
 	Recoveries []settle.Recovery
 	// Starts are the stretches in which an actor was starting up.
 	Starts []Stretch
+	// Panics has the [PanicKind] of each panic in the history.
+	Panics []string
 	// Upgrade is nil unless a new release took over.
 	Upgrade *Upgrade
 	// Unready are moments at which the actors were idle while pods were held back.
 	Unready []state.Settled
 	// Disrupted is the position at which a pod was struck after the last step, or 0.
-	// Most checks, and the user's conditions, are meant for pods that stay, and end there.
 	Disrupted int
 	// Probe is nil unless the run made one.
 	Probe *Probe
+	// Asides has one for each round of a run from which a reference is learnt.
+	Asides []Aside
+
 	// Always and Eventually are the user's conditions that apply.
 	Always     []Always
 	Eventually []Eventually

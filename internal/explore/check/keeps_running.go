@@ -36,7 +36,7 @@ func (k KeepsRunning) Check(_ context.Context, h *history.History) (*Violation, 
 	terms, excused := map[string]term{}, map[string]bool{}
 	for _, e := range h.Events {
 		switch {
-		case e.Return != nil && h.Events[e.Return.Call].Call.Kind == model.Leases:
+		case e.Return != nil && model.IsLeaseCall(*h.Events[e.Return.Call].Call):
 			client := h.Events[e.Return.Call].Call.Client
 			terms[client] = terms[client].after(e)
 		case e.Fault != nil && e.Fault.Phase == history.Fired:

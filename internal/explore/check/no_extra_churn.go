@@ -2,8 +2,10 @@ package check
 
 import (
 	"context"
+	"slices"
 
 	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/explore/state"
 )
 
 // NoExtraChurn holds if nothing was created or deleted more often than in a run
@@ -27,7 +29,8 @@ func (NoExtraChurn) For(in Input) []Check {
 func (n NoExtraChurn) Check(_ context.Context, h *history.History) (*Violation, error) {
 	found, err := n.first(h, n.Reference.ChurnDiff)
 	violation := found.violation("a run without faults")
-	if n.Warns {
+	losesClaim := func(d state.Difference) bool { return d.Damage == state.ExtraDeletes && isClaim(d.Identity) }
+	if n.Warns && found != nil && !slices.ContainsFunc(found.differences, losesClaim) {
 		return violation.warning("An operator that trusts its cache does this, and its owner may accept it."), err
 	}
 	return violation, err

@@ -3,7 +3,6 @@ package check
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,19 +12,30 @@ import (
 // NoPanic holds if no actor logs a panic or an uncaught exception. controller-runtime
 // and net/http survive a panic, and leave only that trace. A catch-all does the same for
 // a mistake in Python or Java, but a log does not show how wide a catch is: that is a warning.
-type NoPanic struct{}
+type NoPanic struct {
+	// Kind limits the check to one [PanicKind], so that no panic hides another.
+	Kind string `json:"kind,omitempty"`
+}
 
 // Name is "no-panic".
 func (NoPanic) Name() string { return "no-panic" }
 
 // For implements [Check].
-func (n NoPanic) For(Input) []Check { return []Check{n} }
+func (NoPanic) For(in Input) (checks []Check) {
+	for _, kind := range in.Panics {
+		checks = append(checks, NoPanic{Kind: kind})
+	}
+	if len(checks) < 2 {
+		return []Check{NoPanic{}}
+	}
+	return checks
+}
 
 // Check implements [Check].
-func (NoPanic) Check(_ context.Context, h *history.History) (*Violation, error) {
+func (n NoPanic) Check(_ context.Context, h *history.History) (*Violation, error) {
 	var warning *Violation
 	for _, e := range h.Events {
-		if e.Process == nil || e.Process.State != history.Panicked {
+		if e.Process == nil || e.Process.State != history.Panicked || n.Kind != "" && n.Kind != PanicKind(e.Process.Log) {
 			continue
 		}
 		message, _, _ := strings.Cut(e.Process.Log, "\n")
@@ -33,7 +43,7 @@ func (NoPanic) Check(_ context.Context, h *history.History) (*Violation, error) 
 			return &Violation{
 				Summary:  fmt.Sprintf("%s %s: %.200s", e.Process.Name, did, message),
 				Evidence: withFaults(h.Events[:e.Seq], cite(e, "its log:\n%s", e.Process.Log)),
-				Damage:   particulars.ReplaceAllString(message, "*"),
+				Damage:   PanicKind(message),
 			}
 		}
 		switch fate, isException := fateOf(e.Process.Log); {
@@ -59,6 +69,3 @@ func diedOf(h *history.History, process, message string) bool {
 		return at >= 0 && strings.Count(e.Process.Log[at:], "\n") <= shownLines
 	})
 }
-
-// particulars are the words of a message that may differ from run to run.
-var particulars = regexp.MustCompile(`[\w-]*\d[\w-]*|lab-\w+`)

@@ -2,7 +2,6 @@ package check
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -37,14 +36,12 @@ func (p PathIndependent) Check(_ context.Context, h *history.History) (*Violatio
 		edited[item.Identity] = edited[item.Identity] || seen && isUser(op)
 	}
 	found, err := p.first(h, func(round int, view state.View) []state.Difference {
-		differences := p.Reference.StateDiff(round, view)
-		if slices.ContainsFunc(differences, func(d state.Difference) bool { return edited[d.Identity] && isNoLongerTheSameRequest(d, view) }) &&
-			(round < len(p.Reference.Steps)-1 || !p.endsWhereItBegan()) {
+		if p.isDeclined(round, view, edited) && (round < len(p.Reference.Steps)-1 || !p.endsWhereItBegan()) {
 			return nil
 		}
 		// Kubernetes keeps the claims of a StatefulSet's former pods.
-		return slices.DeleteFunc(differences, func(d state.Difference) bool {
-			return d.Damage == state.Extra && d.Kind == "PersistentVolumeClaim" && d.Group == "" && madeByOthers[d.Identity]
+		return slices.DeleteFunc(withoutCompletedSpecs(p.Reference.StateDiff(round, view), edited), func(d state.Difference) bool {
+			return d.Damage == state.Extra && isClaim(d.Identity) && madeByOthers[d.Identity]
 		})
 	})
 	return found.violation("the same spec applied fresh").warning("An owner may have chosen a field that only counts at creation, or something that is retained."), err
@@ -57,24 +54,38 @@ func (p PathIndependent) endsWhereItBegan() bool {
 	return len(steps) > 3 && len(steps[len(steps)-3]) > 0 && len(p.Reference.StateDiff(len(steps)-1, steps[len(steps)-3][0])) == 0
 }
 
-var refusal = regexp.MustCompile(`(?i)error|fail|invalid|unsupported|not supported|reject|denied|immutable|cannot|can't|not allowed|forbidden|degraded|stalled`)
-
-// isNoLongerTheSameRequest spots, in a difference of one of the user's objects, an
-// edit that the operator declines in its status, or a spec that a webhook has
-// completed from earlier values.
-func isNoLongerTheSameRequest(d state.Difference, view state.View) bool {
-	if !strings.HasPrefix(d.Path, "status") {
-		return strings.HasPrefix(d.Path, "spec")
+// isDeclined reports whether the status of one of the user's objects declines its
+// spec, when that is reached by edits or when it is applied fresh. Such a spec need
+// not undo what an earlier one made. What the status said from the first declines nothing.
+func (p PathIndependent) isDeclined(round int, view state.View, edited map[state.Identity]bool) bool {
+	first := map[state.Identity]string{}
+	for _, views := range slices.Backward(p.Reference.Steps[:round]) {
+		for _, earlier := range views {
+			for _, item := range earlier.Items {
+				first[item.Identity] = refusalOf(item)
+			}
+		}
 	}
-	isFalse := strings.HasSuffix(d.Path, ".status") && d.Got == `"False"`
-	if d.Got == "nothing" || isFalse {
-		return isFalse && d.Want == `"True"` && !refusal.MatchString(d.Path)
-	}
-	if condition, _, isCondition := strings.Cut(d.Path, "]."); isCondition && refusal.MatchString(condition) {
-		// "Degraded" declines nothing while it is false.
-		return slices.ContainsFunc(view.Items, func(item state.Item) bool {
-			return item.Identity == d.Identity && item.Value(condition+"].status") == `"True"`
+	return slices.ContainsFunc(append(slices.Clip(p.Reference.Steps[round]), view), func(now state.View) bool {
+		return slices.ContainsFunc(now.Items, func(item state.Item) bool {
+			return edited[item.Identity] && refusalOf(item) != "" && refusalOf(item) != first[item.Identity]
 		})
-	}
-	return refusal.MatchString(d.Got) || refusal.MatchString(d.Path)
+	})
 }
+
+// withoutCompletedSpecs drops each field of a user's spec that a webhook has filled in
+// from earlier values, and each other field that only passes such a value on.
+func withoutCompletedSpecs(differences []state.Difference, edited map[state.Identity]bool) []state.Difference {
+	completed := slices.DeleteFunc(slices.Clone(differences), func(d state.Difference) bool {
+		return !edited[d.Identity] || !strings.HasPrefix(d.Path, "spec")
+	})
+	return slices.DeleteFunc(differences, func(d state.Difference) bool {
+		return slices.ContainsFunc(completed, func(spec state.Difference) bool {
+			value := strings.Trim(spec.Got, `"`)
+			return d.IsOfField() && mentions([]byte(d.Got), value) || d.IsOfExistence() && spec.Got != "nothing" && isCount(value)
+		})
+	})
+}
+
+// isCount spots a value, such as a number of replicas, by which items come and go.
+func isCount(value string) bool { return strings.Trim(value, "0123456789") == "" }

@@ -80,13 +80,13 @@ var keepsRunningTwins = []twins{
 var noPanicTwins = []twins{
 	{name: "a recovered one counts", fails: "operator panicked: no port in lab-n0008", write: func(r *run) {
 		log := fmt.Sprintf(`ERROR Reconciler error {"error": "%s no port in lab-n%04d [recovered]"}`, either(r, "dial:", "panic:"), r.Number)
-		if report, found := check.FindPanic(log); found {
+		for _, report := range check.FindPanics(log) {
 			r.Add(history.Event{Process: &history.Process{Name: operator, State: history.Panicked, Log: report}})
 		}
 	}},
 }
 
-func TestFindPanicReadsTheUsualLogs(t *testing.T) {
+func TestFindPanicsReadsTheUsualLogs(t *testing.T) {
 	const (
 		nilPointer = "runtime error: invalid memory address or nil pointer dereference"
 		stack      = "goroutine 7 [running]:\nruntime/debug.Stack()\n\t/go/src/runtime/debug/stack.go:26 +0x5e\nmain.work.func1()\n\t/src/main.go:9 +0x25\n" +
@@ -115,10 +115,10 @@ func TestFindPanicReadsTheUsualLogs(t *testing.T) {
 		"an error's stack": {"ERROR Reconciler error\ngoroutine 7 [running]:\nruntime/debug.Stack()\nmain.noPanic({0x1})\n\t/src/panic.go:3 +0x1\nmain.main()", ""},
 	} {
 		g := NewWithT(t)
-		report, found := check.FindPanic("INFO Starting workers\n" + c.log + "\n")
-		message, lines, _ := strings.Cut(report, "\n")
+		reports := check.FindPanics("INFO Starting workers\n" + c.log + "\n")
+		message, lines, _ := strings.Cut(strings.Join(reports, ""), "\n")
 		g.Expect(message).To(Equal(c.want), name)
-		g.Expect(found).To(Equal(c.want != ""), name)
+		g.Expect(reports).To(HaveLen(min(len(c.want), 1)), name)
 		g.Expect(lines).NotTo(ContainSubstring("Starting workers"), name)
 	}
 }
@@ -152,4 +152,19 @@ var recoversTwins = []twins{
 		r.told.Probe = &check.Probe{Text: "exec get", Began: r.Position()}
 		r.Call(history.Call{Client: user, Verb: "exec"}, either(r, "", "exit status 1"))
 	}},
+}
+
+func TestOnePanicHidesNoOther(t *testing.T) {
+	g, h, in := NewWithT(t), &history.History{}, check.Input{}
+	for _, report := range check.FindPanics("panic: no port in item 1 [recovered]\npanic: no port in item 2 [recovered]\npanic: nil map [recovered]\n") {
+		h.Events = append(h.Events, &history.Event{Seq: len(h.Events), Process: &history.Process{Name: operator, State: history.Panicked, Log: report}})
+		in.Panics = append(in.Panics, check.PanicKind(report))
+	}
+	var summaries []string
+	for _, c := range (check.NoPanic{}).For(in) {
+		v, err := c.Check(t.Context(), h)
+		g.Expect(err).NotTo(HaveOccurred())
+		summaries = append(summaries, v.Summary)
+	}
+	g.Expect(summaries).To(HaveExactElements("operator panicked: no port in item 1", "operator panicked: nil map"))
 }

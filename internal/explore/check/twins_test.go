@@ -1,6 +1,7 @@
 package check_test
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -23,6 +24,8 @@ var twinsOf = map[string][]twins{
 	"no-panic":             noPanicTwins,
 	"matches-reference":    matchesReferenceTwins,
 	"no-extra-churn":       noExtraChurnTwins,
+	"keeps-claims":         keepsClaimsTwins,
+	"runs-agree":           runsAgreeTwins,
 	"keeps-generated":      keepsGeneratedTwins,
 	"keeps-others-changes": keepsOthersChangesTwins,
 	"always":               alwaysTwins,
@@ -148,7 +151,24 @@ func TestEveryCheckHasTwinsAndAnEntryInTheManual(t *testing.T) {
 	}
 }
 
-func TestOnlyRecoversSeesTheProbe(t *testing.T) {
+func TestWhatBindsCountsAfterAPodsFaultAndInARunThatIsSkipped(t *testing.T) {
+	for _, end := range []history.End{{}, {Skipped: "it does not apply"}, {Error: "a step failed"}} {
+		for _, breaks := range []bool{false, true} {
+			s := exploretest.New(1)
+			s.Step()
+			in := s.Input()
+			in.Disrupted, in.Always = s.Position(), []check.Always{{CEL: "size(objects) < 2", Audited: true}}
+			in.Eventually = []check.Eventually{{CEL: fmt.Sprint(end == history.End{})}}
+			if s.Put(operator, "Pod a", ""); breaks {
+				s.Put(operator, "Pod b", "")
+			}
+			judgement := invariants.Judge(t.Context(), s.History(append(check.Declare(in), history.Event{End: &end})...))
+			NewWithT(t).Expect(judgement.Broken()).To(Equal(map[bool][]string{true: {"always"}, false: {}}[breaks]), "%+v", end)
+		}
+	}
+}
+
+func TestNoConditionOfTheUsersSeesTheProbe(t *testing.T) {
 	s := exploretest.New(1)
 	s.Step()
 	in := s.Input()

@@ -21,7 +21,7 @@ func (c *Checks) DecodeYAML(n yamlfile.Node) error {
 	for pair := range slices.Chunk(n.Items(), 2) {
 		var name string
 		var level history.Level
-		if err := plan.Choose(pair[0], "check", &name, check.Names()); err != nil {
+		if err := plan.Choose(pair[0], "check", &name, append(check.Names(), check.MakesProgress)); err != nil {
 			return err
 		}
 		if pair[1].Value == "false" { // A YAML 1.1 formatter makes that of a bare off.

@@ -54,8 +54,6 @@ type Config struct {
 	// MaxSkipped is the share of plans whose fault may fail to fire.
 	MaxSkipped float64 `yaml:"maxSkipped"`
 
-	// SetsDeadline tells that the deadline is the user's demand, and no default.
-	SetsDeadline bool
 	// Manifests are the objects of the sources that a lab applies.
 	Manifests plan.Objects
 	// LeftOut are the objects among the manifests that a lab does not apply.
@@ -234,7 +232,7 @@ func (c *Config) setDefaults() {
 		c.Postgres = &Postgres{}
 	}
 	s := &c.Settle
-	c.SetsDeadline = s.Deadline != 0
+	s.Lenient = s.Deadline == 0
 	s.Quiet = cmp.Or(s.Quiet, 300*time.Millisecond)
 	s.Patience = cmp.Or(s.Patience, max(1500*time.Millisecond, 2*s.Quiet))
 	s.Deadline = cmp.Or(s.Deadline, max(5*time.Second, 2*s.Patience))

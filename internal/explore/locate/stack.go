@@ -181,11 +181,14 @@ func (s Stack) owns(f Frame) bool {
 	return f.Package != "" && !slices.Contains(standard, first) && !strings.Contains(f.File, "/vendor/") && path.Ext(f.File) == ".go"
 }
 
-// Place names the innermost functions, to some depth, in a way that a moved line or file leaves alone.
-func (s Stack) Place(depth int) string {
+// placeDepth reaches past a helper, its retry and the client beneath them.
+const placeDepth = 4
+
+// Place names the innermost functions, in a way that a moved line or file leaves alone.
+func (s Stack) Place() string {
 	var names []string
 	for _, f := range s.Frames {
-		if name := path.Base(f.Package) + "." + f.Function; len(names) < depth && !slices.Contains(names, name) {
+		if name := path.Base(f.Package) + "." + f.Function; len(names) < placeDepth && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}

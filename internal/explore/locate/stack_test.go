@@ -47,7 +47,7 @@ func TestTheProgramsOwnFramesAreToldHoweverItWasBuilt(t *testing.T) {
 				"shop/ctl.(*R[...]).ensure.func1 "+c.root+"ctl/r.go:20", "shop/ctl.(*R[...]).ensure "+c.root+"ctl/r.go:18",
 				"shop/ctl.Run "+c.root+"ctl/run.go:3")), history.Kubernetes)
 			g.Expect(isGo).To(BeTrue())
-			g.Expect(s.Place(2)).To(Equal("ctl.(*R).ensure ctl.Run"))
+			g.Expect(s.Place()).To(Equal("ctl.(*R).ensure ctl.Run"))
 			g.Expect(Site("", Location{Stack: s}, t.TempDir()).Source.String()).To(Equal("ctl/r.go:20 in (*R).ensure"))
 		})
 	}
@@ -61,7 +61,7 @@ func TestNoGoroutineIsGuessed(t *testing.T) {
 		"github.com/jackc/pgx/v5/pgconn.(*PgConn).peekMessage github.com/jackc/pgx/v5@v5.1.0/pgconn/p.go:1", "shop/ctl.c shop/ctl/r.go:3")
 	place := func(output, store string) string {
 		s, _ := Waiting(output, store)
-		return fmt.Sprint(s.Place(1), " ", s.InDoubt)
+		return fmt.Sprint(s.Place(), " ", s.InDoubt)
 	}
 	g.Expect(place(dump(first, first, lease, query), history.Kubernetes)).To(Equal("ctl.a false"))
 	g.Expect(place(dump(first, second, query), history.Postgres)).To(Equal("ctl.c false"))
@@ -79,7 +79,7 @@ func TestAPanicIsFoundInEachFormOfLog(t *testing.T) {
 		`ERROR	Observed a panic	{"panic": "divide by zero", "stacktrace": ` + strconv.Quote(stack) + "}\n",
 		"E0101 \"Observed a panic\" panic=\"divide by zero\" stacktrace=<\n\t" + strings.ReplaceAll(stack, "\n", "\n\t") + " >\n",
 	} {
-		NewWithT(t).Expect(Panicking(log).Place(2)).To(Equal("ctl.share ctl.Run"), log)
+		NewWithT(t).Expect(Panicking(log).Place()).To(Equal("ctl.share ctl.Run"), log)
 	}
 }
 

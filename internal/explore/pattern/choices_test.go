@@ -95,7 +95,6 @@ var choices = []struct {
 	{"vary", "each edit with its undoing", varied, []string{
 		`In step 3, the user edits Cache demo (set spec.size to 2). Ends with step 4: patch Cache demo with {"spec":{"size":1}}`,
 		`In step 3, the user edits Cache demo (remove spec.auth). Ends with step 4: patch Cache demo with {"spec":{"auth":"token"}}`,
-		"2 edits of Cache demo cover 2 of its 2 fields (100%)",
 	}},
 	{"slow-pods", "steps that start pods", resized, []string{
 		"In step 1, the new pods are slow to turn Ready.",

@@ -103,7 +103,7 @@ func interfere(ctx context.Context, s *trial.Stage, f plan.Fault) error {
 		return baseline.TargetOf(model.ObjectOf(r), s.Cluster.Namespace, stable).Same(*f.Object)
 	})
 	if at < 0 {
-		return trial.Inapplicable(trial.NeverFired)
+		return trial.ErrUnfired
 	}
 	other, err := s.Cluster.OtherWriter(ctx)
 	if err != nil {
@@ -114,7 +114,7 @@ func interfere(ctx context.Context, s *trial.Stage, f plan.Fault) error {
 		text, do = fmt.Sprintf("change %s of %s", f.Edit, f.Object), func() error { return other.Edit(ctx, records[at].Key, history.ValueOf(f.Patch.Value)) }
 	}
 	if err := toxics.Interfere(s.Recorder, traffic.OtherWriter, text, do); err != nil {
-		return trial.Inapplicable(trial.Refused)
+		return trial.ErrRefused
 	}
 	// The state would look right until the observer has seen the change.
 	return s.CatchUp(ctx)

@@ -202,7 +202,7 @@ func (r *race) held(ctx context.Context) (history.Operation, error) {
 	if fired, err := awaitFiring(ctx, r.stage, r.planned); err != nil {
 		return history.Operation{}, err
 	} else if !fired {
-		return history.Operation{}, trial.Inapplicable(trial.NeverFired)
+		return history.Operation{}, trial.ErrUnfired
 	}
 	return r.trap.Reached(ctx)
 }
@@ -252,7 +252,7 @@ func (r *race) annotate(ctx context.Context, key string) error {
 		return err
 	}
 	if toxics.Interfere(r.stage.Recorder, traffic.OtherWriter, "annotate the object of the held write", func() error { return other.Annotate(ctx, key) }) != nil {
-		return trial.Inapplicable(trial.Refused)
+		return trial.ErrRefused
 	}
 	return nil
 }

@@ -132,6 +132,8 @@ type Bound struct {
 	// Expect is as in [Pattern], and applies from the step From.
 	Expect func([]plan.Step) []plan.Step
 	From   int
+	// BySteps tells that a fault is only a way to take its step, and so leaves no event.
+	BySteps bool
 }
 
 // Bind looks up the patterns of a plan that was proposed, or that [Validate] has accepted.
@@ -146,6 +148,7 @@ func Bind(p plan.Plan) Bound {
 		if pattern.Expect != nil && b.Expect == nil {
 			b.Expect, b.From = pattern.Expect, spec.Step
 		}
+		b.BySteps = b.BySteps || pattern.Arm == nil || pattern.Name == foregroundDelete.Name || spec.Variant == atOnce
 	}
 	return b
 }

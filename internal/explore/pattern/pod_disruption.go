@@ -62,7 +62,7 @@ func disruptPod(ctx context.Context, s *trial.Stage, f plan.Fault) error {
 		return baseline.TargetOf(pod, s.Cluster.Namespace, stable).Same(*f.Object)
 	})
 	if at < 0 {
-		return trial.Inapplicable(trial.NeverFired)
+		return trial.ErrUnfired
 	}
 	pods, pod := s.Cluster.Pods(), cache.NewObjectName(serving[at].Metadata.Namespace, serving[at].Metadata.Name)
 	fault, err := toxics.DisruptPod(s.Recorder, fmt.Sprintf("%s %s", f.Object, podFates[f.Variant]), func() error {

@@ -19,6 +19,15 @@ type Candidate struct {
 	Order int
 	// Invalid says why the fault would change what the steps mean.
 	Invalid string
+	// Edit is set for a plan that varies a field.
+	Edit *Edit
+}
+
+// Edit is one field of an object, and how many the object has.
+type Edit struct {
+	Object plan.Target
+	Field  string
+	Fields int
 }
 
 // Proposals gathers the plans of one workload.
@@ -31,8 +40,6 @@ type Proposals struct {
 	Candidates []Candidate
 	// Pruned counts the plans that cannot differ, by reason.
 	Pruned map[string]int
-	// Coverage tells the user how much of something the plans cover.
-	Coverage []string
 
 	pattern string
 }

@@ -72,7 +72,7 @@ func told(p *pattern.Proposals) []string {
 		pruned = append(pruned, fmt.Sprintf("%d pruned: %s", count, reason))
 	}
 	slices.Sort(pruned)
-	return slices.Concat(lines, pruned, p.Coverage)
+	return slices.Concat(lines, pruned)
 }
 
 // The plans are also ones that a replay reads back, and accepts.

@@ -40,7 +40,6 @@ func (p *Proposals) addEdits(r round, step plan.Step) {
 		}
 		steps := p.through(r, plan.MergeStep(step, target, edit.Patch), plan.MergeStep(step, target, edit.Undo))
 		p.addOn(steps, plan.Fault{Step: r.Last() + 1, Object: &target, Edit: text})
+		p.Candidates[len(p.Candidates)-1].Edit = &Edit{target, edit.Path, coverage.Fields}
 	}
-	p.Coverage = append(p.Coverage, fmt.Sprintf("%d edits of %s cover %d of its %d fields (%d%%)",
-		len(edits), target, coverage.Covered, coverage.Fields, 100*coverage.Covered/max(coverage.Fields, 1)))
 }

@@ -3,11 +3,10 @@ package search
 import (
 	"fmt"
 	"io"
-	"sync"
 	"time"
 
 	"github.com/racelab/racelab/history"
-	"github.com/racelab/racelab/internal/explore/triage"
+	"github.com/racelab/racelab/internal/explore/judge"
 	"github.com/racelab/racelab/internal/findingid"
 	"github.com/racelab/racelab/internal/terminal"
 )
@@ -15,69 +14,77 @@ import (
 // progress prints whole lines, which suit a terminal and a CI log alike. A bar
 // would not: findings and notes come between them.
 type progress struct {
-	mu      sync.Mutex
-	out     io.Writer
-	counts  map[string]*count
+	out       io.Writer
+	confirmed func(judge.Finding) string
+
+	// said has the lines that are said only once.
+	said map[string]bool
+	// done is the count of plans that was printed last, at a time.
+	done    int
 	printed time.Time
 	// found has the level of each finding that has been announced.
 	found map[string]history.Level
 }
 
-// count is of one workload.
-type count struct{ total, done int }
-
-func (p *progress) say(format string, args ...any) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	fmt.Fprintln(p.out, terminal.Printable(fmt.Sprintf(format, args...)))
+// tell prints what is new in a report.
+func (p *progress) tell(report judge.Report, isFinal bool) {
+	for _, w := range report.Workloads {
+		p.sayOnce(fmt.Sprintf("%s: %d runs without a fault", w.Name, w.References))
+		if w.Notice != "" {
+			p.sayOnce(w.Notice)
+		}
+		if w.Plans >= 0 {
+			p.sayOnce(fmt.Sprintf("%s: plans with one fault: %d", w.Name, w.Plans))
+		}
+	}
+	for _, f := range report.Findings {
+		if p.confirmed != nil && f.IsConfirmed && p.isNews(f) {
+			p.say(p.confirmed(f))
+		}
+	}
+	done, left := 0, 0
+	for _, e := range report.Entries {
+		if e.IsPending() {
+			left++
+		} else if len(e.Plan.Faults) > 0 {
+			done++
+		}
+	}
+	if done != p.done && (isFinal || left == 0 || time.Since(p.printed) > 3*time.Second) {
+		p.done, p.printed = done, time.Now()
+		p.say(fmt.Sprintf("%d plans done, %d left; findings so far: %d", done, left, len(report.Findings)))
+	}
 }
 
-func (p *progress) add(workload string, plans int) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.counts == nil {
-		p.counts = map[string]*count{}
+func (p *progress) say(line string) {
+	if p.out != nil {
+		fmt.Fprintln(p.out, terminal.Printable(line))
 	}
-	if p.counts[workload] == nil {
-		p.counts[workload] = &count{}
-	}
-	p.counts[workload].total += plans
 }
 
-// forget takes back the plans of a workload that will be run again.
-func (p *progress) forget(workload string) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	delete(p.counts, workload)
+func (p *progress) sayOnce(line string) {
+	if p.said == nil {
+		p.said = map[string]bool{}
+	}
+	if !p.said[line] {
+		p.said[line] = true
+		p.say(line)
+	}
 }
 
 // isNews counts a finding, and reports whether it is new, or graver than it was.
-func (p *progress) isNews(id string, level history.Level) bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for other, was := range p.found {
-		if findingid.Match(id, other) {
-			p.found[other] = min(was, level)
-			return level < was
-		}
-	}
+func (p *progress) isNews(f judge.Finding) bool {
 	if p.found == nil {
 		p.found = map[string]history.Level{}
 	}
-	p.found[id] = level
-	return true
-}
-
-func (p *progress) finished(e *triage.Entry) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.counts[e.Workload].done++
-	var all count
-	for _, c := range p.counts {
-		all.total, all.done = all.total+c.total, all.done+c.done
+	isNews := true
+	for _, id := range append([]string{f.ID}, f.Related...) {
+		for other, was := range p.found {
+			isNews = isNews && (!findingid.Match(id, other) || f.Level < was)
+		}
 	}
-	if all.done == all.total || time.Since(p.printed) > 3*time.Second {
-		p.printed = time.Now()
-		fmt.Fprintf(p.out, "%d plans done, %d left; findings so far: %d\n", all.done, all.total-all.done, len(p.found))
+	if isNews {
+		p.found[f.ID] = f.Level
 	}
+	return isNews
 }

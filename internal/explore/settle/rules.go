@@ -15,6 +15,10 @@ type Times struct {
 	Deadline time.Duration `yaml:"deadline"`
 	// Timeout bounds a step, and the start of an actor.
 	Timeout time.Duration `yaml:"timeout"`
+
+	// Lenient tells that Deadline is only a default. A state then has longer to heal if a
+	// retry is still to come, or if a periodic pass may put it right.
+	Lenient bool `yaml:"-"`
 }
 
 // Patient returns the times for a program that acts on a timer.
@@ -22,6 +26,9 @@ func (t Times) Patient() Times {
 	t.Patience = max(t.Patience, t.Deadline)
 	return t
 }
+
+// Longest bounds the wait for a wrong state to heal.
+func (t Times) Longest() time.Duration { return t.Timeout + t.Patience }
 
 // WithDeadline returns the times for a program that is slower to heal.
 func (t Times) WithDeadline(deadline time.Duration) Times {
@@ -65,35 +72,49 @@ func (t Times) Uncompared(s Status, finished func() bool) bool {
 	return s.Unchanged >= t.Patient().Patience && s.Stalled() >= pause || s.Unchanged >= t.Patience && s.QuietFor(pause) && finished()
 }
 
+// Standing is how a state compares with the right ones.
+type Standing int
+
+// The standings.
+const (
+	IsRight Standing = iota
+	IsWrong
+	// IsWrongInStatus means that nothing else differs.
+	IsWrongInStatus
+)
+
 // Phase is how far a step with a reference has come.
 type Phase int
 
 // The phases.
 const (
-	// Working means that the actors are busy, or a wrong state may yet heal.
+	// Working means that the actors are busy.
 	Working Phase = iota
-	// AwaitingRetry means that the state is right, but a retry may yet damage it.
-	AwaitingRetry
+	// Waiting means that they are idle, but a wrong state may yet heal, or a retry damage a right one.
+	Waiting
 	// Right and Wrong are final.
 	Right
 	Wrong
 )
 
-// Compared is the rule for a step that has a reference. It calls right, which
-// compares the state, only once the actors are idle.
-func (t Times) Compared(s Status, quiet time.Duration, right func() bool) Phase {
-	retryIsDue := s.Unretried && s.SinceFailure < t.Deadline
-	switch {
-	case !t.Idle(s, quiet):
+// Compared is the rule for a step that has a reference. It calls compare only once the actors are idle.
+func (t Times) Compared(s Status, quiet time.Duration, compare func() Standing) Phase {
+	if !t.Idle(s, quiet) {
 		return Working
-	case right():
-		if retryIsDue {
-			return AwaitingRetry
-		}
+	}
+	standing, retryIsDue := compare(), s.Unretried && s.SinceFailure < t.Deadline
+	switch {
+	case standing == IsRight && !retryIsDue:
 		return Right
+	case standing == IsRight,
+		t.Lenient && standing == IsWrongInStatus && s.Unchanged < t.Longest(),
+		t.Lenient && s.Unretried && s.SinceFailure < 3*t.Deadline:
+		return Waiting
 	case !retryIsDue && s.QuietFor(t.Patience) && s.Unchanged >= t.Deadline,
 		s.InFlight == 0 && s.Unchanged >= 2*t.Deadline && s.Stalled() >= t.Patience:
 		return Wrong
+	case s.QuietFor(t.Patience):
+		return Waiting
 	}
 	return Working
 }

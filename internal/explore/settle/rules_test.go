@@ -25,26 +25,54 @@ func TestAStepWithAReference(t *testing.T) {
 		{"a call is under way", settle.Status{Silent: 14, Unchanged: 14, InFlight: 1}, settle.Working, settle.Working},
 		{"it polls", settle.Status{Unchanged: 14}, settle.Working, settle.Working},
 		{"it polls, and the stores decide", settle.Status{Unchanged: 15}, settle.Right, settle.Working},
-		{"just within the deadline", still(49), settle.Right, settle.Working},
+		{"just within the deadline", still(49), settle.Right, settle.Waiting},
 		{"at the deadline", still(50), settle.Right, settle.Wrong},
 		{"it still tries at the deadline", settle.Status{Silent: 14, Unchanged: 99}, settle.Right, settle.Working},
 		{"it has tried for two deadlines", settle.Status{Unchanged: 100}, settle.Right, settle.Wrong},
 		{"it still works off its queue", settle.Status{Unchanged: 200, LastNewCall: 186}, settle.Right, settle.Working},
 		{"it has gone through its queue", settle.Status{Unchanged: 200, LastNewCall: 185}, settle.Right, settle.Wrong},
 		{"a call has hung for two deadlines", settle.Status{Silent: 100, Unchanged: 100, InFlight: 1}, settle.Right, settle.Working},
-		{"a retry is due", settle.Status{Silent: 49, Unchanged: 60, Unretried: true, SinceFailure: 49}, settle.AwaitingRetry, settle.Working},
+		{"a retry is due", settle.Status{Silent: 49, Unchanged: 60, Unretried: true, SinceFailure: 49}, settle.Waiting, settle.Waiting},
 		{"the retry never came", settle.Status{Silent: 50, Unchanged: 60, Unretried: true, SinceFailure: 50}, settle.Right, settle.Wrong},
 	} {
 		g := NewWithT(t)
-		g.Expect(times.Compared(c.status, times.Quiet, func() bool { return true })).To(Equal(c.ifRight), c.name)
-		g.Expect(times.Compared(c.status, times.Quiet, func() bool { return false })).To(Equal(c.ifWrong), c.name)
+		g.Expect(times.Compared(c.status, times.Quiet, is(settle.IsRight))).To(Equal(c.ifRight), c.name)
+		g.Expect(times.Compared(c.status, times.Quiet, is(settle.IsWrong))).To(Equal(c.ifWrong), c.name)
+	}
+}
+
+func is(standing settle.Standing) func() settle.Standing {
+	return func() settle.Standing { return standing }
+}
+
+func TestOnlyADefaultDeadlineIsStretched(t *testing.T) {
+	lenient := times
+	lenient.Lenient = true
+	unretried := func(d time.Duration) settle.Status {
+		return settle.Status{Silent: d, Unchanged: d, Unretried: true, SinceFailure: d}
+	}
+	for _, c := range []struct {
+		name      string
+		status    settle.Status
+		standing  settle.Standing
+		ifLenient settle.Phase
+	}{
+		{"a periodic pass may put a status right", still(314), settle.IsWrongInStatus, settle.Waiting},
+		{"none did", still(315), settle.IsWrongInStatus, settle.Wrong},
+		{"more than a status is wrong", still(50), settle.IsWrong, settle.Wrong},
+		{"a retry may be slow", unretried(149), settle.IsWrong, settle.Waiting},
+		{"it never came", unretried(150), settle.IsWrong, settle.Wrong},
+	} {
+		g := NewWithT(t)
+		g.Expect(lenient.Compared(c.status, times.Quiet, is(c.standing))).To(Equal(c.ifLenient), c.name)
+		g.Expect(times.Compared(c.status, times.Quiet, is(c.standing))).To(Equal(settle.Wrong), c.name)
 	}
 }
 
 func TestABusyRunIsNotCompared(t *testing.T) {
-	times.Compared(still(2), times.Quiet, func() bool {
+	times.Compared(still(2), times.Quiet, func() settle.Standing {
 		t.Error("the state was compared")
-		return true
+		return settle.IsRight
 	})
 }
 

@@ -97,7 +97,7 @@ func (t *Tracker) observeCall(e *history.Event, now time.Time) {
 		return
 	}
 	t.called[actor] = e.Seq
-	if _, known := t.leases[actor]; !known && call.Kind == model.Leases && !call.Prefix {
+	if _, known := t.leases[actor]; !known && model.IsLeaseCall(call) && !call.Prefix {
 		t.leases[actor] = lease{}
 	}
 	if !t.actors.IsWork(call) {
@@ -117,7 +117,7 @@ func (t *Tracker) observeCall(e *history.Event, now time.Time) {
 
 func (t *Tracker) observeReturn(result history.Return, now time.Time) {
 	call := *t.Events[result.Call].Call
-	if actor := t.actors.Of(call.Client); actor != "" && call.Kind == model.Leases && result.Committed {
+	if actor := t.actors.Of(call.Client); actor != "" && model.IsLeaseCall(call) && result.Committed {
 		t.leases[actor] = lease{call.Client, result.Call}
 	}
 	if !t.actors.IsWork(call) {

@@ -123,16 +123,16 @@ func TestALateRetryKeepsTheStepOpenUntilItHasRunItsCourse(t *testing.T) {
 	g, r := NewWithT(t), track()
 	times := settle.Times{Quiet: 2, Patience: 6, Deadline: 20}
 	phaseAt := func(now time.Duration) settle.Phase {
-		return times.Compared(r.observe(now).Status(tick(now)), times.Quiet, func() bool { return true })
+		return times.Compared(r.observe(now).Status(tick(now)), times.Quiet, func() settle.Standing { return settle.IsRight })
 	}
 	failed := r.Begin(r.About(operator, "create", "Service demo"))
 	r.Heal(r.Fault("fail", failed))
 	r.Finish(failed, "500 internal error")
 	r.observe(1)
-	g.Expect(phaseAt(10)).To(Equal(settle.AwaitingRetry))
+	g.Expect(phaseAt(10)).To(Equal(settle.Waiting))
 	retry := r.Begin(r.About(operator, "create", "Service demo"))
-	g.Expect(phaseAt(19)).To(Equal(settle.AwaitingRetry))
-	g.Expect(phaseAt(25)).To(Equal(settle.AwaitingRetry))
+	g.Expect(phaseAt(19)).To(Equal(settle.Waiting))
+	g.Expect(phaseAt(25)).To(Equal(settle.Waiting))
 	r.Finish(retry, "")
 	g.Expect(phaseAt(26)).To(Equal(settle.Working))
 	g.Expect(phaseAt(28)).To(Equal(settle.Right))

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/racelab/racelab/history"
@@ -68,7 +67,7 @@ func (s *Stage) startActors(ctx context.Context) error {
 		if err != nil {
 			return err
 		} else if !listens {
-			return fmt.Errorf("%s did not become ready: %w; its last output:\n%s", r.Name(), r.listens(ctx), r.LogTail())
+			return stuckError{fmt.Errorf("%s did not become ready: %w; its last output:\n%s", r.Name(), r.listens(ctx), r.LogTail())}
 		}
 	}
 	s.restarted = false
@@ -127,11 +126,8 @@ func (s *Stage) supervise(ctx context.Context) error {
 		if e.Call != nil && s.Cluster != nil && (s.attempt.Base == nil || s.previous) && s.input.Probe == nil && s.Cluster.NeedsToBeAlone(*e.Call) {
 			return kubernetes.ErrNotAlone
 		}
-		if e.Return != nil && strings.HasPrefix(e.Return.Error, "403 ") && s.input.Probe == nil && s.isForbidden(ctx) {
-			return errJudge
-		}
 		if e.Process != nil && e.Process.State == history.Exited {
-			if err := s.judgeExit(ctx, *e.Process); err != nil {
+			if err := s.noteExit(ctx, *e.Process); err != nil {
 				return err
 			}
 		}
@@ -150,13 +146,6 @@ func (s *Stage) supervise(ctx context.Context) error {
 	return nil
 }
 
-// isForbidden reports whether a missing permission has decided the run. What would
-// follow, such as an exit or a wait in vain, must not hide that cause.
-func (s *Stage) isForbidden(ctx context.Context) bool {
-	found, level := s.violation(ctx, check.Authorized{}, s.input), s.input.Levels[check.Authorized{}.Name()]
-	return found != nil && (level == history.LevelError || level == "" && !found.Warning)
-}
-
 func (s *Stage) attendCluster(ctx context.Context, fresh []*history.Event) error {
 	if s.Cluster == nil {
 		return nil
@@ -168,20 +157,19 @@ func (s *Stage) attendCluster(ctx context.Context, fresh []*history.Event) error
 	return cmp.Or(s.Cluster.Err(), err)
 }
 
-// maxExits bounds the restarts of actors whose exits are no error.
+// maxExits bounds the restarts of actors that end by themselves.
 const maxExits = 5
 
-func (s *Stage) judgeExit(ctx context.Context, exit history.Process) error {
-	level := s.input.Levels[check.KeepsRunning{}.Name()]
+func (s *Stage) noteExit(ctx context.Context, exit history.Process) error {
 	switch s.exits++; {
 	case s.Round == 0 && !s.FiredSince(0):
 		return StartError{exit}
-	case s.Shows(ctx, check.KeepsRunning{}) && (level != history.LevelWarning || s.exits > maxExits):
-		return errJudge
-	case s.exits > maxExits:
-		return fmt.Errorf("%s keeps exiting; its last output:\n%s", exit.Name, exit.Log)
+	case s.exits <= maxExits:
+		return nil
+	case s.Shows(ctx, check.KeepsRunning{}):
+		return errStopped
 	}
-	return nil
+	return stuckError{fmt.Errorf("%s keeps exiting; its last output:\n%s", exit.Name, exit.Log)}
 }
 
 // ExpectStart makes the next settling wait until the actor has started as it did without a fault.

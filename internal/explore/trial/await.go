@@ -80,11 +80,11 @@ func (s *Stage) AwaitSettled(ctx context.Context) error {
 }
 
 func (s *Stage) settleRound(ctx context.Context) error {
-	if !s.isCompared() || s.attempt.Control {
+	if !s.isCompared() {
 		return s.settleUncompared(ctx)
 	}
 	quiet := s.Times.Quiet
-	if s.Round > 0 && !s.faulted.Load() {
+	if s.Round > 0 && !s.faulted.Load() && !s.attempt.Why.HasNoFault() {
 		quiet /= 4 // Until the fault, the run only repeats the reference.
 	}
 	return s.Settle(ctx, quiet)
@@ -97,7 +97,7 @@ func (s *Stage) awaitRest(ctx context.Context, done func(settle.Status) bool) er
 			return err
 		}
 		// A burst of writes that began at once has lasted Timeout by then.
-		rested, err := s.Await(ctx, s.Times.Timeout+s.Times.Patience, func() bool { return len(s.recovering) > 0 || done(s.Status()) })
+		rested, err := s.Await(ctx, s.Times.Longest(), func() bool { return len(s.recovering) > 0 || done(s.Status()) })
 		switch {
 		case err != nil:
 			return err
@@ -121,10 +121,10 @@ func (s *Stage) cachedByState(ask func() bool) func() bool {
 	return cachedUntil(func() int { return s.Tracker.Changes }, ask)
 }
 
-func cachedUntil(count func() int, ask func() bool) func() bool {
-	var answer bool
+func cachedUntil[T any](count func() int, ask func() T) func() T {
+	var answer T
 	seen := -1
-	return func() bool {
+	return func() T {
 		if seen < count() {
 			seen, answer = count(), ask()
 		}
@@ -141,7 +141,10 @@ func (s *Stage) settleUncompared(ctx context.Context) error {
 		return s.reachedGoals() && s.violation(ctx, check.HonestStatus{}, now) == nil &&
 			(s.Round < len(s.Rounds)-1 || s.violation(ctx, check.CleansUp{}, in) == nil)
 	})
-	return s.awaitRest(ctx, func(status settle.Status) bool { return s.Times.Uncompared(status, finished) })
+	return s.awaitRest(ctx, func(status settle.Status) bool {
+		s.followAside(status)
+		return s.Times.Uncompared(status, finished)
+	})
 }
 
 // Settle goes on as soon as the actors have been quiet for the given time and the
@@ -150,21 +153,15 @@ func (s *Stage) Settle(ctx context.Context, quiet time.Duration) error {
 	if !s.isCompared() {
 		return s.settleUncompared(ctx)
 	}
-	reference := s.input.Reference
-	right := s.cachedByState(func() bool {
-		return len(reference.StateDiff(s.Round, s.Tracker.Run.View(reference.Masks))) == 0 && s.reachedGoals()
-	})
+	standing := cachedUntil(func() int { return s.Tracker.Changes }, s.standing)
 	var phase settle.Phase
 	settled := func(status settle.Status) bool {
 		needed := quiet
 		if s.restarted {
 			needed = 2 * s.Times.Quiet // A fresh actor pauses between its watches and its work.
 		}
-		phase = s.Times.Compared(status, needed, right)
-		if status.Unretried && s.Times.Idle(status, needed) && !right() {
-			s.backOff = max(s.backOff, min(status.SinceFailure, status.Unchanged))
-		}
-		if phase == settle.AwaitingRetry && !s.attempt.Exclusive && s.lane.yield() && s.attempt.Waiting != nil {
+		phase = s.Times.Compared(status, needed, standing)
+		if phase == settle.Waiting && !s.attempt.Exclusive && s.lane.yield() && s.attempt.Waiting != nil {
 			s.attempt.Waiting()
 		}
 		return phase == settle.Right || phase == settle.Wrong
@@ -178,6 +175,20 @@ func (s *Stage) Settle(ctx context.Context, quiet time.Duration) error {
 		}
 	}
 	return nil
+}
+
+// standing compares the state with the right ones of the round.
+func (s *Stage) standing() settle.Standing {
+	reference := s.input.Reference
+	differences := reference.StateDiff(s.Round, s.Tracker.Run.View(reference.Masks))
+	isInStatus := !slices.ContainsFunc(differences, func(d state.Difference) bool { return !d.IsInStatus() })
+	switch {
+	case len(differences) == 0 && s.reachedGoals():
+		return settle.IsRight
+	case len(differences) > 0 && isInStatus && s.input.Oracle.Check == "" && s.FiredSince(0):
+		return settle.IsWrongInStatus
+	}
+	return settle.IsWrong
 }
 
 // CatchUp is for after a change that the actors may ignore: until the tracker has

@@ -12,6 +12,7 @@ import (
 func (s *Stage) DisruptAtEnd(disrupt func(context.Context) error) { s.disrupt = disrupt }
 
 func (s *Stage) takeDisruption(ctx context.Context) error {
+	s.recordPanics()
 	s.input.Disrupted = s.Position()
 	if err := s.disrupt(ctx); err != nil {
 		return err

@@ -66,14 +66,6 @@ func chooseNetwork(c *config.Config, m machine) (network, error) {
   - Put network: host in %s, if the programs call no such address, or may`, m.namespaces(), c.Place.File)
 }
 
-// WhyLoopback returns what keeps pods and Services on loopback against the config's wish, or nil.
-func (r *Runner) WhyLoopback() error {
-	if r.network != fallbackNetwork || r.config.Cluster == nil {
-		return nil
-	}
-	return netns.Available()
-}
-
 // NetworkNotes tell how the programs' network bears on a result.
 func (r *Runner) NetworkNotes(passed bool) []string {
 	switch {

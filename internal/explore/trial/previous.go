@@ -25,10 +25,7 @@ func (s *Stage) RunPrevious(ctx context.Context, step int) error {
 	if len(s.Upgraded()) == 0 {
 		return s.config.Operator.Place.Errorf("the plan is an upgrade, which needs previous: {command: [...]}")
 	}
-	reference := *s.input.Reference
-	reference.Steps = slices.Clone(reference.Steps)
-	clear(reference.Steps[:plan.RoundOf(s.Rounds, step)])
-	s.input.Reference, s.previous = &reference, true
+	s.input.ComparedFrom, s.previous = plan.RoundOf(s.Rounds, step), true
 	return s.useRelease(ctx, config.Actor.AsPrevious)
 }
 
@@ -86,7 +83,7 @@ func (s *Stage) excusePrevious(err error) error {
 		place := s.Upgraded()[0].actor.Previous.Place
 		return place.Errorf("the previous release of %s would not start: it exited with status %d. Its last output:\n%s", exit.Name, exit.Status, exit.Log)
 	}
-	if _, failed := errors.AsType[stepError](err); failed || errors.Is(err, errJudge) || errors.Is(err, errRestless) {
+	if _, failed := errors.AsType[stepError](err); failed || errors.Is(err, errStopped) || errors.Is(err, errRestless) {
 		return Inapplicable("the previous release does not get through the steps\n%w", err)
 	}
 	return err

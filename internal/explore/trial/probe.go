@@ -28,13 +28,12 @@ func (s *Stage) probe(ctx context.Context) error {
 	if s.input.Levels[check.Recovers{}.Name()] == check.Off {
 		return nil
 	}
-	// The other checks see only what comes before the probe.
+	// Most checks see only what comes before the probe.
 	if s.attempt.Base == nil {
 		if err := s.sync(ctx); err != nil {
 			return err
 		}
 	}
-	s.recordPanics()
 	s.input.Probe = &check.Probe{Text: probe.Step.String(), Began: s.Position(), Writes: probe.Writes}
 	s.begin(ctx, 0, probe.Step)
 	err := s.AwaitSteps(ctx)
@@ -44,7 +43,7 @@ func (s *Stage) probe(ctx context.Context) error {
 			return wrote
 		}))
 	}
-	if _, failed := errors.AsType[stepError](err); failed || errors.Is(err, errJudge) {
+	if _, failed := errors.AsType[stepError](err); failed || errors.Is(err, errStopped) {
 		return nil
 	}
 	return err

@@ -14,7 +14,6 @@ import (
 
 	"github.com/racelab/racelab/fixtures"
 	"github.com/racelab/racelab/internal/backstage"
-	"github.com/racelab/racelab/internal/explore/access"
 	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/runtime/binaries"
 	"github.com/racelab/racelab/internal/runtime/runner"
@@ -33,9 +32,6 @@ type Options struct {
 
 // Runner holds the servers that the runs of one exploration share. It is safe for concurrent use.
 type Runner struct {
-	// Usage has the permissions that the runs needed.
-	Usage access.Usage
-
 	config   *config.Config
 	host     *fixtures.Host
 	clusters *kubernetes.Pool

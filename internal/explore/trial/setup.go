@@ -34,8 +34,7 @@ type Replica struct {
 	actor     config.Actor
 	variables config.Variables
 	// ports are those on which it must listen.
-	ports    []string
-	panicked bool
+	ports []string
 }
 
 // setUp readies all but the actors' start. Call tearDown even if it fails.

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/racelab/racelab"
 	"github.com/racelab/racelab/history"
@@ -46,8 +45,7 @@ type Stage struct {
 	// input gathers what the checks need.
 	input      check.Input
 	leads      map[int]check.Stretch
-	differsAt  int
-	backOff    time.Duration
+	asides     asides
 	armed      []armedFault
 	recovering map[string]*recovery
 	// disrupt, if set, follows the last step.
@@ -103,8 +101,10 @@ func (s *Stage) run(ctx context.Context) error {
 
 func (s *Stage) takeRound(ctx context.Context) error {
 	s.input.Began, s.restarted = s.Position(), false
+	s.beginAside()
 	for _, fault := range s.attempt.Faults {
 		if spec := fault.Spec(); plan.RoundOf(s.Rounds, spec.Step) == s.Round {
+			s.recordPanics() // One that came before the fault must stand before it.
 			s.faulted.Store(true)
 			armed, err := fault.Arm(ctx, s)
 			if err != nil {
@@ -154,11 +154,12 @@ func (s *Stage) endRound(ctx context.Context, err error) error {
 	}
 	s.armed = nil
 	s.input.Settled = append(s.input.Settled, s.moment())
+	s.endAside()
 	switch {
 	case s.differs(), s.input.StepFailure != nil, len(s.input.Recoveries) > 0 && s.Shows(ctx, check.Recovers{}):
-		return errJudge
+		return errStopped
 	case !s.allFired():
-		return Inapplicable(NeverFired)
+		return ErrUnfired
 	case s.Round == 0:
 		return s.endStart(ctx)
 	}
@@ -174,7 +175,7 @@ func (s *Stage) weigh(failure stepError) error {
 	overlapped := s.Round > 1 && s.input.Settled[s.Round-1].Events == 0
 	switch {
 	case !s.FiredSince(0) && !overlapped && s.attempt.Plan.Partial && failure.isRefusal():
-		return Inapplicable(Refused)
+		return ErrRefused
 	case len(s.armed) > 0 && !failure.persisted && (overlapped || s.FiredSince(0)):
 		return Inapplicable("the step failed under the fault, so the workload is no longer the same\n%w", failure)
 	case !s.FiredSince(0):
@@ -184,11 +185,11 @@ func (s *Stage) weigh(failure stepError) error {
 	return nil
 }
 
-// differs compares the state, and reports whether it is an error, after which
-// later steps would only show its consequences.
+// differs reports whether the state is wrong in a way that is an error, after which
+// later steps would only show its consequences. A witness goes on.
 func (s *Stage) differs() bool {
 	reference := s.input.Reference
-	if !s.isCompared() {
+	if !s.isCompared() || s.attempt.Why.HasNoFault() {
 		return false
 	}
 	view, oracle := s.Tracker.Run.View(reference.Masks), s.input.Oracle
@@ -196,14 +197,11 @@ func (s *Stage) differs() bool {
 		return oracle.Name() == check.MatchesReference{}.Name() && cmp.Or(s.input.Levels[c.Name()], history.LevelError) == history.LevelError
 	}
 	inState, inChurn := len(reference.StateDiff(s.Round, view)) > 0, oracle.Check == "" && len(reference.ChurnDiff(s.Round, view)) > 0
-	if s.differsAt < 0 && (inState || inChurn) {
-		s.differsAt = s.Round
-	}
 	return inState && isError(check.MatchesReference{}) || inChurn && isError(check.NoExtraChurn{}) && !oracle.ChurnWarns
 }
 
 func (s *Stage) isCompared() bool {
-	return !s.previous && s.input.Reference != nil && len(s.input.Reference.Steps[s.Round]) > 0
+	return s.Round >= s.input.ComparedFrom && !s.previous && s.input.Reference != nil && len(s.input.Reference.Steps[s.Round]) > 0
 }
 
 // Position is that of the next event.

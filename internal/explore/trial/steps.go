@@ -74,7 +74,7 @@ func (s *Stage) beginRound(ctx context.Context) error {
 		s.begin(ctx, number, step)
 	case at >= 0:
 		return s.beginAtOnce(ctx, step.Together, s.armed[at])
-	case s.attempt.Base == nil || s.attempt.Control:
+	case s.attempt.Base == nil || s.attempt.Why.HasNoFault():
 		return s.takeInOrder(ctx, step.Together)
 	default: // Any other fault must meet the same interleaving each time.
 		s.begin(ctx, number, step.Together...)

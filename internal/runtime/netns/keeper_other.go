@@ -17,5 +17,5 @@ type keeper struct{ wardens warden.Pool }
 func startKeeper() (*keeper, error)                            { return nil, errNotLinux }
 func (*keeper) ask(request, *os.File) (reply, *os.File, error) { return reply{}, nil, errNotLinux }
 func (*keeper) stop() error                                    { return errNotLinux }
-func (*keeper) hasStrayed() bool                               { return false }
+func (*keeper) strays() int                                    { return 0 }
 func loopbackListeners() ([]netip.AddrPort, error)             { return nil, errNotLinux }

@@ -98,6 +98,9 @@ func (n *Network) Start(cmd *exec.Cmd, kill syscall.Signal) (*warden.Process, er
 	return n.keeper.wardens.Start(cmd, kill)
 }
 
+// Strays grows with each call from the namespace that leads nowhere.
+func (n *Network) Strays() int { return n.keeper.strays() }
+
 // Dial connects to an address in the namespace.
 func (n *Network) Dial(_ context.Context, address string) (net.Conn, error) {
 	_, socket, err := n.keeper.ask(request{Dial: address}, nil)
@@ -218,7 +221,7 @@ func (n *Network) Close() error {
 		_ = listener.Close()
 	}
 	n.keeper.wardens.Clear()
-	if n.keeper.hasStrayed() {
+	if n.Strays() > 0 {
 		n.pool.strayed.Store(true)
 	}
 	if _, _, err := n.keeper.ask(request{}, nil); err != nil {

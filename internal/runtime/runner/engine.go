@@ -78,6 +78,20 @@ func EngineVersion(ctx context.Context) (string, error) {
 	return e.version, e.Close()
 }
 
+// ImageID returns that of an image, which it pulls if the engine lacks it.
+func ImageID(ctx context.Context, image string) (string, error) {
+	e, err := connect(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer e.Close()
+	if err := e.pullIfMissing(ctx, image); err != nil {
+		return "", err
+	}
+	inspected, err := e.ImageInspect(ctx, image)
+	return inspected.ID, err
+}
+
 // PlatformOf returns what the runtime that Choose named needs binaries built for.
 func PlatformOf(ctx context.Context, name string) (binaries.Platform, error) {
 	if name != Docker {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/redact"
 )
 
 // row holds the JSON of each column.
@@ -179,7 +180,7 @@ func (t *table) keyOf(r row, offset int) string {
 		if err != nil {
 			text = string(r[column])
 		}
-		parts = append(parts, history.RedactColumn(column, text))
+		parts = append(parts, redact.Column(column, text))
 	}
 	return strings.Join(parts, "/")
 }

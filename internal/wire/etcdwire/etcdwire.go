@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/redact"
 	"github.com/racelab/racelab/internal/wire/kubewire"
 )
 
@@ -169,5 +170,5 @@ func value(raw []byte) history.Value {
 	if kubewire.IsProtobuf(raw) {
 		return kubewire.Decode(raw).Value()
 	}
-	return history.ValueOfBytes(raw)
+	return redact.BytesAsJSON(raw)
 }

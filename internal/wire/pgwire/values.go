@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/redact"
 )
 
 // maxRows is how many rows of one result a history keeps. The tag has the count.
@@ -104,5 +105,5 @@ func (s *Session) value(oid uint32, format int16, raw []byte) history.Value {
 			return text
 		}
 	}
-	return history.ValueOfBytes(raw)
+	return redact.BytesAsJSON(raw)
 }

@@ -1,0 +1,178 @@
+package judge
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/racelab/racelab/internal/explore/baseline"
+	"github.com/racelab/racelab/internal/explore/check"
+	"github.com/racelab/racelab/internal/explore/ledger"
+	"github.com/racelab/racelab/internal/explore/pattern"
+	"github.com/racelab/racelab/invariants"
+)
+
+// maxAttempts bounds the runs of a plan that each show only chance.
+const maxAttempts = 3
+
+// candidate is a plan, with the runs that it takes to judge it.
+type candidate struct {
+	pattern.Candidate
+	workload *workload
+	// situation is equal for plans that cannot differ.
+	situation string
+	isOurs    bool
+
+	expects  *expectation
+	attempts []*ledger.Request
+	ways     []otherWay
+	// witnessed has all the right states, once the witnesses have been heard.
+	witnessed *baseline.Baseline
+	// revised has, for a run, the comparisons of which the witnesses change the result.
+	revised map[*ledger.Record][]Damage
+	// pairs add a second fault to a run that held.
+	pairs map[*ledger.Record][]*candidate
+}
+
+const brokenSteps = "its steps break a check without any fault"
+
+// judge returns the plan's entry, and asks for the next run that it lacks.
+func (c *candidate) judge() *Entry {
+	w := c.workload
+	if c.Invalid != "" {
+		return unjudged(&c.Candidate, ledger.Refused, invariants.Skipped, c.Invalid)
+	}
+	if c.expects == nil {
+		c.expects = w.expect(c.Plan, studyKind{})
+	}
+	x, isKnown := c.expects.at(references, ledger.InTurn)
+	if !isKnown {
+		return pending(&c.Candidate)
+	}
+	if w.listOthers(c, x.lessons); x.base == nil {
+		return c.blocked(x.lessons)
+	}
+	for n, turn := 0, ledger.InTurn; ; n, turn = n+1, ledger.Soon {
+		if n == len(c.attempts) {
+			c.attempts = append(c.attempts, w.j.keyed(ledger.Request{Why: ledger.Fault, Plan: c.Plan, Pace: w.pace, N: n, ID: c.ID, AtHome: n == 0}))
+		}
+		c.attempts[n].Base, c.attempts[n].Exclusive = x.base, x.exclusive
+		record := w.j.need(c.attempts[n], turn)
+		if record == nil {
+			return pending(&c.Candidate)
+		}
+		if e, stands := c.weigh(record, x.lessons); stands {
+			return e
+		} else if n+1 == maxAttempts {
+			return unjudged(&c.Candidate, ledger.Inapplicable, invariants.Skipped, "each of its runs ended in another state that needs no fault")
+		}
+		x.base = c.witnessed
+	}
+}
+
+// blocked returns the entry of a plan whose steps have no baseline.
+func (c *candidate) blocked(lessons []*lesson) *Entry {
+	obstacle := lessons[slices.IndexFunc(lessons, func(l *lesson) bool { return l.base == nil })].obstacle()
+	if obstacle.Verdict == invariants.Violated {
+		return unjudged(&c.Candidate, ledger.Inapplicable, invariants.Skipped, brokenSteps)
+	}
+	return unjudged(&c.Candidate, obstacle.Ended, obstacle.Verdict, obstacle.Reason)
+}
+
+// weigh returns the entry of a run, or reports that all it shows needs no fault.
+func (c *candidate) weigh(record *ledger.Record, lessons []*lesson) (_ *Entry, stands bool) {
+	e, w := entryOf(&c.Candidate, record), c.workload
+	e.base = c.expects.last.base
+	own := without(damagesOf(e.Judgement), w.unfaulted)
+	for _, l := range lessons {
+		if len(own) > 0 {
+			own = without(own, l.damages())
+		}
+	}
+	if len(own) == 0 {
+		return e, true
+	}
+	if !c.hearWitnesses(slices.ContainsFunc(own, Damage.isComparison)) {
+		// A witness cannot touch what binds in any run.
+		e.damages = leading(without(own, without(own, bindingDamages(c.attempts[0], e.Judgement))))
+		if len(e.damages) > 0 {
+			return e, true
+		}
+		suspect := pending(&c.Candidate)
+		suspect.Suspicion = e.ViolationsOf(own[0])[0].Summary
+		return suspect, true
+	}
+	e.base = cmp.Or(c.witnessed, e.base)
+	left := without(own, remember(&c.revised, record, func() []Damage { return c.revise(e, own) }))
+	if len(left) < len(own) && !slices.ContainsFunc(left, func(d Damage) bool { return d.isError() && !d.isComparison() }) {
+		return nil, false
+	}
+	e.damages = leading(left)
+	return e, true
+}
+
+// hearWitnesses reports whether their runs are there, and asks for them if not.
+func (c *candidate) hearWitnesses(compares bool) bool {
+	w := c.workload
+	if own := w.own.learn(withWitnesses, ledger.Always); own == nil || own.isHasty {
+		return false
+	}
+	if !compares || c.witnessed != nil {
+		return true
+	}
+	if c.ways == nil {
+		c.ways = append([]otherWay{}, w.otherWays(c.Plan, c.expects.last.base)...)
+	}
+	x, isHeard := c.expects.at(withWitnesses, ledger.Always)
+	for _, way := range c.ways {
+		isHeard = way.hear() && isHeard
+	}
+	if !isHeard {
+		return false
+	}
+	c.witnessed = x.base
+	for _, way := range c.ways {
+		c.witnessed = way.admit(c.witnessed)
+	}
+	return true
+}
+
+// revise returns the comparisons among the damages that turn out otherwise once the
+// witnesses count, or that show only a value which differed before any fault.
+func (c *candidate) revise(e *Entry, damages []Damage) []Damage {
+	if !slices.ContainsFunc(damages, Damage.isComparison) {
+		return nil
+	}
+	run, ok := c.workload.j.runOf(e.Record)
+	if !ok {
+		return nil
+	}
+	in := e.Record.Input
+	in.Reference = &c.witnessed.Reference
+	return slices.DeleteFunc(slices.Clone(damages), func(d Damage) bool {
+		if !d.isComparison() {
+			return true
+		}
+		found := check.Find(context.Background(), check.Zero(d.Check), in, run.History)
+		if found == nil || found.Damage != d.What {
+			return false
+		}
+		why := c.workload.explain(e, d)
+		return why.isBlamed || why.OfExistence
+	})
+}
+
+// inRecovery returns the plans that add a second fault to a run that showed nothing.
+func (c *candidate) inRecovery(e *Entry) []*candidate {
+	if e.Record == nil || e.Ended != ledger.Finished || !e.IsJudged() || slices.ContainsFunc(e.damages, Damage.isError) {
+		return nil
+	}
+	w := c.workload
+	return remember(&c.pairs, e.Record, func() []*candidate {
+		run, ok := w.j.runOf(e.Record)
+		if !ok {
+			return nil
+		}
+		return w.candidatesOf(pattern.ProposeInRecovery(w.patterns, w.own.lessons[references].base, c.Candidate, run), false)
+	})
+}

@@ -1,0 +1,63 @@
+package judge
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"hash/fnv"
+	"slices"
+
+	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/explore/baseline"
+	"github.com/racelab/racelab/internal/explore/pattern"
+	"github.com/racelab/racelab/internal/explore/plan"
+)
+
+// inOrder returns the plans with unlike ones first, so that any share of them from
+// the start covers as much as it can: the patterns take turns, and within each,
+// the sorts of call or item.
+func inOrder(candidates []*candidate) []*candidate {
+	takeTurns := func(list []*candidate, sort func(*candidate) string) []*candidate {
+		seen, turn := map[string]int{}, map[*candidate]int{}
+		for _, c := range list {
+			seen[sort(c)]++
+			turn[c] = seen[sort(c)]
+		}
+		return slices.SortedStableFunc(slices.Values(list), func(a, b *candidate) int { return cmp.Compare(turn[a], turn[b]) })
+	}
+	return takeTurns(takeTurns(candidates, func(c *candidate) string { return sortOf(c.Plan) }), (*candidate).Patterns)
+}
+
+func sortOf(p plan.Plan) string {
+	f := p.Faults[len(p.Faults)-1]
+	call, object := cmp.Or(f.Call, &plan.Trigger{}), cmp.Or(f.Object, &plan.Target{})
+	return fmt.Sprint(p.Patterns(), f.Variant, f.Actor, f.Store, f.Kind, call.Store, call.Verb, call.Kind, call.Subresource, object.Kind)
+}
+
+// shardOf shares plans out by what they do, so that shards agree even if one of
+// them saw a write that the others did not. Shards count from 1.
+func shardOf(p plan.Plan, shards int) int {
+	hash := fnv.New32a()
+	fmt.Fprint(hash, p.Workload, pattern.Story(p))
+	return int(hash.Sum32()>>8)%max(shards, 1) + 1
+}
+
+// situation is equal for plans whose faults meet the same steps, from the same state
+// that was reached by as many creations and deletions. Of a pair's first fault,
+// only the sort counts: the write that the second waits for shows the state.
+func situation(p plan.Plan, base *baseline.Baseline) string {
+	faults, rounds := slices.Clone(p.Faults), plan.Rounds(p.Steps)
+	first, last := plan.RoundOf(rounds, faults[0].Step), plan.RoundOf(rounds, faults[0].LastStep())
+	// What follows the start, or goes back, or is the point of the plan, is a part of it.
+	if first == 0 || faults[0].Back > 0 || len(p.Steps) != len(base.Steps) || pattern.IsUpgrade(p) {
+		return plan.Key(faults) + plan.Key(p.Steps)
+	}
+	if len(faults) > 1 {
+		faults[0] = plan.Fault{Pattern: faults[0].Pattern, Variant: faults[0].Variant, Actor: faults[0].Actor}
+	}
+	for i := range faults {
+		faults[i].Step, faults[i].Through = 0, 0
+	}
+	before := sha256.Sum256(history.ValueOf(base.Reference.Steps[first-1]))
+	return fmt.Sprintf("%x%s%s", before, plan.Key(faults), plan.Key(p.Steps[rounds[first].First-1:rounds[last].Last()]))
+}

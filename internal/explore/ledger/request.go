@@ -1,0 +1,88 @@
+package ledger
+
+import (
+	"crypto/sha256"
+	"fmt"
+
+	"github.com/racelab/racelab/internal/explore/baseline"
+	"github.com/racelab/racelab/internal/explore/cause"
+	"github.com/racelab/racelab/internal/explore/plan"
+	"github.com/racelab/racelab/internal/explore/settle"
+)
+
+// Purpose is why a run is made.
+type Purpose string
+
+// The purposes.
+const (
+	// Reference is a run without a fault, from which a baseline is learnt.
+	Reference Purpose = "reference"
+	// Patient is a witness that waits a whole deadline at each step.
+	Patient Purpose = "patient"
+	// Witness is one more run without a fault. It goes on as soon as its state is a known one.
+	Witness Purpose = "witness"
+	// Fault is a run of a plan.
+	Fault Purpose = "fault"
+	// Replay is a run of a finding's plan, or of a part of it.
+	Replay Purpose = "replay"
+	// Locate is a run that ends at a call, to find its line. It is never judged.
+	Locate Purpose = "locate"
+)
+
+// HasNoFault reports whether such a run tells what is right, and so is compared with nothing.
+func (p Purpose) HasNoFault() bool { return p == Reference || p == Patient || p == Witness }
+
+// Turn is when a run is due.
+type Turn int
+
+// The turns.
+const (
+	// InTurn waits for a free lane, behind the runs that were asked for before it.
+	InTurn Turn = iota
+	// Soon goes ahead of those.
+	Soon
+	// Always does too, and no budget cuts it.
+	Always
+)
+
+// Request is one run to make.
+type Request struct {
+	// Key is a hash of the fields down to Call. [Request.Keyed] sets it.
+	Key  string
+	Why  Purpose
+	Plan plan.Plan
+	Pace settle.Times
+	// N tells apart the runs that are otherwise alike.
+	N int
+	// Probes tells a run without a fault to try one more step after the last.
+	Probes bool
+	// Call is the one to locate.
+	Call *cause.Call
+
+	// ID names the scenario that the run is for. If AtHome is set, the run is made in that one's folder.
+	ID     string
+	AtHome bool
+	Turn   Turn
+	// Base has the states that are known to be right, or is nil.
+	Base *baseline.Baseline
+	// Exclusive asks for a control plane to itself.
+	Exclusive bool
+	// Skew differs between the runs of a baseline. Order picks a serial order of the steps.
+	Skew, Order int
+	// MadeUp tells that steps were dropped or moved, so that the user's conditions may not be meant for them.
+	MadeUp bool
+}
+
+// Keyed returns the request with its key, given [plan.Key] of its steps.
+func (r Request) Keyed(steps string) *Request {
+	hash := sha256.New()
+	fmt.Fprintln(hash, r.Why, r.Plan.Workload, steps, plan.Key(r.Plan.Faults), r.Plan.Partial, r.Pace, r.N, r.Probes)
+	if r.Call != nil {
+		fmt.Fprintf(hash, "%#v", *r.Call)
+	}
+	if r.Why == Replay { // Its history may come to stand for the scenario.
+		fmt.Fprint(hash, r.ID)
+	}
+	r.Key = fmt.Sprintf("%.10x", hash.Sum(nil))
+	return &r
+}

@@ -1,0 +1,180 @@
+package search_test
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/racelab/racelab/internal/explore/exploretest"
+	"github.com/racelab/racelab/internal/explore/fakerun"
+	"github.com/racelab/racelab/internal/explore/judge"
+	"github.com/racelab/racelab/internal/explore/ledger"
+	"github.com/racelab/racelab/internal/explore/search"
+	"github.com/racelab/racelab/invariants"
+)
+
+// flawed makes six children, and leaves out the last after a fault on the one before.
+func flawed() *fakerun.Runner {
+	c, _ := exploretest.Config("", exploretest.ApplyDemo)
+	return &fakerun.Runner{Config: c, Operator: func(s *fakerun.Step) {
+		for _, name := range strings.Fields("a b c d e f") {
+			if s.Make("ConfigMap "+name, "") && name == "e" {
+				return
+			}
+		}
+	}}
+}
+
+// watched lets a test look at each run before it is made.
+type watched struct {
+	*fakerun.Runner
+	before func(ctx context.Context, r ledger.Request, waiting func())
+}
+
+func (w watched) Run(ctx context.Context, r ledger.Request, dir string, waiting func()) ledger.Record {
+	w.before(ctx, r, waiting)
+	return w.Runner.Run(ctx, r, dir, waiting)
+}
+
+func run(ctx context.Context, t *testing.T, r watched, runs *ledger.Ledger, options search.Options) judge.Report {
+	if r.before == nil {
+		r.before = func(context.Context, ledger.Request, func()) {}
+	}
+	report, err := search.Run(ctx, judge.New(r.Policy("crash"), runs), runs, r, options)
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	return report
+}
+
+func count(report judge.Report, verdict invariants.Verdict) (n int) {
+	for _, e := range report.Entries {
+		if e.Verdict == verdict {
+			n++
+		}
+	}
+	return n
+}
+
+func TestAFindingIsToldOnceAsSoonAsItIsConfirmed(t *testing.T) {
+	g := NewWithT(t)
+	var progress strings.Builder
+	report := run(t.Context(), t, watched{Runner: flawed()}, &ledger.Ledger{}, search.Options{
+		Progress: &progress, Confirmed: func(f judge.Finding) string { return "found: " + f.Summary },
+	})
+	g.Expect(report.Findings).To(HaveLen(1))
+	g.Expect(strings.Count(progress.String(), "found: ")).To(Equal(1))
+	g.Expect(progress.String()).To(And(
+		HavePrefix("w: 3 runs without a fault\n"), ContainSubstring("w: plans with one fault: 6\n"), ContainSubstring("6 plans done, 0 left; findings so far: 1\n")))
+}
+
+func TestPlansKeepToTheLanesUnlessTheyOnlyWait(t *testing.T) {
+	for waits, want := range map[bool]int32{false: 2, true: 6} {
+		synctest.Test(t, func(t *testing.T) {
+			var now, most atomic.Int32
+			run(t.Context(), t, watched{flawed(), func(_ context.Context, r ledger.Request, waiting func()) {
+				if r.Why != ledger.Fault {
+					return
+				}
+				if now.Add(1); waits {
+					waiting()
+				}
+				time.Sleep(time.Second)
+				most.CompareAndSwap(0, now.Load())
+				time.Sleep(time.Second)
+				now.Add(-1)
+			}}, &ledger.Ledger{}, search.Options{})
+			NewWithT(t).Expect(most.Load()).To(Equal(want))
+		})
+	}
+}
+
+func TestABudgetCutsPlansButNoRunWithoutAFault(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, r := NewWithT(t), flawed()
+		slow := watched{r, func(ctx context.Context, _ ledger.Request, _ func()) {
+			select {
+			case <-ctx.Done():
+			case <-time.After(time.Minute):
+			}
+		}}
+		report := run(t.Context(), t, slow, &ledger.Ledger{}, search.Options{Budget: time.Second})
+		g.Expect(r.Made(ledger.Reference)).To(HaveLen(3))
+		g.Expect(report.Entries).To(And(HaveLen(6), HaveEach(HaveField("IsPending()", true))))
+		g.Expect(report.Problems).To(ConsistOf(HaveField("Summary", HavePrefix("no plan ran"))))
+
+		report = run(t.Context(), t, slow, &ledger.Ledger{}, search.Options{Budget: 150 * time.Second})
+		g.Expect(count(report, invariants.Held)).To(Equal(2))
+		g.Expect(report.Problems).To(BeEmpty())
+	})
+}
+
+func contents(t *testing.T, dir string) map[string]string {
+	files := map[string]string{}
+	NewWithT(t).Expect(filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			data, _ := os.ReadFile(path)
+			files[path] = string(data)
+		}
+		return err
+	})).To(Succeed())
+	return files
+}
+
+func TestASearchGoesOnAfterAnyInterruption(t *testing.T) {
+	whole := &ledger.Ledger{}
+	want := run(t.Context(), t, watched{Runner: flawed()}, whole, search.Options{})
+	for at := range int32(whole.Len()) {
+		g, dir := NewWithT(t), t.TempDir()
+		ctx, interrupt := context.WithCancel(t.Context())
+		var begun atomic.Int32
+		run(ctx, t, watched{flawed(), func(context.Context, ledger.Request, func()) {
+			if begun.Add(1) > at {
+				interrupt()
+			}
+		}}, ledger.New(dir), search.Options{})
+		interrupt()
+
+		stored := contents(t, dir)
+		runs, err := ledger.Open(t.Context(), dir)
+		g.Expect(err).NotTo(HaveOccurred())
+		kept := runs.Len()
+		begun.Store(0)
+		got := run(t.Context(), t, watched{flawed(), func(context.Context, ledger.Request, func()) { begun.Add(1) }}, runs, search.Options{})
+		g.Expect(got.Findings).To(ConsistOf(And(HaveField("ID", want.Findings[0].ID), HaveField("IsConfirmed", true))), "after %d runs", at)
+		g.Expect(count(got, invariants.Held)).To(Equal(count(want, invariants.Held)))
+		g.Expect(kept+int(begun.Load())).To(Equal(runs.Len()), "no run that had ended is made again")
+		now := contents(t, dir)
+		for path, text := range stored {
+			g.Expect(now).To(HaveKeyWithValue(path, text), "no record is rewritten")
+		}
+	}
+}
+
+func TestARunThatCannotBeMadeIsAProblemAndIsMadeAgainLater(t *testing.T) {
+	g, r, dir := NewWithT(t), flawed(), t.TempDir()
+	runs := ledger.New(dir)
+	report, err := search.Run(t.Context(), judge.New(r.Policy("crash"), runs), runs, broken{r}, search.Options{})
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(report.Problems).To(ConsistOf(HaveField("Summary", "w/crash/1, w/crash/2, w/crash/3 and 3 more: error: no disk")))
+
+	runs, err = ledger.Open(t.Context(), dir)
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(run(t.Context(), t, watched{Runner: r}, runs, search.Options{}).Problems).To(BeEmpty())
+}
+
+// broken can make no run of a plan.
+type broken struct{ *fakerun.Runner }
+
+func (b broken) Run(ctx context.Context, r ledger.Request, dir string, waiting func()) ledger.Record {
+	if r.Why == ledger.Fault {
+		return ledger.Record{Ended: ledger.Failed, Reason: "no disk"}
+	}
+	return b.Runner.Run(ctx, r, dir, waiting)
+}

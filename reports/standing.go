@@ -1,0 +1,110 @@
+package reports
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/invariants"
+)
+
+// Standing is what some results come to. Its number is the exit status of a command.
+type Standing int
+
+// The standings.
+const (
+	// Pass means that there is neither a new finding nor a problem.
+	Pass Standing = iota
+	// Fail means that something was violated that is neither expected nor known.
+	Fail
+	// Undecided means that the runs prove too little.
+	Undecided
+)
+
+// Standing is the one definition of a pass. With strict, a warning that is not known fails too.
+func (r Results) Standing(strict bool) Standing {
+	has := func(fits func(Scenario) bool) bool { return slices.ContainsFunc(r.Scenarios, fits) }
+	isEmptyShare := len(r.Shards) == 1 && r.Shards[0].Of > 1 // Another shard may have all the plans.
+	switch {
+	case has(func(s Scenario) bool { return s.Verdict == invariants.Violated && s.Surprise() }),
+		r.hasNew(history.LevelError), strict && r.hasNew(history.LevelWarning):
+		return Fail
+	case len(r.Problems) > 0, has(Scenario.Surprise), !isEmptyShare && !has(func(s Scenario) bool { return s.Verdict != invariants.Skipped }):
+		return Undecided
+	}
+	return Pass
+}
+
+// Passed reports whether their standing is a pass.
+func (r Results) Passed() bool { return r.Standing(false) == Pass }
+
+// Problem is a reason why the runs prove too little to pass.
+type Problem struct {
+	Summary string `json:"summary"`
+	// Evidence is what else shows it.
+	Evidence []string `json:"evidence,omitempty"`
+	Remedy   string   `json:"remedy,omitempty"`
+	// LacksShards marks the problem of a merge that a further merge may solve.
+	LacksShards bool `json:"lacksShards,omitempty"`
+}
+
+func (p Problem) String() string {
+	return strings.Join(slices.DeleteFunc(slices.Concat([]string{p.Summary}, p.Evidence, []string{p.Remedy}), func(line string) bool { return line == "" }), "\n  ")
+}
+
+// Shard is one share of a search.
+type Shard struct {
+	// Search is equal for the shards of one config, with the same workloads and patterns.
+	Search string `json:"search"`
+	// Index is from 1 to Of.
+	Index int `json:"index"`
+	Of    int `json:"of"`
+}
+
+// joinShards adds the problems and the shards of a folder to those of a merge.
+func (r *Results) joinShards(other Results) {
+	for _, p := range other.Problems {
+		if !p.LacksShards && !slices.ContainsFunc(r.Problems, func(known Problem) bool { return known.Summary == p.Summary }) {
+			r.Problems = append(r.Problems, p)
+		}
+	}
+	r.Shards = append(r.Shards, other.Shards...)
+	slices.SortFunc(r.Shards, func(a, b Shard) int { return cmp.Or(strings.Compare(a.Search, b.Search), a.Of-b.Of, a.Index-b.Index) })
+	r.Shards = slices.Compact(r.Shards)
+}
+
+// missingShards returns a problem for each search of which the results lack a share.
+func (r Results) missingShards() (problems []Problem) {
+	for i, first := range r.Shards {
+		if i > 0 && r.Shards[i-1].Search == first.Search && r.Shards[i-1].Of == first.Of {
+			continue
+		}
+		var missing []string
+		for index := 1; index <= min(first.Of, len(r.Shards)+maxMissing); index++ {
+			if !slices.Contains(r.Shards, Shard{first.Search, index, first.Of}) {
+				missing = append(missing, strconv.Itoa(index))
+			}
+		}
+		if len(missing) > 0 {
+			problems = append(problems, Problem{
+				Summary: fmt.Sprintf("of the %d shards of a search, the merge lacks %s, so not all its plans ran", first.Of, strings.Join(missing, ", ")),
+				Remedy:  "Merge the folder of every shard.", LacksShards: true,
+			})
+		}
+	}
+	return problems
+}
+
+// maxMissing bounds those that a problem names.
+const maxMissing = 20
+
+// problemTotals counts the problems, to follow the count of findings.
+func (r Results) problemTotals() string {
+	if len(r.Problems) == 0 {
+		return ""
+	}
+	return "; " + count(len(r.Problems), "problem")
+}
