@@ -61,6 +61,8 @@ func (l *ledger) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case l.design == "deaf":
 		l.failed.Store(true)
 	case l.design == "moody" && os.Mkdir("failed", 0o700) != nil: // It is not the first to meet an error.
+		w.Header().Set("Content-Length", "0") // It answers first, or the step would be taken again.
+		_ = http.NewResponseController(w).Flush()
 		os.Exit(1)
 	case l.design == "moody":
 		_ = add(r.Context())

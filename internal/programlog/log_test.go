@@ -67,6 +67,16 @@ func TestALongLogKeepsItsStartItsEndAndItsPanics(t *testing.T) {
 	}
 }
 
+func TestALongLogKeepsExceptions(t *testing.T) {
+	for _, exception := range []string{"Traceback (most recent call last):\n  File \"main.py\", line 3\nKeyError: 'size'\n", "Exception in thread \"main\" java.lang.Error\n"} {
+		log, _ := create(t, new(redact.Known))
+		flood(log, "reconciling\n", 4*mebibyte)
+		fmt.Fprint(log, exception)
+		flood(log, "reconciling\n", 4*mebibyte)
+		NewWithT(t).Expect(strings.Contains(log.String(), exception)).To(BeTrue(), exception)
+	}
+}
+
 func TestAPanicIsKeptWhereverItIsAndTheCutsAddUp(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		log := programlog.New(new(redact.Known))

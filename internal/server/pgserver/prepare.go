@@ -39,7 +39,7 @@ func (i Installation) Init(ctx context.Context, home, password string) error {
 		return nil // Its entry point runs initdb.
 	}
 	var output bytes.Buffer
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = home, []string{"TZ=GMT", "PATH=/usr/bin:/bin"}, &output, &output
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = home, []string{"TZ=GMT", "LC_ALL=C", "PATH=/usr/bin:/bin"}, &output, &output
 	if err := child.Run(ctx, cmd); err != nil {
 		return fmt.Errorf("initdb in %s (as root, TMPDIR must be open to other users): %w\n%s", home, err, output.String())
 	}
