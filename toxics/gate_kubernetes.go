@@ -37,12 +37,16 @@ type KubernetesRoute struct {
 	// that makes a conflict. Upstream's may then be those of a restricted account.
 	// Its WrapTransport sees all calls, unless Upstream has one too.
 	Own *rest.Config
-	// Certificate is what the gate serves, and Token is what the client must show.
+	// Certificate is what the gate serves, and Token is what the client must show,
+	// unless it shows a service account's, which the API server then judges.
 	Certificate tls.Certificate
 	Token       string
 	// Namespace, if set, narrows the client's cluster-wide lists and watches to
 	// one namespace, so that scenarios can share an API server.
 	Namespace string
+	// Home, if set too, is the client's own namespace, which scenarios share. Its
+	// Leases there are kept in Namespace, so that each scenario elects its own leader.
+	Home string
 }
 
 // ServeKubernetes carries the route's requests from the listener, over TLS,
@@ -60,12 +64,18 @@ func (g *Gate) ServeKubernetes(listener net.Listener, route KubernetesRoute) err
 	if err != nil {
 		return errors.Join(err, listener.Close())
 	}
+	anonymous := rest.AnonymousClientConfig(route.Upstream)
+	anonymous.WrapTransport = route.Upstream.WrapTransport
+	bare, err := transportFor(anonymous)
+	if err != nil {
+		return errors.Join(err, listener.Close())
+	}
 	target, _, err := rest.DefaultServerUrlFor(route.Upstream)
 	if err != nil {
 		return errors.Join(err, listener.Close())
 	}
 	silent := log.New(io.Discard, "", 0)
-	proxy := &kubeProxy{gate: g, route: route, upstream: transport, own: own, server: target, base: strings.TrimSuffix(target.Path, "/")}
+	proxy := &kubeProxy{gate: g, route: route, upstream: transport, own: own, bare: bare, server: target, base: strings.TrimSuffix(target.Path, "/")}
 	plain := &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, Transport: proxy, ErrorLog: silent,
 		ErrorHandler: func(_ http.ResponseWriter, request *http.Request, _ error) { dropConnection(request) },
@@ -90,6 +100,7 @@ func (g *Gate) ServeKubernetes(listener net.Listener, route KubernetesRoute) err
 		_ = server.Close()
 		utilnet.CloseIdleConnectionsFor(transport)
 		utilnet.CloseIdleConnectionsFor(own)
+		utilnet.CloseIdleConnectionsFor(bare)
 	})
 	return nil
 }
@@ -116,24 +127,33 @@ func dropConnection(request *http.Request) {
 type kubeProxy struct {
 	gate  *Gate
 	route KubernetesRoute
-	// upstream carries the client's calls, and own the gate's.
-	upstream, own http.RoundTripper
-	server        *url.URL
+	// upstream carries the client's calls, and own the gate's. bare adds no credentials.
+	upstream, own, bare http.RoundTripper
+	server              *url.URL
 	// base is the path under which the API server is served, if any.
 	base string
 }
 
 func (x *kubeProxy) RoundTrip(request *http.Request) (*http.Response, error) {
-	if subtle.ConstantTimeCompare([]byte(request.Header.Get("Authorization")), []byte("Bearer "+x.route.Token)) != 1 {
-		return statusResponse(request, apierrors.NewUnauthorized("Unauthorized")), nil
+	switch shown := request.Header.Get("Authorization"); {
+	case subtle.ConstantTimeCompare([]byte(shown), []byte("Bearer "+x.route.Token)) == 1:
+		request.Header.Del("Authorization")
+		return x.carry(request)
+	case accountToken.MatchString(shown):
+		return x.asAccount().carry(request)
 	}
-	request.Header.Del("Authorization")
+	return statusResponse(request, apierrors.NewUnauthorized("Unauthorized")), nil
+}
+
+func (x *kubeProxy) carry(request *http.Request) (*http.Response, error) {
 	request.Header.Del("Accept-Encoding")
 	target, isResource := kubewire.ParsePath(strings.TrimPrefix(request.URL.Path, x.base))
 	if !isResource {
 		return x.upstream.RoundTrip(request)
 	} else if target.Streams() {
 		return x.stream(request, target)
+	} else if x.isHomeLease(request, target) {
+		return x.keepLease(request)
 	}
 	body, err := buffer(&request.Body)
 	if err != nil {

@@ -2,8 +2,10 @@ package toxics
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"net/http"
+	"regexp"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -12,6 +14,16 @@ import (
 	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/wire/kubewire"
 )
+
+// accountToken matches the header with a JSON Web Token, as the API server issues them.
+var accountToken = regexp.MustCompile(`^Bearer eyJ[\w-]+\.[\w-]+\.[\w-]+$`)
+
+// asAccount returns the proxy for a request that keeps its own token, and gets none of the route's rights.
+func (x *kubeProxy) asAccount() *kubeProxy {
+	other := *x
+	other.upstream, other.route.Own = x.bare, cmp.Or(x.route.Own, x.route.Upstream)
+	return &other
+}
 
 // mayReadEverywhere asks the server whether the client is allowed a cluster-wide
 // read. Narrowed to a namespace, that could succeed by a Role alone.

@@ -119,6 +119,29 @@ func (a Account) Install(objects []manifests.Object, knowsNamespace bool) (Accou
 	return a, objects
 }
 
+// WatchesEverywhere reports whether an account from [Find] may watch the objects' own
+// namespaced kinds in all namespaces. If they define none, any right to the whole cluster counts.
+func (a Account) WatchesEverywhere(objects []manifests.Object) bool {
+	a, objects = a.Install(objects, false)
+	kinds := slices.DeleteFunc(objects, func(o manifests.Object) bool { return !o.IsCRD() || o.DefinesClusterScoped() })
+	return slices.ContainsFunc(a.Grants, func(g Grant) bool {
+		isBuiltIn := g.Rules == nil && g.Role != "ClusterRole system:auth-delegator" // The rules of such a role are not among the objects.
+		return g.Namespace == "" && (isBuiltIn || len(kinds) == 0 && g.Rules != nil || slices.ContainsFunc(kinds, func(crd manifests.Object) bool {
+			return Allows(g.Rules, Permission{"watch", resourceOf(crd.GetName(), "")})
+		}))
+	})
+}
+
+// EditsWebhooks reports whether an installed account has a rule that names the webhook configurations, and lets it change some.
+func (a Account) EditsWebhooks() bool {
+	return slices.ContainsFunc(a.Grants, func(g Grant) bool {
+		return g.Namespace == "" && slices.ContainsFunc(g.Rules, func(rule rbacv1.PolicyRule) bool {
+			return slices.ContainsFunc(rule.Resources, func(resource string) bool { return strings.HasSuffix(resource, "webhookconfigurations") }) &&
+				slices.ContainsFunc(rule.Verbs, func(verb string) bool { return verb == "update" || verb == "patch" || verb == rbacv1.VerbAll })
+		})
+	})
+}
+
 // move takes the account home. Its bindings may name any namespace, since the
 // author knew where it would be installed, unless that has its own such account.
 func (a *Account) move(objects []manifests.Object) {

@@ -32,7 +32,7 @@ func (c *Config) installAccounts() error {
 			c.Accounts[actor.Name] = c.Accounts[first[at].Name]
 			continue
 		}
-		knowsNamespace := slices.ContainsFunc(c.Actors(), func(other Actor) bool { return shares(other) && (other.InContainer() || other.Uses(Namespace)) })
+		knowsNamespace := slices.ContainsFunc(c.Actors(), func(other Actor) bool { return shares(other) && other.knowsNamespace() })
 		first = append(first, actor)
 		c.Accounts[actor.Name], c.Manifests = found.Install(c.Manifests, knowsNamespace)
 		// The lab runs the program itself, whatever its Deployment is called.
@@ -45,6 +45,14 @@ func (c *Config) installAccounts() error {
 		})
 	}
 	return nil
+}
+
+// knowsNamespace reports whether the actor is told the run's namespace.
+func (o Actor) knowsNamespace() bool {
+	if o.Pod != nil {
+		return o.Pod.Namespace == manifests.RunNamespace || o.Uses(Namespace)
+	}
+	return o.InContainer() || o.Uses(Namespace)
 }
 
 // Users has the API server's name for each actor that runs as a service account.

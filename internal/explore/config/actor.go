@@ -11,7 +11,9 @@ import (
 	"strings"
 
 	"github.com/racelab/racelab/internal/explore/plan"
+	"github.com/racelab/racelab/internal/explore/pod"
 	"github.com/racelab/racelab/internal/explore/traffic"
+	"github.com/racelab/racelab/internal/input/manifests"
 	"github.com/racelab/racelab/internal/input/yamlfile"
 )
 
@@ -19,11 +21,15 @@ import (
 type Actor struct {
 	Place yamlfile.Place
 	// Name is traffic.Operator for the operator.
-	Name    string          `yaml:"name"`
-	Command plan.Command    `yaml:"command"`
-	Image   string          `yaml:"image"`
-	Args    []Text          `yaml:"args"`
-	Env     map[string]Text `yaml:"env"`
+	Name    string       `yaml:"name"`
+	Command plan.Command `yaml:"command"`
+	// Build is a Go main package, whose binary becomes the Command.
+	Build manifests.LocalPath `yaml:"build"`
+	// Deployment names the one among the manifests as whose pod it runs.
+	Deployment Name            `yaml:"deployment"`
+	Image      string          `yaml:"image"`
+	Args       []Text          `yaml:"args"`
+	Env        map[string]Text `yaml:"env"`
 	// ServiceAccount is empty for an administrator.
 	ServiceAccount Name   `yaml:"serviceAccount"`
 	Files          []File `yaml:"files"`
@@ -38,6 +44,10 @@ type Actor struct {
 	FixedPorts bool `yaml:"fixedPorts"`
 	// Previous is nil unless users upgrade from an earlier release.
 	Previous *Previous `yaml:"previous"`
+
+	// Pod is nil without a Deployment. Services has its port for each port of the Services that select it.
+	Pod      *pod.Template
+	Services map[manifests.Service]int32
 
 	namesWebhookPort bool
 }
@@ -55,9 +65,12 @@ func (o *Actor) DecodeYAML(n yamlfile.Node) error {
 	}
 	_, o.namesWebhookPort = n.Field("webhookPort")
 	_, setsKubeconfig := o.Env["KUBECONFIG"]
+	programs := slices.DeleteFunc([]bool{len(o.Command.Words) > 0, o.Build != "", o.Image != ""}, func(given bool) bool { return !given })
 	switch {
-	case (len(o.Command.Words) == 0) == (o.Image == ""):
-		return o.Place.Errorf("%s needs either a command, or an image with args", cmp.Or(o.Name, "the operator"))
+	case len(programs) != 1:
+		return o.Place.Errorf("%s needs either a command, or an image with args, or a Go package to build", cmp.Or(o.Name, "the operator"))
+	case o.Deployment.Word == "" && o.Deployment.Place.File != "":
+		return o.Deployment.Place.Errorf("deployment needs the name of one among the manifests")
 	case o.Replicas != 1 && o.Replicas != 2:
 		return o.Place.Errorf("replicas must be 1 or 2")
 	case !validPort.MatchString(string(o.WebhookPort)) || o.ReadyPort != "" && !validPort.MatchString(string(o.ReadyPort)):
@@ -137,23 +150,10 @@ func (c *Config) Traffic() traffic.Actors {
 	return actors
 }
 
-// ServesWebhooks reports whether the API server calls the actor.
-func (c *Config) ServesWebhooks(actor Actor) bool {
-	return actor.Name == c.WebhookServer() && c.HasWebhooks()
-}
-
-// WebhookServer names the actor that serves the webhooks, if there are any.
-func (c *Config) WebhookServer() string {
-	if at := slices.IndexFunc(c.Programs, func(program Actor) bool { return program.namesWebhookPort }); at >= 0 {
-		return c.Programs[at].Name
-	}
-	return traffic.Operator
-}
-
 // HasFixedPorts reports whether two copies of the actor cannot share a network.
 func (c *Config) HasFixedPorts(actor Actor) bool {
 	isNumber := func(port Text) bool { return port != "" && !strings.HasPrefix(string(port), "$") }
-	return actor.FixedPorts || isNumber(actor.ReadyPort) || c.ServesWebhooks(actor) && isNumber(actor.WebhookPort)
+	return actor.FixedPorts || actor.Pod != nil || isNumber(actor.ReadyPort) || slices.ContainsFunc(c.WebhookPorts(actor), isNumber)
 }
 
 // InContainer reports whether any actor needs the docker runtime.

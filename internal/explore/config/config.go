@@ -58,6 +58,8 @@ type Config struct {
 	Manifests plan.Objects
 	// LeftOut are the objects among the manifests that a lab does not apply.
 	LeftOut []manifests.Object
+	// Notes tell where an actor gets less than its pod would.
+	Notes []string
 	// Accounts has the service account of each actor that names one.
 	Accounts map[string]access.Account
 	// Secrets is nil in an outline.
@@ -146,7 +148,7 @@ type Invariant struct {
 	Eventually plan.Condition `yaml:"eventually"`
 }
 
-// Load reads the config at path. It may have to get helm, or fetch what a manifest
+// Load reads the config at path, and builds its programs. It may have to get helm, or fetch what a manifest
 // refers to, and tells progress of that, unless it is nil.
 func Load(ctx context.Context, path string, progress io.Writer) (*Config, error) {
 	data, err := read(path)
@@ -154,7 +156,11 @@ func Load(ctx context.Context, path string, progress io.Writer) (*Config, error)
 		return nil, err
 	}
 	manifests.RemotesOf(manifestPaths(path, data)...).Announce(progress)
-	return Parse(ctx, path, data, &manifests.Helm{Progress: progress})
+	c, err := Parse(ctx, path, data, &manifests.Helm{Progress: progress})
+	if err != nil {
+		return c, err
+	}
+	return c, c.Build(ctx, progress)
 }
 
 // Outline reads only what tells which servers the config needs, and so runs no helm.
@@ -179,17 +185,23 @@ func read(path string) ([]byte, error) {
 	return data, err
 }
 
-// Parse reads data as the config at path.
+// Parse reads data as the config at path. It builds nothing.
 func Parse(ctx context.Context, path string, data []byte, helm *manifests.Helm) (*Config, error) {
 	c, document, err := decode(path, data)
 	if err != nil {
 		return nil, err
 	}
-	objects, err := c.Sources.render(ctx, helm)
+	var namespace string
+	if c.HasPods() {
+		namespace = chartNamespace
+	}
+	objects, err := c.Sources.render(ctx, helm, namespace)
 	if err != nil {
 		return nil, err
 	}
-	c.Manifests, c.LeftOut = manifests.ForLab(objects)
+	if err := c.installPods(objects); err != nil {
+		return nil, err
+	}
 	if err := c.readFiles(); err != nil {
 		return nil, err
 	}
@@ -200,7 +212,11 @@ func Parse(ctx context.Context, path string, data []byte, helm *manifests.Helm) 
 	if err := c.validate(document); err != nil {
 		return c, err
 	}
-	return c, c.installAccounts()
+	if err := c.installAccounts(); err != nil {
+		return c, err
+	}
+	c.callServicesInRun()
+	return c, nil
 }
 
 func decode(path string, data []byte) (c *Config, document yamlfile.Node, err error) {
@@ -295,11 +311,6 @@ func (c *Config) validateWorkloads() error {
 		}
 	}
 	return nil
-}
-
-// HasWebhooks reports whether the manifests declare any webhook.
-func (c *Config) HasWebhooks() bool {
-	return slices.ContainsFunc(c.Manifests, manifests.Object.HasWebhooks)
 }
 
 // Servers names the stock programs that a lab for this config runs.

@@ -32,7 +32,7 @@ func (o Actor) AsPrevious() Actor {
 		o.Args = p.Args
 	}
 	o.Container = o.InContainer()
-	o.Command, o.Image, o.Env, o.Previous = p.Command, p.Image, env, nil
+	o.Command, o.Build, o.Image, o.Env, o.Previous = p.Command, "", p.Image, env, nil
 	return o
 }
 

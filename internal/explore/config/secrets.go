@@ -95,11 +95,7 @@ func SecretUse(name, key string) string { return "${secret:" + name + "/" + key 
 
 func (c *Config) fillInSecrets(objects []manifests.Object) error {
 	f := filler{objects: objects}
-	actors := []*Actor{&c.Operator}
-	for i := range c.Programs {
-		actors = append(actors, &c.Programs[i])
-	}
-	for _, actor := range actors {
+	for _, actor := range c.editableActors() {
 		f.program(actor.Place, actor.Command, actor.Args, actor.Env)
 		if p := actor.Previous; p != nil {
 			f.program(p.Place, p.Command, p.Args, p.Env)

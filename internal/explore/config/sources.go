@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
@@ -42,14 +43,17 @@ func (s *Sources) DecodeYAML(n yamlfile.Node) (err error) {
 	return err
 }
 
-func (s Sources) render(ctx context.Context, helm *manifests.Helm) (all []manifests.Object, err error) {
+// render installs a chart that names no namespace in the given one, or for "" in that of each run.
+func (s Sources) render(ctx context.Context, helm *manifests.Helm, namespace string) (all []manifests.Object, err error) {
 	for _, source := range s {
 		objects := source.objects
 		if chart := source.Chart; chart != nil {
 			if err := checkValues(*chart); err != nil {
 				return nil, chart.Place.Errorf("%w", err)
 			}
-			if objects, err = helm.Render(ctx, *chart); err != nil {
+			placed := *chart
+			placed.Namespace = cmp.Or(chart.Namespace, namespace)
+			if objects, err = helm.Render(ctx, placed, all...); err != nil {
 				return nil, chart.Place.Errorf("%w", err)
 			} else if len(objects) == 0 {
 				return nil, chart.Place.Errorf("with these values, the chart has no Kubernetes objects")

@@ -3,6 +3,7 @@ package trial
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -63,11 +64,8 @@ func (s *Stage) startActors(ctx context.Context) error {
 			return err
 		}
 		r.KeptDown.Store(false)
-		listens, err := s.Await(ctx, max(listenTimeout, s.Times.Timeout), func() bool { return r.listens(ctx) == nil || s.FiredSince(0) })
-		if err != nil {
+		if err := s.awaitListening(ctx, r); err != nil {
 			return err
-		} else if !listens {
-			return stuckError{fmt.Errorf("%s did not become ready: %w; its last output:\n%s", r.Name(), r.listens(ctx), r.LogTail())}
 		}
 	}
 	s.restarted = false
@@ -77,20 +75,44 @@ func (s *Stage) startActors(ctx context.Context) error {
 	return nil
 }
 
+func (s *Stage) awaitListening(ctx context.Context, r *Replica) error {
+	limit := max(listenTimeout, s.Times.Timeout)
+	if r.pod != nil && s.attempt.Base == nil {
+		limit = s.Times.Timeout
+	}
+	deaf, err := s.awaitStart(ctx, r, limit, func() error {
+		if s.FiredSince(0) {
+			return nil
+		}
+		return r.listens(ctx)
+	})
+	if err == nil && deaf != nil {
+		return neverReadyError{stuckError{fmt.Errorf("%s did not become ready within %s: %w; its last output:\n%s", r.Name(), limit, deaf, r.LogTail())}}
+	}
+	return err
+}
+
 // awaitFirstCall is for a run without a baseline, which cannot know what the operator will watch.
 func (s *Stage) awaitFirstCall(ctx context.Context) error {
 	operator, limit := s.replicas[0], s.Times.Timeout
 	if s.Cluster == nil {
 		limit = s.Times.Deadline // A service may have no call to make until it is asked.
 	}
-	called, err := s.Await(ctx, limit, func() bool {
-		return s.Tracker.CalledSince(traffic.Operator, 0) || operator.actor.ReadyPort != "" && s.Cluster == nil
+	silent, err := s.awaitStart(ctx, operator, limit, func() error {
+		if s.Tracker.CalledSince(traffic.Operator, 0) || operator.actor.ReadyPort != "" && s.Cluster == nil {
+			return nil
+		}
+		return errors.New("it has made no call to any store")
 	})
 	if err != nil {
 		return err
 	}
-	if !called && s.Cluster != nil && operator.actor.ReadyPort == "" {
-		return fmt.Errorf("the operator made no call to any store within %s (settle.timeout); does it read KUBECONFIG? Its last output:\n%s", limit, operator.LogTail())
+	if silent != nil && s.Cluster != nil && operator.actor.ReadyPort == "" {
+		hint := "; does it read KUBECONFIG?"
+		if operator.pod != nil {
+			hint = "."
+		}
+		return neverReadyError{fmt.Errorf("the operator made no call to any store within %s (settle.timeout)%s Its last output:\n%s", limit, hint, operator.LogTail())}
 	}
 	_, err = s.Await(ctx, s.Times.Deadline, func() bool {
 		return !slices.ContainsFunc(s.replicas[1:], func(r *Replica) bool { return r.actor.ReadyPort == "" && !s.Tracker.CalledSince(r.actor.Name, 0) })
@@ -100,6 +122,7 @@ func (s *Stage) awaitFirstCall(ctx context.Context) error {
 
 // endStart is called once the start has settled.
 func (s *Stage) endStart(ctx context.Context) error {
+	s.lane.runner.starts.succeed()
 	s.input.Starts[0].To = s.Position()
 	if s.attempt.Stagger != nil {
 		if err := s.Pass(ctx, s.attempt.Stagger.next()); err != nil {
@@ -124,6 +147,9 @@ func (s *Stage) supervise(ctx context.Context) error {
 	fresh := s.Tracker.Observe(events, time.Now())
 	for _, e := range fresh {
 		if e.Call != nil && s.Cluster != nil && (s.attempt.Base == nil || s.previous) && s.input.Probe == nil && s.Cluster.NeedsToBeAlone(*e.Call) {
+			if s.Round == 0 && e.Call.Commits && s.config.HasPods() {
+				s.Cluster.StartsAlone()
+			}
 			return kubernetes.ErrNotAlone
 		}
 		if e.Process != nil && e.Process.State == history.Exited {
@@ -149,6 +175,9 @@ func (s *Stage) supervise(ctx context.Context) error {
 func (s *Stage) attendCluster(ctx context.Context, fresh []*history.Event) error {
 	if s.Cluster == nil {
 		return nil
+	}
+	if err := s.followVolumes(ctx, fresh); err != nil {
+		return err
 	}
 	acted, err := s.Cluster.Attend(ctx, fresh)
 	if acted {

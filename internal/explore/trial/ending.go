@@ -43,8 +43,8 @@ func (e StartError) Error() string {
 	text := fmt.Sprintf("the %s would not start: it exited with status %d. Its last output:\n%s", e.Name, e.Status, e.Log)
 	switch {
 	case strings.Contains(e.Log, "LeaderElectionNamespace"):
-		text += "\nLeader election needs a namespace. Pass --leader-elect=false, or give the operator ${NAMESPACE} by a flag or a variable, " +
-			"or set operator.container: true, where racelab supplies it as a pod would."
+		text += "\nLeader election needs a namespace. Name its Deployment under operator.deployment, and racelab supplies it as a pod would; " +
+			"or pass --leader-elect=false, or give the operator ${NAMESPACE} by a flag or a variable."
 	case strings.Contains(e.Log, "serving-certs"):
 		text += "\nThe operator serves webhooks that the manifests do not declare. List config/default under manifests, or turn them off (ENABLE_WEBHOOKS: \"false\")."
 	case e.PortIsTaken():

@@ -4,8 +4,14 @@ import (
 	"errors"
 
 	"github.com/racelab/racelab/internal/explore/config"
+	"github.com/racelab/racelab/internal/runtime/netns"
 	"github.com/racelab/racelab/internal/runtime/runner"
+	"github.com/racelab/racelab/internal/runtime/warden"
 )
+
+const noMounts = `this machine allows no mount namespace (%w), so the %s cannot find its pod's files at their paths. Do one of these:
+  - Give it container: true, which needs Docker.
+  - On Linux, allow user namespaces. On Ubuntu: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0`
 
 // CheckInput finds what is missing before any server starts.
 func CheckInput(c *config.Config, options Options) error {
@@ -16,9 +22,11 @@ func CheckInput(c *config.Config, options Options) error {
 		switch {
 		case actor.InContainer() && options.Runtime == runner.Process:
 			return actor.Place.Errorf("the %s runs in a container, which needs the docker runtime", actor.Name)
-		case c.HasFixedPorts(actor) && actor.Replicas > 1 && !actor.InContainer():
-			return actor.Place.Errorf("two replicas cannot share fixed ports; use ${PORT_1}, or set container: true")
-		case actor.Image == "":
+		case actor.Pod != nil && !actor.InContainer() && warden.ViewsAvailable() != nil:
+			return actor.Deployment.Place.Errorf(noMounts, warden.ViewsAvailable(), actor.Name)
+		case c.HasFixedPorts(actor) && actor.Replicas > 1 && !actor.InContainer() && (c.Network == config.HostNetwork || netns.Available() != nil):
+			return actor.Place.Errorf("two replicas cannot share fixed ports on this machine's network; use ${PORT_1}, or set container: true")
+		case actor.Image == "" && !actor.IsUnbuilt():
 			if _, err := c.Program(actor.Command); err != nil {
 				return err
 			}

@@ -2,8 +2,13 @@ package trial
 
 import (
 	"fmt"
+	"maps"
 	"net"
+	"regexp"
 	"runtime"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/racelab/racelab/internal/backstage"
 	"github.com/racelab/racelab/internal/explore/config"
@@ -75,4 +80,25 @@ func (r *Runner) NetworkNotes(passed bool) []string {
 		return []string{"a program called an address or a name that its network has no route to; if it needs a route out, put network: host in " + r.config.Place.File}
 	}
 	return nil
+}
+
+var loopbackPort = regexp.MustCompile(`\b\d{2,5}\b`)
+
+// setApart gives a replica a network of its own, as a pod has, unless it can share the plan's.
+// Of this machine's listeners, it then reaches those whose ports the config gives it.
+func (s *Stage) setApart(r *Replica) error {
+	name := r.variables[config.Replica]
+	isSecondCopy := name != r.actor.Clients()[0] && s.config.HasFixedPorts(r.actor)
+	if s.lane.runner.network != ownNetwork || r.actor.InContainer() || r.actor.Pod == nil && !isSecondCopy {
+		return nil
+	}
+	var reached []uint16
+	for _, text := range slices.Concat(r.actor.Args, slices.Collect(maps.Values(r.actor.Env)), []config.Text{config.Text(strings.Join(r.actor.Command.Words, " "))}) {
+		for _, number := range loopbackPort.FindAllString(string(text), -1) {
+			if port, err := strconv.ParseUint(number, 10, 16); err == nil {
+				reached = append(reached, uint16(port))
+			}
+		}
+	}
+	return backstage.Of(s.Site).IsolateApart(name, reached)
 }

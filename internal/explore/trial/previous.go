@@ -45,6 +45,10 @@ func (s *Stage) RunCurrent(ctx context.Context) error {
 
 func (s *Stage) useRelease(ctx context.Context, release func(config.Actor) config.Actor) error {
 	for _, r := range s.Upgraded() {
+		if r.pod != nil {
+			r.pod.release = release(r.actor)
+			continue
+		}
 		program, err := s.describe(r.Name(), &Replica{actor: release(r.actor), variables: r.variables})
 		if err != nil {
 			return err

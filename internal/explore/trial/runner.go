@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -18,6 +19,7 @@ import (
 	"github.com/racelab/racelab/internal/runtime/binaries"
 	"github.com/racelab/racelab/internal/runtime/runner"
 	"github.com/racelab/racelab/internal/store/kubernetes"
+	"github.com/racelab/racelab/internal/terminal"
 )
 
 // Options configure a [Runner].
@@ -38,6 +40,8 @@ type Runner struct {
 	stores   []namedStore
 	cache    *binaries.Cache
 	network  network
+	progress io.Writer
+	starts   *starts
 
 	// lanes bounds the runs that are at work, and waiting those that await a retry, or are urgent.
 	lanes, waiting chan struct{}
@@ -51,9 +55,15 @@ type Runner struct {
 
 // NewRunner builds the servers. Call Close even if it fails.
 func NewRunner(ctx context.Context, c *config.Config, options Options) (r *Runner, err error) {
-	r = &Runner{config: c}
+	r = &Runner{config: c, progress: options.Progress, starts: newStarts()}
 	if r.network, err = chooseNetwork(c, thisMachine); err != nil {
 		return r, err
+	}
+	if err := c.Build(ctx, options.Progress); err != nil {
+		return r, err
+	}
+	for _, note := range c.Notes {
+		r.say("%s", note)
 	}
 	if r.cache, err = binaries.OpenCache(nil); err != nil {
 		return r, err
@@ -93,6 +103,12 @@ func NewRunner(ctx context.Context, c *config.Config, options Options) (r *Runne
 		err = r.clusters.UseExisting(ctx, options.Kubeconfig)
 	}
 	return r, err
+}
+
+func (r *Runner) say(format string, args ...any) {
+	if r.progress != nil {
+		fmt.Fprintln(r.progress, terminal.Printable(fmt.Sprintf(format, args...)))
+	}
 }
 
 // Context returns a context that also ends, with [Runner.Err] as its cause, when one of the harness's servers dies.

@@ -21,6 +21,7 @@ import (
 	"github.com/racelab/racelab/internal/explore/settle"
 	"github.com/racelab/racelab/internal/explore/state"
 	"github.com/racelab/racelab/internal/explore/traffic"
+	"github.com/racelab/racelab/internal/input/manifests"
 	"github.com/racelab/racelab/internal/store"
 	"github.com/racelab/racelab/internal/store/kubernetes"
 )
@@ -35,6 +36,18 @@ type Replica struct {
 	variables config.Variables
 	// ports are those on which it must listen.
 	ports []string
+	// pod is nil unless it runs as in one.
+	pod *ownPod
+}
+
+// Start starts the replica, with what its pod would be given now.
+func (r *Replica) Start(ctx context.Context) error {
+	if r.pod != nil {
+		if err := r.pod.prepare(ctx); err != nil {
+			return err
+		}
+	}
+	return r.Server.Start(ctx)
 }
 
 // setUp readies all but the actors' start. Call tearDown even if it fails.
@@ -118,6 +131,9 @@ func (s *Stage) installActors(ctx context.Context) (err error) {
 				return err
 			}
 			s.replicas = append(s.replicas, r)
+			if err := s.setApart(r); err != nil {
+				return err
+			}
 		}
 	}
 	for _, name := range config.PortVariables() {
@@ -145,7 +161,7 @@ func (s *Stage) reservePort(name string) error {
 		listeners = users
 	}
 	for i, r := range listeners {
-		reserve := backstage.Of(s.Site).ReserveOnHost
+		reserve := func() (fixtures.Endpoint, error) { return backstage.Of(s.Site).ReserveFor(r.variables[config.Replica]) }
 		if r.actor.InContainer() {
 			reserve = s.Reserve
 		}
@@ -190,6 +206,12 @@ func (s *Stage) install(ctx context.Context, r *Replica) error {
 			return err
 		}
 	}
+	if r.actor.Pod != nil {
+		if r.pod, err = s.newPod(r, program.Kubeconfig); err != nil {
+			return err
+		}
+		program.Kubeconfig, program.PodNamespace = nil, "" // A pod has its in-cluster configuration alone.
+	}
 	if r.actor.InContainer() {
 		r.Server, err = s.Install(ctx, program)
 	} else { // A script finds its own files as it does by hand.
@@ -207,10 +229,14 @@ func (s *Stage) install(ctx context.Context, r *Replica) error {
 	if r.actor.ReadyPort != "" {
 		r.ports = append(r.ports, r.variables.Expand(string(r.actor.ReadyPort)))
 	}
-	if !s.config.ServesWebhooks(r.actor) {
+	for _, port := range s.config.WebhookPorts(r.actor) {
+		r.ports = append(r.ports, r.variables.Expand(string(port)))
+	}
+	if r.pod != nil {
+		return r.pod.install()
+	} else if !s.config.ServesWebhooks(r.actor) {
 		return nil
 	}
-	r.ports = append(r.ports, r.variables.Expand(string(r.actor.WebhookPort)))
 	return s.Cluster.Webhooks.WriteCertificate(r.variables[config.CertDir])
 }
 
@@ -258,13 +284,14 @@ func (r *Replica) listens(ctx context.Context) error {
 	return nil
 }
 
-func (s *Stage) dialWebhooks(ctx context.Context) (conn net.Conn, err error) {
+func (s *Stage) dialWebhooks(ctx context.Context, service manifests.Service) (conn net.Conn, err error) {
+	listener := s.config.WebhookListener(service)
 	err = errors.New("no replica of the operator is running")
-	for _, r := range s.Replicas(s.config.WebhookServer()) {
+	for _, r := range s.Replicas(listener.Actor) {
 		if r.KeptDown.Load() {
 			continue
 		}
-		if conn, err = r.Dial(ctx, r.variables.Expand(string(r.actor.WebhookPort))); err == nil {
+		if conn, err = r.Dial(ctx, r.variables.Expand(string(listener.Port))); err == nil {
 			break
 		}
 	}

@@ -92,6 +92,9 @@ func (r *Runner) Run(ctx context.Context, a Attempt) (record ledger.Record, err 
 }
 
 func (r *Runner) runIn(ctx context.Context, lane *lane, a Attempt, record *ledger.Record) error {
+	if err := context.Cause(r.starts.doomed); err != nil {
+		return err
+	}
 	if err := ledger.Discard(a.Dir); err != nil { // An earlier run may have had other programs.
 		return err
 	}
@@ -106,6 +109,7 @@ func (r *Runner) runIn(ctx context.Context, lane *lane, a Attempt, record *ledge
 	r.config.Secrets.Tell(lab.Recorder.Secrets(), a.Plan)
 	running, stop := lab.Context(ctx)
 	running, s.Cancel = context.WithCancelCause(running)
+	defer context.AfterFunc(r.starts.doomed, func() { s.Cancel(context.Cause(r.starts.doomed)) })()
 	if r.network == ownNetwork {
 		err = backstage.Of(s.Site).Isolate()
 	}
@@ -115,7 +119,9 @@ func (r *Runner) runIn(ctx context.Context, lane *lane, a Attempt, record *ledge
 	if err == nil {
 		err = s.run(running)
 	}
-	record.Ended, err = s.end(running, cmp.Or(context.Cause(running), err))
+	why := cmp.Or(context.Cause(running), err)
+	record.Ended, err = s.end(running, why)
+	s.noteStart(ctx, why)
 	record.Input, record.Leads = s.input, s.leads
 	s.Recorder.View(func(h *history.History) { record.History = h }) // It has ended, and so stays as it is.
 	if s.Cluster != nil && a.Probes && err == nil {

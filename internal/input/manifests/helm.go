@@ -131,7 +131,8 @@ func (h *Helm) find(ctx context.Context) (string, error) {
 const standIn = "racelab-home"
 
 // Render returns what `helm install` would apply. It asks no cluster and no repository.
-func (h *Helm) Render(ctx context.Context, c Chart) ([]Object, error) {
+// The chart learns of the kinds that a lab serves, with those that the installed objects define.
+func (h *Helm) Render(ctx context.Context, c Chart, installed ...Object) ([]Object, error) {
 	if h.once.Do(func() { h.path, h.err = h.find(ctx) }); h.err != nil {
 		return nil, h.err
 	}
@@ -148,6 +149,7 @@ func (h *Helm) Render(ctx context.Context, c Chart) ([]Object, error) {
 		c.Namespace = ""
 	}
 	args := []string{"template", "--include-crds", "--kube-version=" + binaries.KubernetesRelease, "--namespace=" + cmp.Or(c.Namespace, standIn)}
+	args = append(args, "--api-versions="+strings.Join(capabilities(installed), ","))
 	for _, values := range c.Values {
 		args = append(args, `--values="`+strings.ReplaceAll(string(values), `"`, `""`)+`"`) // The flag is read as CSV.
 	}

@@ -2,7 +2,6 @@ package manifests
 
 import (
 	"cmp"
-	"encoding/base64"
 	"slices"
 	"strings"
 
@@ -87,61 +86,4 @@ func (o Object) Manager() (corev1.Container, bool) {
 	name := o.GetName()
 	return pod.Containers[0], o.GetLabels()["control-plane"] != "" ||
 		strings.HasSuffix(name, "controller-manager") || strings.HasSuffix(name, "operator") || strings.HasSuffix(name, "controller")
-}
-
-// webhookClients returns the clientConfig of each admission or conversion
-// webhook that o declares. They are part of o, not copies.
-func (o Object) webhookClients() []map[string]any {
-	var holders []any
-	if strings.HasSuffix(o.GetKind(), "WebhookConfiguration") {
-		holders, _ = o.Object["webhooks"].([]any)
-	} else if o.IsCRD() {
-		conversion, _, _ := unstructured.NestedFieldNoCopy(o.Object, "spec", "conversion", "webhook")
-		holders = []any{conversion}
-	}
-	var clients []map[string]any
-	for _, holder := range holders {
-		fields, _ := holder.(map[string]any)
-		if client, ok := fields["clientConfig"].(map[string]any); ok {
-			clients = append(clients, client)
-		}
-	}
-	return clients
-}
-
-// Service is a port of a Service. Port is 443 unless a webhook names another.
-type Service struct {
-	Name string
-	Port int32
-}
-
-// WebhookServices returns those that o's webhooks call.
-func (o Object) WebhookServices() []Service {
-	var services []Service
-	for _, client := range o.webhookClients() {
-		if name, ok, _ := unstructured.NestedString(client, "service", "name"); ok {
-			port, _, _ := unstructured.NestedInt64(client, "service", "port")
-			services = append(services, Service{name, int32(cmp.Or(port, 443))})
-		}
-	}
-	return services
-}
-
-// HasWebhooks reports whether o declares an admission or conversion webhook.
-func (o Object) HasWebhooks() bool { return len(o.webhookClients()) > 0 }
-
-// WithWebhooksAt returns a copy of o whose webhooks call address, and trust the
-// PEM certificate ca.
-func (o Object) WithWebhooksAt(address string, ca []byte) Object {
-	o.Unstructured = o.DeepCopy()
-	for _, client := range o.webhookClients() {
-		path, _, _ := unstructured.NestedString(client, "service", "path")
-		if url, ok := client["url"].(string); ok {
-			_, path, _ = strings.Cut(strings.TrimPrefix(url, "https://"), "/")
-		}
-		delete(client, "service")
-		client["url"] = "https://" + address + "/" + strings.TrimPrefix(path, "/")
-		client["caBundle"] = base64.StdEncoding.EncodeToString(ca)
-	}
-	return o
 }

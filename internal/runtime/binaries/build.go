@@ -3,6 +3,7 @@ package binaries
 import (
 	"bytes"
 	"context"
+	"debug/buildinfo"
 	"errors"
 	"fmt"
 	"os"
@@ -39,6 +40,27 @@ func (c *Cache) buildPin(ctx context.Context, pin Pin, platform Platform) error 
 // BuildLocal builds a main package of the module in dir, and returns the
 // binary's path. The go command decides whether an earlier build is current.
 func (c *Cache) BuildLocal(ctx context.Context, name, dir, pkg string, platform Platform) (string, error) {
+	return c.buildLocal(ctx, name, dir, pkg, platform)
+}
+
+// BuildMain builds a user's main package, given the absolute path of its folder or its
+// one file. It is built in the module or the workspace that the go command finds there.
+func (c *Cache) BuildMain(ctx context.Context, path string, platform Platform) (string, error) {
+	dir, pkg := path, "."
+	if filepath.Ext(path) == ".go" {
+		dir, pkg = filepath.Split(path)
+	}
+	binary, err := c.buildLocal(ctx, filepath.Base(dir), dir, pkg, platform, "GOWORK="+os.Getenv("GOWORK"))
+	if err != nil {
+		return "", err
+	}
+	if _, err := buildinfo.ReadFile(binary); err != nil {
+		return "", fmt.Errorf("%s is no main package; name the folder that has func main", path)
+	}
+	return binary, nil
+}
+
+func (c *Cache) buildLocal(ctx context.Context, name, dir, pkg string, platform Platform, env ...string) (string, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return "", err
@@ -50,7 +72,7 @@ func (c *Cache) BuildLocal(ctx context.Context, name, dir, pkg string, platform 
 	}
 	defer unlock()
 	defer c.report("building "+name, 2*time.Second)()
-	if err := compile(ctx, dir, pkg, "", path, platform); err != nil {
+	if err := compile(ctx, dir, pkg, "", path, platform, env...); err != nil {
 		return "", fmt.Errorf("build %s in %s: %w", pkg, dir, err)
 	}
 	return path, nil
@@ -91,7 +113,7 @@ func (c *Cache) writeModule(pin Pin, platform Platform) (string, error) {
 
 // compile builds pkg as a static binary at path, with its checksum. The caller
 // holds the entry's lock.
-func compile(ctx context.Context, module, pkg, ldflags, path string, platform Platform) error {
+func compile(ctx context.Context, module, pkg, ldflags, path string, platform Platform, env ...string) error {
 	// The go command's work folder lies in the entry, so that a build that is
 	// cut off leaves nothing elsewhere, and the next one clears it.
 	work := filepath.Join(filepath.Dir(path), "work")
@@ -103,7 +125,7 @@ func compile(ctx context.Context, module, pkg, ldflags, path string, platform Pl
 	if err := os.MkdirAll(work, 0o755); err != nil {
 		return err
 	}
-	env := []string{"CGO_ENABLED=0", "GOOS=" + platform.OS, "GOARCH=" + platform.Arch, "GOTMPDIR=" + work}
+	env = append(env, "CGO_ENABLED=0", "GOOS="+platform.OS, "GOARCH="+platform.Arch, "GOTMPDIR="+work)
 	_, err := runGo(ctx, module, env, "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w "+ldflags, "-o", path, pkg)
 	if err = errors.Join(err, os.RemoveAll(work)); err != nil {
 		return err

@@ -92,10 +92,15 @@ func (p *Pool) Open(hides func(port uint16) bool) (*Network, error) {
 
 // Start is [warden.Pool.Start] in the namespace.
 func (n *Network) Start(cmd *exec.Cmd, kill syscall.Signal) (*warden.Process, error) {
+	return n.StartIn(nil, cmd, kill)
+}
+
+// StartIn is [warden.Pool.StartIn] in the namespace.
+func (n *Network) StartIn(view *warden.View, cmd *exec.Cmd, kill syscall.Signal) (*warden.Process, error) {
 	if err := n.mirror(0); err != nil {
 		return nil, err
 	}
-	return n.keeper.wardens.Start(cmd, kill)
+	return n.keeper.wardens.StartIn(view, cmd, kill)
 }
 
 // Strays grows with each call from the namespace that leads nowhere.

@@ -55,17 +55,28 @@ func (r *processRuntime) Start(_ context.Context, spec Spec) (Instance, error) {
 	if r.closed {
 		return nil, errors.New("the runtime is closed")
 	}
-	start := r.wardens.Start
+	start := r.wardens.StartIn
 	if spec.Network != nil {
-		start = spec.Network.Start
+		start = spec.Network.StartIn
 	}
 	var err error
-	if p.program, err = start(cmd, p.killSignal); err != nil {
+	if p.program, err = start(spec.view(), cmd, p.killSignal); err != nil {
 		return nil, fmt.Errorf("start %s: %w", spec.Name, err)
 	}
 	go p.reap()
 	r.children = append(slices.DeleteFunc(r.children, (*process).ended), p)
 	return p, nil
+}
+
+func (s Spec) view() *warden.View {
+	if s.Root == "" {
+		return nil
+	}
+	view := &warden.View{Root: s.Root, Keep: []string{s.Dir, cmp.Or(s.WorkDir, s.Dir), s.Binary}}
+	for _, m := range s.Mounts {
+		view.Mounts = append(view.Mounts, warden.Mount{From: m.From, To: m.To, ReadOnly: !m.Writable})
+	}
+	return view
 }
 
 func (r *processRuntime) Close(ctx context.Context) error {

@@ -62,6 +62,8 @@ type Spec struct {
 	WorkDir string
 	// Mounts are folders that a container sees at another path.
 	Mounts []Mount
+	// Root, if set, is an empty folder with which a child process sees the Mounts too. That needs Linux.
+	Root string
 	// Log receives the program's output.
 	Log *os.File
 	// Unprivileged runs the program as Nobody if the harness is root.

@@ -22,6 +22,7 @@ type order struct {
 	Args, Env []string
 	User      *syscall.Credential
 	Kill      syscall.Signal
+	View      *View
 }
 
 type receipt struct {

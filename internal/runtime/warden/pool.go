@@ -6,7 +6,7 @@
 //
 //	harness <- line -> warden -> program -> helpers
 //
-// It needs no privilege and no namespace.
+// It needs no privilege, and only a [View] needs a namespace.
 package warden
 
 import (
@@ -37,6 +37,11 @@ type Pool struct {
 // reads the path, arguments, environment, folder and credential, and Stdout, which must
 // be a file and takes both outputs. kill is the signal that ends the program at once.
 func (p *Pool) Start(cmd *exec.Cmd, kill syscall.Signal) (*Process, error) {
+	return p.StartIn(nil, cmd, kill)
+}
+
+// StartIn is Start for a program that sees the view, unless that is nil. It needs Linux.
+func (p *Pool) StartIn(view *View, cmd *exec.Cmd, kill syscall.Signal) (*Process, error) {
 	if cmd.Err != nil {
 		return nil, cmd.Err
 	}
@@ -44,7 +49,7 @@ func (p *Pool) Start(cmd *exec.Cmd, kill syscall.Signal) (*Process, error) {
 	if !isFile {
 		return nil, errors.New("a program's output must be a file")
 	}
-	wanted := order{Path: cmd.Path, Dir: cmd.Dir, Args: cmd.Args, Env: cmd.Environ(), Kill: kill}
+	wanted := order{Path: cmd.Path, Dir: cmd.Dir, Args: cmd.Args, Env: cmd.Environ(), Kill: kill, View: view}
 	if cmd.SysProcAttr != nil {
 		wanted.User = cmd.SysProcAttr.Credential
 	}

@@ -18,8 +18,17 @@ const grace = 5 * time.Second
 
 //nolint:gochecknoinits // The executable may be a user's test, whose main is not ours to change.
 func init() {
-	if len(os.Args) == 1 && os.Args[0] == name {
+	if len(os.Args) != 1 {
+		return
+	}
+	switch os.Args[0] {
+	case name:
 		serve()
+		syscall.Exit(0)
+	case mounterName:
+		mountAndExec()
+		syscall.Exit(1)
+	case idlerName:
 		syscall.Exit(0)
 	}
 }
@@ -105,13 +114,20 @@ func (w *warden) start(next delivery) receipt {
 		Sys: &syscall.SysProcAttr{Setpgid: true, Credential: next.User},
 	}
 	tie(attributes, next.Kill)
-	started, err := os.StartProcess(next.Path, next.Args, attributes)
+	started, err := next.start(attributes)
 	if err != nil {
 		return receipt{Error: err.Error()}
 	}
 	w.program, w.kill = started.Pid, next.Kill
 	_ = started.Release() // reap waits for every child.
 	return receipt{PID: w.program}
+}
+
+func (o order) start(attributes *os.ProcAttr) (*os.Process, error) {
+	if o.View != nil {
+		return startInView(o, attributes)
+	}
+	return os.StartProcess(o.Path, o.Args, attributes)
 }
 
 // reap collects the children that have ended, and tells the harness if the program is among them.

@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/racelab/racelab/fixtures"
+	"github.com/racelab/racelab/internal/backstage"
 	"github.com/racelab/racelab/internal/explore/access"
 	"github.com/racelab/racelab/internal/explore/config"
 )
@@ -26,9 +27,15 @@ const rolesTimeout = 30 * time.Second
 
 // ViewOf returns the cluster as an actor reaches it: with a token of its service account, if it has one.
 func (s *Session) ViewOf(ctx context.Context, actor string) (*fixtures.Kubernetes, error) {
+	view := s.Kubernetes
+	for _, other := range s.pool.config.Actors() {
+		if other.Name == actor && other.Pod != nil {
+			view = backstage.Of(view).AtHome(other.Pod.Namespace)
+		}
+	}
 	account, ok := s.pool.config.Accounts[actor]
 	if !ok {
-		return s.Kubernetes, nil
+		return view, nil
 	}
 	admin := s.Admin()
 	if s.guard != nil { // The account may be the user's, and a token changes nothing of it.
@@ -42,7 +49,7 @@ func (s *Session) ViewOf(ctx context.Context, actor string) (*fixtures.Kubernete
 	if err != nil {
 		return nil, fmt.Errorf("get a token of the ServiceAccount %s: %w", account.Name, err)
 	}
-	return s.As(issued.Status.Token), nil
+	return view.As(issued.Status.Token), nil
 }
 
 // awaitGrants returns once the authorizer knows the manifests' roles. It reads them

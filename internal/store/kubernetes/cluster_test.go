@@ -202,7 +202,9 @@ func TestRunsWithAdmissionWebhooksShareAControlPlane(t *testing.T) {
 		return err
 	}
 	Check(t, create(down))
-	down.RouteWebhooks(func(context.Context) (net.Conn, error) { return nil, errors.New("the operator is down") })
+	down.RouteWebhooks(func(context.Context, manifests.Service) (net.Conn, error) {
+		return nil, errors.New("the operator is down")
+	})
 	down.Expect(create(down)).To(MatchError(ContainSubstring("failed calling webhook")))
 	other.Expect(create(other)).To(Succeed())
 

@@ -32,6 +32,8 @@ type controlPlane struct {
 	site       *fixtures.Site
 	kubernetes *fixtures.Kubernetes
 	webhooks   *fixtures.Webhooks
+	// hosts are the names of the Services for which the webhooks' stand-in has a certificate.
+	hosts []string
 	// perRun are the manifests that each session applies for itself.
 	perRun []manifests.Object
 	// installed has what was there before any session.
@@ -62,6 +64,11 @@ func (p *Pool) startPlane(ctx context.Context) (*controlPlane, error) {
 	// Closing the site ends it, and client-go would log each call that is then cut short.
 	started.life, _ = site.Context(logr.NewContext(context.Background(), logr.Discard()))
 	started.sweeps = started.startSweepers(started.life)
+	if p.config.HasPods() {
+		if err := backstage.Of(site).TunnelServices(ctx); err != nil {
+			return nil, errors.Join(err, site.Close(ctx))
+		}
+	}
 	if err := started.start(ctx, p.config, p.addresses); err != nil {
 		return nil, errors.Join(err, site.Close(ctx))
 	}
@@ -84,16 +91,11 @@ func (p *controlPlane) start(ctx context.Context, c *config.Config, ranges addre
 	if err := kubelet.Register(ctx, p.kubernetes.Admin(), ranges.pods); err != nil {
 		return fmt.Errorf("create the node: %w", err)
 	}
-	if c.HasWebhooks() {
-		if p.webhooks, err = p.kubernetes.Webhooks(ctx); err != nil {
-			return err
-		}
+	if err := p.startWebhooks(ctx, c); err != nil {
+		return err
 	}
 	for _, o := range inOrder(c.Manifests) {
-		if o.HasWebhooks() {
-			o = o.WithWebhooksAt(p.webhooks.Address, p.webhooks.Certificate)
-		}
-		if err := p.install(ctx, c, o); err != nil {
+		if err := p.install(ctx, c, p.pointWebhooks(c, o)); err != nil {
 			return o.Place.Errorf("apply %s: %w", o, err)
 		}
 	}
@@ -118,6 +120,9 @@ func (p *controlPlane) start(ctx context.Context, c *config.Config, ranges addre
 // inOrder puts first what other objects need.
 func inOrder(objects []manifests.Object) []manifests.Object {
 	rank := func(o manifests.Object) int {
+		if o.HasWebhooks() && !o.IsCRD() { // It could be asked about the rest, and need its Service for that.
+			return -2
+		}
 		return slices.Index([]string{"Namespace", "CustomResourceDefinition"}, o.GetKind())
 	}
 	return slices.SortedStableFunc(slices.Values(objects), func(a, b manifests.Object) int { return rank(b) - rank(a) })

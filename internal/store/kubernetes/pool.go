@@ -24,6 +24,9 @@ type Pool struct {
 	// existing is set if the user's cluster serves instead.
 	existing *existing
 
+	// startsAlone tells that no run can share a control plane.
+	startsAlone atomic.Bool
+
 	started atomic.Int32
 	// slots bounds the exclusive sessions. Some are withheld at first.
 	slots    chan struct{}

@@ -28,7 +28,10 @@ func (p *controlPlane) reset(ctx context.Context) error {
 	handled := map[string]int64{}
 	return wait.PollUntilContextTimeout(ctx, 5*time.Millisecond, resetTimeout, true, func(ctx context.Context) (done bool, err error) {
 		done = true
-		for _, record := range p.contents.all() {
+		records := p.contents.all()
+		// Until the webhooks trust the stand-in again, they would refuse the rest.
+		slices.SortStableFunc(records, func(a, b history.Record) int { return webhooksFirst(a) - webhooksFirst(b) })
+		for _, record := range records {
 			original, isInstalled := p.installed[record.Key]
 			if isInstalled && original.Revision == record.Revision || isSystem(record.Key) || p.isOwn(record) {
 				continue
@@ -49,6 +52,13 @@ func (p *controlPlane) reset(ctx context.Context) error {
 		}
 		return done, nil
 	})
+}
+
+func webhooksFirst(record history.Record) int {
+	if declaresWebhooks(record.Key) {
+		return 0
+	}
+	return 1
 }
 
 // isOwn spots the endpoints of a Service among the manifests.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -32,7 +31,7 @@ var ErrNotAlone = errors.New("the run goes beyond its namespace, and needs a con
 // kind, goes into its site's history.
 type Session struct {
 	*fixtures.Kubernetes
-	// Webhooks is nil if the manifests declare none.
+	// Webhooks is nil if the manifests declare none, and no actor runs as in its pod.
 	Webhooks *fixtures.Webhooks
 
 	pool      *Pool
@@ -50,7 +49,8 @@ type Session struct {
 	hasEndpoints bool
 	definedKinds atomic.Bool
 	// dirty tells that the run changed what no reset restores.
-	dirty atomic.Bool
+	dirty        atomic.Bool
+	dialWebhooks atomic.Pointer[WebhookDialer]
 	// guard is nil unless the cluster is an existing one.
 	guard *guard
 }
@@ -178,19 +178,15 @@ func (s *Session) Install(ctx context.Context, variables config.Variables) error
 	return s.awaitGrants(ctx, variables)
 }
 
-// RouteWebhooks sends the API server's calls about this run's objects to dial, or to nobody if that is nil.
-func (s *Session) RouteWebhooks(dial func(context.Context) (net.Conn, error)) {
-	if s.Webhooks != nil {
-		backstage.Of(s.Webhooks).RouteNamespace(s.scope(), dial)
-	}
-}
-
 // NeedsToBeAlone reports whether a client's call shows that the run cannot share a
 // control plane: it writes outside the namespace, or the gate has narrowed a
 // read that should have seen some of the manifests.
 func (s *Session) NeedsToBeAlone(call history.Call) bool {
 	if s.exclusive || call.Store != history.Kubernetes {
 		return false
+	}
+	if s.pool.startsAlone.Load() || call.Prefix && call.Kind == model.Leases && s.pool.config.HasPods() { // The gate keeps only single Leases apart.
+		return true
 	}
 	if call.Commits {
 		return call.Namespace != s.Namespace && (call.Kind != "namespaces" || call.Name != s.Namespace) && !isEvent(call.Kind)
@@ -200,8 +196,8 @@ func (s *Session) NeedsToBeAlone(call history.Call) bool {
 	if s.plane == nil || !call.Prefix || call.Namespace != s.Namespace || plumbing {
 		return false
 	}
-	for key := range s.plane.installed {
-		if resource, namespace, _ := splitKey(key); resource == call.Kind && namespace != "" && !isSystem(key) {
+	for key, record := range s.plane.installed {
+		if resource, namespace, _ := splitKey(key); resource == call.Kind && namespace != "" && !isSystem(key) && !isIssued(*record) {
 			return true
 		}
 	}
@@ -259,7 +255,7 @@ func (s *Session) createdByClients() (objects []created) {
 // one cache of each version, which stalls for all runs while one operator is down.
 func NeedsExclusive(c *config.Config, steps []plan.Step) bool {
 	converts := func(o manifests.Object) bool { return o.IsCRD() && o.HasWebhooks() }
-	return slices.ContainsFunc(c.Manifests, converts) || slices.ContainsFunc(steps, func(step plan.Step) bool {
+	return c.WritesOwnCA() || slices.ContainsFunc(c.Manifests, converts) || slices.ContainsFunc(steps, func(step plan.Step) bool {
 		return slices.ContainsFunc(step.Targets(), func(target plan.Target) bool {
 			return target.Namespace != "" && target.Namespace != ownNamespace || slices.ContainsFunc(c.Manifests, func(o manifests.Object) bool {
 				stored, ok := o.Stored()
