@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -16,7 +15,7 @@ import (
 )
 
 // release builds a stock project for containers. It returns the folder of its
-// source, and its programs by the names that init gives them.
+// source, and its programs by the names that its config gives them.
 type release func(*testing.T, *binaries.Cache, binaries.Platform) (source string, programs map[string]string)
 
 // pinned is a program that the scenarios use too.
@@ -49,25 +48,4 @@ func checkOut(t *testing.T, build release) string {
 		Check(t, os.Symlink(binary, filepath.Join(dir, "bin", name)))
 	}
 	return dir
-}
-
-// changedLines returns the lines of a config that are new, or those that are gone
-// if they are more. Workloads and comments do not count.
-func changedLines(before, after string) []string {
-	lines := func(text string) []string {
-		text, _, _ = strings.Cut(text, "\nworkloads:")
-		return slices.DeleteFunc(strings.Split(text, "\n"), func(line string) bool { return strings.HasPrefix(strings.TrimSpace(line), "#") })
-	}
-	gone, added := lines(before), []string{}
-	for _, line := range lines(after) {
-		if at := slices.Index(gone, line); at >= 0 {
-			gone = slices.Delete(gone, at, at+1)
-		} else {
-			added = append(added, line)
-		}
-	}
-	if len(gone) > len(added) {
-		return gone
-	}
-	return added
 }

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -11,36 +13,51 @@ import (
 
 func newInitCommand() *cobra.Command {
 	var file string
-	var mayFetch bool
+	var mayFetch, noCheck bool
+	var timeout time.Duration
 	cmd := &cobra.Command{
 		Use:   "init",
-		Short: "Write a racelab.yaml for a kustomization or a Helm chart",
-		Long: `Init reads config/default, or else the project's Helm chart, and writes a racelab.yaml.
-The manager gets the arguments, environment, files, webhook port and service
-account of its Deployment, and a warning names whatever cannot be carried over.
+		Short: "Write a racelab.yaml for an operator, and prove that it works",
+		Long: `Init finds the project's manifests, the operator's main package and its samples,
+and writes a racelab.yaml. It overwrites nothing. Each workload applies a sample,
+varies its fields, deletes it, and applies it again.
 
-There is one workload for each sample: apply it, vary its fields, delete it, and
-apply it again. Without samples, init makes one from each CRD. It overwrites nothing.
+It then builds the operator, starts it with no route out, and keeps the samples
+that it acts on. If there is none, init exits 2, and names the cause and the line
+to add. The file is kept either way.
 
-Init reaches the network only with --fetch. Otherwise it names what it lacks.`,
+Init fetches manifests and helm only with --fetch. Otherwise it names what it lacks.
+The check gets Go modules and the servers as explore does.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if timeout <= 0 {
+				return withUsage(cmd, errors.New("--timeout must be more than 0"))
+			}
 			var fetch *scaffold.Fetch
 			if mayFetch {
 				fetch = &scaffold.Fetch{Progress: cmd.ErrOrStderr()}
 			}
-			warnings, err := scaffold.Write(cmd.Context(), file, fetch)
+			draft, err := scaffold.Write(cmd.Context(), file, fetch)
 			if err != nil {
 				return err
 			}
-			for _, warning := range warnings {
+			if !noCheck {
+				err = draft.Prove(cmd.Context(), timeout, cmd.ErrOrStderr())
+			}
+			for _, warning := range draft.Warnings() {
 				fmt.Fprintln(cmd.ErrOrStderr(), "warning:", terminal.Printable(warning))
+			}
+			if err != nil {
+				return fmt.Errorf("wrote %[1]s, but could not prove it: %[2]w\nThen run: racelab explore -f %[1]s", file, err)
 			}
 			fmt.Fprintf(cmd.OutOrStdout(), "wrote %[1]s; next: racelab explore -f %[1]s\n", file)
 			return nil
 		},
 	}
-	cmd.Flags().StringVarP(&file, "file", "f", "racelab.yaml", "the file to write, in the project's root")
-	cmd.Flags().BoolVar(&mayFetch, "fetch", false, "fetch what a kustomization or a chart's schema refers to, and helm if it is missing")
+	flags := cmd.Flags()
+	flags.StringVarP(&file, "file", "f", "racelab.yaml", "the file to write, in the project's root")
+	flags.BoolVar(&mayFetch, "fetch", false, "fetch what a kustomization or a chart's schema refers to, and helm if it is missing")
+	flags.BoolVar(&noCheck, "no-check", false, "only write the file; build and start nothing")
+	flags.DurationVar(&timeout, "timeout", scaffold.DefaultTimeout, "how long the check may take after the build")
 	return cmd
 }

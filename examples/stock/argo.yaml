@@ -1,5 +1,4 @@
-# Argo Workflows 4.0.5, with node statuses offloaded to Postgres. Above the workloads,
-# this is what `racelab init` writes, but for the lines with a comment over them.
+# Argo Workflows 4.0.5, with node statuses offloaded to Postgres.
 operator:
   command:
     - ./bin/manager

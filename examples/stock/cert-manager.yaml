@@ -1,5 +1,4 @@
-# cert-manager 1.21.3. Above the workloads, this is what `racelab init` writes, but for
-# the lines with a comment over them.
+# cert-manager 1.21.3.
 operator:
   command:
     - ./bin/manager

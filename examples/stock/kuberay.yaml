@@ -1,5 +1,4 @@
-# KubeRay 1.5.0, from its folder ray-operator. Above the workloads, this is what
-# `racelab init` writes, but for the lines with a comment over them.
+# KubeRay 1.5.0, from its folder ray-operator.
 operator:
   command:
     - ./bin/manager

@@ -1,5 +1,4 @@
-# Kueue 0.17.0. Above the workloads, this is what `racelab init` writes, but for the
-# lines with a comment over them.
+# Kueue 0.17.0.
 operator:
   command:
     - ./bin/manager

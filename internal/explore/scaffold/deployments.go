@@ -1,158 +1,78 @@
 package scaffold
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/intstr"
-
 	"github.com/racelab/racelab/internal/explore/access"
+	"github.com/racelab/racelab/internal/explore/pod"
 	"github.com/racelab/racelab/internal/input/manifests"
 )
 
-const defaultWebhookPort = 9443
-
-// deployment is a program as the manifests run it. Its zero value stands for one that they do not show.
+// deployment is a program as the manifests run it.
 type deployment struct {
-	manifests.Object
-	pod       corev1.PodSpec
-	container corev1.Container
-	isManager bool
-	// account names its ServiceAccount for a config, if the manifests have that.
-	account string
+	*pod.Template
+	// name is what a config calls it.
+	name                                  string
+	isManager, hasAccount, servesWebhooks bool
 	// watched counts the project's kinds that it may watch.
 	watched int
-	// webhookPort is 0 unless it serves the webhooks.
-	webhookPort int32
 }
 
-// readDeployments returns the operator's, and that of the webhooks if it is another.
+// readDeployments returns the operator's, and that of the webhooks if it is another. Either may be nil.
 func (p *project) readDeployments() (operator, webhooks *deployment) {
 	var all []*deployment
-	for _, o := range p.objects {
-		if pod, ok := o.Pod(); ok {
-			all = append(all, p.newDeployment(o, pod))
-		}
+	for _, t := range pod.All(p.objects) {
+		all = append(all, p.newDeployment(t))
 	}
-	rank := func(d *deployment) int {
-		if d.isManager {
-			return len(p.objects) + d.watched
-		}
-		return d.watched
+	clues := func(d *deployment) []bool {
+		isOutwatched := slices.ContainsFunc(all, func(other *deployment) bool { return other.watched > d.watched })
+		return []bool{d.isManager && d.watched > 0, !isOutwatched, d.isManager, d.hasAccount, !d.servesWebhooks}
 	}
-	slices.SortStableFunc(all, func(a, b *deployment) int { return rank(b) - rank(a) })
-	if operator = (&deployment{}); len(all) == 1 || len(all) > 1 && rank(all[0]) > 0 {
-		operator = all[0]
-	}
-	if slices.ContainsFunc(p.objects, manifests.Object.HasWebhooks) {
-		server, port := p.webhookServer(all)
-		server = cmp.Or(server, operator)
-		if server.webhookPort = cmp.Or(port, server.portNamed("webhook"), defaultWebhookPort); server != operator {
-			webhooks = server
+	for _, d := range all {
+		if operator == nil || outweighs(clues(d), clues(operator)) {
+			operator = d
 		}
 	}
 	for _, d := range all {
-		if d != operator && d != webhooks {
-			p.warn("the program of the %s is not run; if the operator needs it, add it under programs", d.Object)
+		switch {
+		case d == operator:
+		case d.servesWebhooks && webhooks == nil:
+			webhooks = d
+		case d.watched > 0:
+			p.warn("the %s may also watch the project's kinds, and its program is not run; if the operator needs it, add it under programs", d.Owner)
 		}
 	}
 	return operator, webhooks
 }
 
-func (p *project) newDeployment(o manifests.Object, pod corev1.PodSpec) *deployment {
-	d := &deployment{Object: o, pod: pod}
-	if d.container, d.isManager = o.Manager(); d.container.Name != "manager" {
-		d.container = pod.Containers[max(0, slices.IndexFunc(pod.Containers, func(c corev1.Container) bool { return !isProxy(c) }))]
+func (p *project) newDeployment(t *pod.Template) *deployment {
+	d := &deployment{Template: t, name: t.Owner.GetName()}
+	if _, err := pod.Find(p.objects, d.name); err != nil {
+		d.name = t.Namespace + "/" + d.name
 	}
-	name := cmp.Or(pod.ServiceAccountName, "default")
-	for _, written := range []string{name, o.GetNamespace() + "/" + name} {
-		account, err := access.Find(p.objects, written)
-		if err != nil || account.Name != name {
-			continue
+	_, d.isManager = t.Owner.Manager()
+	selecting := t.Services(p.objects)
+	for _, o := range p.objects {
+		d.servesWebhooks = d.servesWebhooks || slices.ContainsFunc(o.WebhookServices(), func(s manifests.Service) bool { return selecting[s] != 0 })
+	}
+	for _, written := range []string{t.Namespace + "/" + t.Account(), t.Account()} {
+		if account, err := access.Find(p.objects, written); err == nil && account.Name == t.Account() {
+			account, _ = account.Install(p.objects, true)
+			d.hasAccount, d.watched = true, p.countWatched(account)
+			break
 		}
-		account, _ = account.Install(p.objects, true)
-		d.account = written
-		for _, crd := range p.objects {
-			resource, group, _ := strings.Cut(crd.GetName(), ".")
-			watch := access.Permission{Verb: "watch", Resource: access.Resource{Group: group, Name: resource}}
-			if crd.IsCRD() && slices.ContainsFunc(account.Grants, func(g access.Grant) bool { return access.Allows(g.Rules, watch) }) {
-				d.watched++
-			}
-		}
-		break
 	}
 	return d
 }
 
-// isProxy spots the guard of a metrics port, which a lab does not need.
-func isProxy(c corev1.Container) bool { return strings.Contains(c.Name, "rbac-proxy") }
-
-// webhookServer follows the webhooks' Services to a Deployment and its port.
-func (p *project) webhookServer(all []*deployment) (*deployment, int32) {
-	var called []manifests.Service
-	for _, o := range p.objects {
-		called = append(called, o.WebhookServices()...)
-	}
-	for _, o := range p.objects {
-		var service corev1.Service
-		if o.GetKind() != "Service" || runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, &service) != nil {
-			continue
-		}
-		at := slices.IndexFunc(service.Spec.Ports, func(port corev1.ServicePort) bool {
-			return slices.Contains(called, manifests.Service{Name: service.Name, Port: port.Port})
-		})
-		for _, d := range all {
-			podLabels, _, _ := unstructured.NestedStringMap(d.Object.Object, "spec", "template", "metadata", "labels")
-			if at >= 0 && labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(podLabels)) {
-				port := service.Spec.Ports[at]
-				return d, cmp.Or(d.port(port.TargetPort), port.Port)
-			}
+func (p *project) countWatched(account access.Account) (count int) {
+	for _, crd := range p.objects {
+		resource, group, _ := strings.Cut(crd.GetName(), ".")
+		watch := access.Permission{Verb: "watch", Resource: access.Resource{Group: group, Name: resource}}
+		if crd.IsCRD() && slices.ContainsFunc(account.Grants, func(g access.Grant) bool { return access.Allows(g.Rules, watch) }) {
+			count++
 		}
 	}
-	return nil, 0
-}
-
-// port resolves a Service's or a probe's.
-func (d *deployment) port(target intstr.IntOrString) int32 {
-	for _, port := range d.container.Ports {
-		if target.Type == intstr.String && port.Name == target.StrVal {
-			return port.ContainerPort
-		}
-	}
-	return target.IntVal
-}
-
-// portNamed returns the port whose name has the word, or 0.
-func (d *deployment) portNamed(word string) int32 {
-	for _, port := range d.container.Ports {
-		if strings.Contains(port.Name, word) {
-			return port.ContainerPort
-		}
-	}
-	return 0
-}
-
-// probedPorts are those that the kubelet asks.
-func (d *deployment) probedPorts() (ports []int32) {
-	for _, probe := range []*corev1.Probe{d.container.LivenessProbe, d.container.ReadinessProbe} {
-		if probe != nil && probe.HTTPGet != nil {
-			ports = append(ports, d.port(probe.HTTPGet.Port))
-		}
-	}
-	return ports
-}
-
-// ports are all that it is known to listen on.
-func (d *deployment) ports() []int32 {
-	ports := append(d.probedPorts(), d.webhookPort)
-	for _, port := range d.container.Ports {
-		ports = append(ports, port.ContainerPort)
-	}
-	slices.Sort(ports)
-	return slices.DeleteFunc(slices.Compact(ports), func(port int32) bool { return port == 0 })
+	return count
 }

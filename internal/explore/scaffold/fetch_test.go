@@ -57,6 +57,7 @@ func TestEachFetchIsAnnouncedInOneLine(t *testing.T) {
 	url, reached := offlineMachine(t)
 	kustomization := filepath.Join(filepath.Dir(path), "config/default/kustomization.yaml")
 	g.Expect(os.WriteFile(kustomization, fmt.Appendf(nil, "resources: [all.yaml, %q]", url+"/a.yaml"), 0o644)).To(Succeed())
+	g.Expect(os.Remove(filepath.Join(filepath.Dir(path), "go.mod"))).To(Succeed()) // There is no go to build with.
 	oneLine := MatchRegexp(`^fetching %s/a.yaml \(in .*/config/default/kustomization.yaml\)\n$`, url)
 
 	var said strings.Builder

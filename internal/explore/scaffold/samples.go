@@ -2,199 +2,199 @@ package scaffold
 
 import (
 	"cmp"
-	"errors"
-	"io/fs"
-	"os"
-	"path/filepath"
+	"encoding/json"
+	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/racelab/racelab/internal/explore/vary"
 	"github.com/racelab/racelab/internal/input/manifests"
 )
 
-// samplesDir returns the first of the usual folders that has a manifest.
-func (p *project) samplesDir() string {
-	usual := []string{"config/samples", "samples", "examples", "example", "deploy/samples", "deploy/examples"}
-	return usual[max(0, slices.IndexFunc(usual, func(dir string) bool {
-		files, _ := manifests.Files(filepath.Join(p.dir, dir))
-		return len(files) > 0
-	}))]
-}
-
-// sample is a file of objects, or one made-up object.
+// sample is objects that are applied together.
 type sample struct {
-	// source is what follows "apply:".
-	source  string
+	// file is where they were found, or empty if they are made up. Unless isWhole is set, the config has a copy.
+	file    string
+	isWhole bool
 	objects []manifests.Object
-	// kind is that of its first object of the project's own kinds, if any.
-	kind string
-	// custom are the objects of those kinds that have a name.
-	custom []manifests.Object
+	// subjects are those that the operator is for.
+	subjects []manifests.Object
 }
 
-func (p *project) readSamples() ([]*sample, error) {
-	samplesDir := p.samplesDir()
-	dir := filepath.Join(p.dir, samplesDir)
-	files, err := manifests.Files(dir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
+// source is what follows "apply:".
+func (s *sample) source() string {
+	if s.isWhole {
+		return strconv.Quote(s.file)
 	}
-	entries, _ := os.ReadDir(dir)
-	var folders []string
-	for _, entry := range entries {
-		if entry.IsDir() {
-			folders = append(folders, entry.Name())
-		}
-	}
-	if folders != nil {
-		p.warn("the folders in %s were passed over (%s); add workloads that apply what they hold", samplesDir, strings.Join(folders, ", "))
-	}
-	var samples []*sample
-	for _, file := range files {
-		name := samplesDir + "/" + filepath.Base(file)
-		objects, err := manifests.Load(file)
-		if at := slices.IndexFunc(objects, func(o manifests.Object) bool { return !p.isServed(o) }); err != nil {
-			p.warn("%s was passed over: %v", name, err)
-		} else if at >= 0 {
-			p.warn("%s was passed over: no CRD in %s defines its %s; add that to manifests, and the file to a workload", name, p.source, objects[at])
-		} else if len(objects) > 0 {
-			samples = append(samples, p.newSample(name, objects))
-		}
-	}
-	if !slices.ContainsFunc(p.objects, manifests.Object.IsCRD) {
-		return p.withoutCRDs(samples), nil
-	}
-	if !slices.ContainsFunc(samples, (*sample).isMain) {
-		p.warn("found no sample of the project's kinds in %s, so one was made up from each schema; give its fields real values", samplesDir)
-		samples = append(samples, p.makeSamples()...)
-	}
-	return samples, nil
+	return s.copy()
 }
 
-// withoutCRDs is for a controller of built-in kinds, for which every sample is one of its own.
-func (p *project) withoutCRDs(samples []*sample) []*sample {
-	for _, s := range samples {
-		s.kind, s.custom = s.objects[0].GetKind(), slices.DeleteFunc(slices.Clone(s.objects), func(o manifests.Object) bool { return o.GetName() == "" })
-	}
-	if len(samples) > 0 {
-		return samples
-	}
-	p.warn("found no CRD and no sample, so the workload only applies a ConfigMap; make it apply what the operator acts on")
-	const text = `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "sample"}}`
-	objects, _ := manifests.Parse("", []byte(text)) // It is valid.
-	return append(samples, &sample{text, objects, "ConfigMap", objects})
-}
-
-func (p *project) newSample(name string, objects []manifests.Object) *sample {
-	s := &sample{source: strconv.Quote(name), objects: objects}
-	for _, o := range objects {
-		if !p.defines(o) {
-			continue
-		}
-		if s.kind = cmp.Or(s.kind, o.GetKind()); o.GetName() != "" {
-			s.custom = append(s.custom, o)
-		}
-	}
-	return s
-}
-
-// isMain reports whether the sample can be the subject of a workload.
-func (s *sample) isMain() bool { return s.kind != "" }
-
-// nameWhatItLacks is for a sample that is used.
-func (p *project) nameWhatItLacks(s *sample) {
-	name, err := strconv.Unquote(s.source)
-	if err != nil { // It is made up.
-		return
-	}
+// copy is the objects in one line.
+func (s *sample) copy() string {
+	var texts []string
 	for _, o := range s.objects {
-		if spec, ok := o.Object["spec"].(map[string]any); o.GetName() == "" {
-			p.warn("the %s in %s has only a generateName, so no step can vary or delete it; give it a name", o.GetKind(), name)
-		} else if ok && len(spec) == 0 && p.defines(o) {
-			p.warn("%s has an empty spec, so the operator may have nothing to do; fill it in", name)
-		}
+		text, _ := json.Marshal(o.Object) // It was read from JSON.
+		texts = append(texts, string(text))
 	}
+	if len(texts) == 1 {
+		return texts[0]
+	}
+	return "[" + strings.Join(texts, ", ") + "]"
 }
 
-func (p *project) makeSamples() []*sample {
-	var samples []*sample
-	for _, crd := range p.objects {
-		kind, isCRD := crd.Stored()
-		if !isCRD || kind.Version == "" {
+func (s *sample) String() string {
+	if s.file == "" {
+		return "the made-up " + s.objects[0].String()
+	}
+	return "the " + slices.Concat(s.subjects, s.objects)[0].String() + " of " + s.file
+}
+
+// findSamples reads all that the project's server would take for objects.
+func (p *project) findSamples() (samples []*sample) {
+	isSubject := p.subjectRule()
+	for _, found := range p.findSnippets() {
+		objects, err := manifests.Parse(found.file, []byte(found.text))
+		if err != nil || len(objects) == 0 || slices.ContainsFunc(objects, p.isUnfit) {
 			continue
 		}
-		object, valid := vary.Sample(crd.Unstructured, kind.Version, "sample")
-		if !valid {
-			p.warn("the made-up %s lacks a value that its schema asks for; add it, or remove the workload", kind.Kind)
+		s := &sample{file: found.file, isWhole: found.isWhole, objects: objects}
+		for _, o := range objects {
+			if addSelector(o) {
+				s.isWhole = false
+			}
+			if isSubject(o, found.file) && !p.isStub(o) {
+				s.subjects = append(s.subjects, o)
+			}
 		}
-		if text, err := object.MarshalJSON(); err == nil {
-			objects := []manifests.Object{{Unstructured: object}}
-			samples = append(samples, &sample{strings.TrimSpace(string(text)), objects, kind.Kind, objects})
+		if len(s.subjects) > 0 || !slices.ContainsFunc(objects, p.isStub) {
+			samples = append(samples, s)
 		}
 	}
 	return samples
 }
 
-func (p *project) defines(o manifests.Object) bool {
-	return slices.ContainsFunc(p.objects, func(crd manifests.Object) bool {
-		kind, isCRD := crd.Stored()
-		return isCRD && kind.GroupKind() == o.GroupVersionKind().GroupKind()
-	})
-}
-
-func (p *project) isServed(o manifests.Object) bool {
-	return p.defines(o) || o.IsCRD() || scheme.Scheme.IsGroupRegistered(o.GroupVersionKind().Group)
-}
-
-// uses reports whether an object of s refers to one of other's that s does not hold itself.
-func (s *sample) uses(other *sample) bool {
-	return slices.ContainsFunc(other.objects, func(used manifests.Object) bool {
-		holds := slices.ContainsFunc(s.objects, func(o manifests.Object) bool { return o.String() == used.String() })
-		return !holds && slices.ContainsFunc(s.objects, func(o manifests.Object) bool { return refersTo(o, used) })
-	})
-}
-
-// overlaps reports whether two samples are alternatives for one object.
-func (s *sample) overlaps(other *sample) bool {
-	return slices.ContainsFunc(s.objects, func(a manifests.Object) bool {
-		return slices.ContainsFunc(other.objects, func(b manifests.Object) bool { return a.String() == b.String() })
-	})
-}
-
-// refersTo reports whether o has the name of other among its values.
-func refersTo(o, other manifests.Object) bool {
-	name := other.GetName()
-	if name == "" || o.String() == other.String() {
-		return false
+// subjectRule tells what the operator acts on. Without a CRD, that is whatever has a label or an
+// annotation that its source names, and else what the project gives as an example.
+func (p *project) subjectRule() func(o manifests.Object, file string) bool {
+	if hasCRDs(p.objects) {
+		return func(o manifests.Object, _ string) bool { return p.crdOf(o) != nil }
 	}
-	for key, value := range o.GetLabels() {
-		if value == name && strings.Contains(key, "/") && !strings.HasPrefix(key, "app.kubernetes.io/") {
-			return true
+	var literals map[string]bool
+	if main := p.programs[0].main; main != "" {
+		literals = p.code.literals(p.code.closure(main)...)
+	}
+	return func(o manifests.Object, file string) bool {
+		keys := slices.AppendSeq(slices.Collect(maps.Keys(o.GetAnnotations())), maps.Keys(o.GetLabels()))
+		return areaOf(file) <= inExamples || slices.ContainsFunc(keys, func(key string) bool { return literals[key] && isOwnKey(key) })
+	}
+}
+
+// isOwnKey reports whether a label or an annotation belongs to some project, and is no common one.
+func isOwnKey(key string) bool {
+	domain, _, hasDomain := strings.Cut(key, "/")
+	return hasDomain && !slices.Contains([]string{"kubernetes.io", "app.kubernetes.io", "helm.sh"}, domain)
+}
+
+func isBuiltIn(o manifests.Object) bool {
+	return o.IsCRD() || scheme.Scheme.Recognizes(o.GroupVersionKind())
+}
+
+// crdOf returns the version of a CRD that serves o, or nil.
+func (p *project) crdOf(o manifests.Object) map[string]any {
+	kind := o.GroupVersionKind()
+	for _, crd := range p.objects {
+		if !crd.IsCRD() {
+			continue
 		}
-	}
-	for key, value := range o.Object {
-		if key != "metadata" && holdsText(value, name) {
-			return true
-		}
-	}
-	return other.GetKind() == "Namespace" && o.GetNamespace() == name
-}
-
-func holdsText(value any, text string) bool {
-	switch value := value.(type) {
-	case []any:
-		return slices.ContainsFunc(value, func(item any) bool { return holdsText(item, text) })
-	case map[string]any:
-		for _, child := range value {
-			if holdsText(child, text) {
-				return true
+		stored, _ := crd.Stored()
+		field, _, _ := unstructured.NestedFieldNoCopy(crd.Object, "spec", "versions")
+		versions, _ := field.([]any)
+		for _, version := range versions {
+			if fields, _ := version.(map[string]any); stored.GroupKind() == kind.GroupKind() && fields["name"] == kind.Version && fields["served"] != false {
+				return fields
 			}
 		}
-		return false
 	}
-	return value == text
+	return nil
+}
+
+// placeholder matches a value that the reader is to replace.
+var placeholder = regexp.MustCompile(`^(<[^<>\n]+>|\.\.\.|…|\$\{\w+\}|\$[A-Z_]+|(?i:todo|change_?me|replace_?me))$`)
+
+// isUnfit reports whether o cannot be applied as it is, or is a part of some installation.
+func (p *project) isUnfit(o manifests.Object) bool {
+	if o.IsCRD() || o.HasWebhooks() || !isBuiltIn(o) && p.crdOf(o) == nil || hasPod(o) && holds(p.objects, o) {
+		return true
+	}
+	for key, value := range texts(o.Object) {
+		isPassedOn := strings.HasPrefix(value, "$") && (key == "args" || key == "command" || key == "value")
+		if placeholder.MatchString(value) && !isPassedOn {
+			return true
+		}
+	}
+	return false
+}
+
+// isStub reports whether o lacks the spec that its kind has, or has only the field that kubebuilder makes up.
+func (p *project) isStub(o manifests.Object) bool {
+	field, _, _ := unstructured.NestedFieldNoCopy(p.crdOf(o), "schema", "openAPIV3Schema", "properties", "spec", "properties")
+	known, _ := field.(map[string]any)
+	spec, _ := o.Object["spec"].(map[string]any)
+	return len(known) > 0 && (len(spec) == 0 || len(spec) == 1 && spec["foo"] != nil && known["foo"] == nil)
+}
+
+// addSelector completes a Deployment or the like from which a page has left that out, and reports whether it did.
+func addSelector(o manifests.Object) bool {
+	labels, _, _ := unstructured.NestedStringMap(o.Object, "spec", "template", "metadata", "labels")
+	_, hasSelector, _ := unstructured.NestedFieldNoCopy(o.Object, "spec", "selector")
+	return o.GetAPIVersion() == "apps/v1" && !hasSelector && len(labels) > 0 &&
+		unstructured.SetNestedStringMap(o.Object, labels, "spec", "selector", "matchLabels") == nil
+}
+
+// makeSamples returns one from each CRD's schema, or without any a ConfigMap.
+func (p *project) makeSamples() (samples []*sample) {
+	for _, crd := range p.objects {
+		if kind, isCRD := crd.Stored(); isCRD && kind.Version != "" {
+			object, _ := vary.Sample(crd.Unstructured, kind.Version, "sample") // The server tells whether it is valid.
+			objects := []manifests.Object{{Unstructured: object}}
+			samples = append(samples, &sample{objects: objects, subjects: objects})
+		}
+	}
+	if samples == nil {
+		s := madeUp("ConfigMap", "sample", "", nil)
+		s.subjects, samples = s.objects, []*sample{s}
+	}
+	return samples
+}
+
+// madeUp returns a ConfigMap or a Secret.
+func madeUp(kind, name, namespace string, keys []string) *sample {
+	data := map[string]any{}
+	for _, key := range keys {
+		data[cmp.Or(key, "KEY")] = "made-up"
+	}
+	object := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": kind, dataField(kind): data}}
+	object.SetName(name)
+	object.SetNamespace(namespace)
+	return &sample{objects: []manifests.Object{{Unstructured: object}}}
+}
+
+// dataField is where a ConfigMap or a Secret takes plain text.
+func dataField(kind string) string {
+	if kind == "Secret" {
+		return "stringData"
+	}
+	return "data"
+}
+
+// holds reports whether one of the objects has o's kind and name.
+func holds(objects []manifests.Object, o manifests.Object) bool {
+	return slices.ContainsFunc(objects, func(other manifests.Object) bool {
+		return other.GetKind() == o.GetKind() && other.String() == o.String()
+	})
 }

@@ -1,5 +1,7 @@
-// Package scaffold writes a first racelab.yaml for an operator that ships as a
-// kustomization or a Helm chart.
+// Package scaffold writes a first racelab.yaml from what a project's repository shows, and proves it.
+//
+// [Write] finds the manifests (source.go), the program (program.go) and the samples (samples.go), and starts
+// nothing. [Draft.Prove] then runs each workload once, keeps those that work, and tells why if none does.
 package scaffold
 
 import (
@@ -12,7 +14,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/input/manifests"
@@ -24,78 +25,105 @@ type Fetch struct {
 	Progress io.Writer
 }
 
-// Write creates the file at path from the project around it, and returns what the user
-// should know. It overwrites nothing. If fetch is nil, it passes over what needs the network.
-func Write(ctx context.Context, path string, fetch *Fetch) (warnings []string, err error) {
+// Draft is a config that has been written, and what else was found.
+type Draft struct {
+	project *project
+	path    string
+	// candidates are all that could be a workload. The file has those in workloads, as text.
+	candidates, workloads []*workload
+	text                  []byte
+}
+
+// Write creates the file at path from the project around it. It overwrites nothing.
+// If fetch is nil, it passes over what needs the network.
+func Write(ctx context.Context, path string, fetch *Fetch) (*Draft, error) {
 	taken := fmt.Errorf("%s already exists and was left as it is; move it, or name another file with -f", path)
 	if _, err := os.Lstat(path); err == nil {
 		return nil, taken
 	}
-	p := &project{dir: filepath.Dir(path), fetch: fetch, helm: &manifests.Helm{Offline: fetch == nil}}
-	if fetch != nil {
+	p := &project{tree: readTree(filepath.Dir(path)), fetch: fetch, helm: &manifests.Helm{Offline: fetch == nil}}
+	if p.code = readGoCode(p.tree); fetch != nil {
 		p.helm.Progress = fetch.Progress
 	}
-	if err := p.readManifests(ctx); err != nil {
+	if err := p.findManifests(ctx); err != nil {
 		return nil, err
 	}
-	p.writeOperator()
-	p.writeCluster()
-	if err := p.writeWorkloads(); err != nil {
-		return nil, err
-	}
-	if _, err := config.Parse(ctx, path, p.text.Bytes(), p.helm); err != nil {
+	p.findPrograms()
+	d := &Draft{project: p, path: path, candidates: p.findWorkloads()}
+	d.workloads = choose(nil, d.candidates)
+	d.text = p.render(d.workloads)
+	if _, err := config.Parse(ctx, path, d.text, p.helm); err != nil {
 		return nil, fmt.Errorf("the project gives no valid config: %w", err)
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	err := create(path, d.text)
 	if errors.Is(err, fs.ErrExist) {
 		return nil, taken
-	} else if err != nil {
-		return nil, err
 	}
-	_, err = p.text.WriteTo(file)
+	return d, err
+}
+
+// create writes a new file, whole or not at all.
+func create(path string, text []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(text)
 	if err = errors.Join(err, file.Close()); err != nil {
-		return nil, errors.Join(err, os.Remove(path))
+		return errors.Join(err, os.Remove(path))
 	}
-	return p.warnings, nil
+	return nil
+}
+
+// keep gives the file these workloads, unless someone has changed it since it was written.
+func (d *Draft) keep(workloads []*workload) error {
+	text := d.project.render(workloads)
+	if bytes.Equal(text, d.text) {
+		return nil
+	}
+	if now, err := os.ReadFile(d.path); err != nil || !bytes.Equal(now, d.text) {
+		return fmt.Errorf("%s was changed while init ran, and was left as it is; these samples work: %s", d.path, samplesOf(workloads))
+	}
+	next := fmt.Sprint(d.path, ".", os.Getpid())
+	if err := create(next, text); err != nil {
+		return err
+	}
+	if err := os.Rename(next, d.path); err != nil {
+		return errors.Join(err, os.Remove(next))
+	}
+	d.workloads, d.text = workloads, text
+	return nil
+}
+
+// Warnings returns what the user should know of the file as it is now.
+func (d *Draft) Warnings() []string {
+	warnings := slices.Clone(d.project.warnings)
+	if d.workloads[0].main.file == "" {
+		warnings = append(warnings, "found no usable sample, so the workloads apply made-up objects; give them what your users would apply")
+	}
+	for _, w := range d.workloads {
+		if o := w.main.subjects[0]; o.GetName() == "" {
+			warnings = append(warnings, fmt.Sprintf("the %s in %s has only a generateName, so no step can vary or delete it; give it a name", o.GetKind(), w.main.file))
+		}
+	}
+	return warnings
 }
 
 type project struct {
-	dir   string
+	tree
+	code  *goCode
 	fetch *Fetch
 	helm  *manifests.Helm
-	// source names where objects came from, and entries list that in a config.
-	source   string
-	entries  []string
-	objects  []manifests.Object
-	text     bytes.Buffer
+	// objects are the installation, and entries list it in a config.
+	entries []string
+	objects []manifests.Object
+	// programs has the operator first.
+	programs []program
 	warnings []string
-	// portsTaken counts the variables for ports that have been given out.
-	portsTaken int
+	// passedOver tells of the installations that could not be read.
+	passedOver []string
 }
-
-func (p *project) line(format string, args ...any) { fmt.Fprintf(&p.text, format+"\n", args...) }
 
 func (p *project) warn(format string, args ...any) {
-	if text := fmt.Sprintf(format, args...); !slices.Contains(p.warnings, text) {
-		p.warnings = append(p.warnings, text)
-	}
-}
-
-func (p *project) writeCluster() {
-	p.line("manifests: [%s]", strings.Join(p.entries, ", "))
-	p.line("cluster:\n  # These run beside the garbage collector. Fewer make plans quicker.")
-	p.line("  controllers: [%s]", strings.Join(p.controllers(), ", "))
-}
-
-// controllers are those of the kinds that the operator's roles name.
-func (p *project) controllers() []string {
-	var roles strings.Builder
-	for _, o := range p.objects {
-		if strings.HasSuffix(o.GetKind(), "Role") {
-			fmt.Fprint(&roles, o.Object["rules"])
-		}
-	}
-	return slices.DeleteFunc([]string{"deployment", "statefulset", "job"}, func(controller string) bool {
-		return roles.Len() > 0 && !strings.Contains(roles.String(), controller+"s")
-	})
+	p.warnings = append(p.warnings, fmt.Sprintf(format, args...))
 }

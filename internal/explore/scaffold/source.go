@@ -4,201 +4,228 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"maps"
-	"os"
-	"path/filepath"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
-
-	"sigs.k8s.io/yaml"
 
 	"github.com/racelab/racelab/internal/input/manifests"
 )
 
 // source is what a project installs, or a part of that.
 type source struct {
-	// path is relative to the project. entry is what the config lists for it.
-	path, entry string
-	objects     []manifests.Object
+	// path is relative to the project. entries are what the config lists for it.
+	path    string
+	entries []string
+	objects []manifests.Object
 }
 
-func (s source) hasCRDs() bool { return slices.ContainsFunc(s.objects, manifests.Object.IsCRD) }
-
-func (s source) hasPods() bool {
-	return slices.ContainsFunc(s.objects, func(o manifests.Object) bool { _, ok := o.Pod(); return ok })
+func hasCRDs(objects []manifests.Object) bool {
+	return slices.ContainsFunc(objects, manifests.Object.IsCRD)
 }
 
-const kubebuilderDefault = "config/default"
+func hasPod(o manifests.Object) bool {
+	_, ok := o.Pod()
+	return ok
+}
 
-// readManifests takes kubebuilder's kustomization, else a chart, else another
-// installation, else the CRDs alone.
-func (p *project) readManifests(ctx context.Context) error {
-	sources := []source{p.readFolder(kubebuilderDefault)}
-	if !sources[0].hasCRDs() {
-		charts, err := p.readCharts(ctx)
-		if err != nil {
-			return err
-		}
-		sources = append(sources, charts...)
+// clues tell how near a source comes to a whole installation, the strongest first.
+func (s source) clues() []bool {
+	hasPods := slices.ContainsFunc(s.objects, hasPod)
+	hasRoles := slices.ContainsFunc(s.objects, func(o manifests.Object) bool { return strings.HasSuffix(o.GetKind(), "RoleBinding") })
+	return []bool{hasPods, hasPods && hasRoles, hasPods && hasCRDs(s.objects)}
+}
+
+// layout is one way in which projects ship, with the places that may be of it.
+type layout struct {
+	paths []string
+	read  func(ctx context.Context, path string) source
+}
+
+// findManifests takes the project's installation, and its CRDs from elsewhere if that has none.
+func (p *project) findManifests(ctx context.Context) error {
+	crdFiles := slices.DeleteFunc(p.manifestsOf("CustomResourceDefinition"), func(file string) bool { return areaOf(file) >= inDocs })
+	best := p.findInstallation(ctx, len(crdFiles) > 0)
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
 	}
-	if !slices.ContainsFunc(sources, source.hasPods) {
-		sources = append(sources, p.readInstallation(ctx))
-	}
-	// Of several that would do, the first that has both the program and its kinds.
-	at := slices.IndexFunc(sources, func(s source) bool { return s.hasPods() && s.hasCRDs() })
-	if at < 0 {
-		at = slices.IndexFunc(sources, source.hasPods)
-	}
-	if at >= 0 {
-		p.use(sources[at])
-	}
-	for _, s := range sources {
-		if s.hasCRDs() && !s.hasPods() && !slices.ContainsFunc(p.objects, manifests.Object.IsCRD) {
-			p.use(s)
-		} else if len(s.objects) > 0 && !slices.Contains(p.entries, s.entry) {
-			p.warn("%s was passed over; if the operator needs it, add %s to manifests", s.path, s.entry)
-		}
-	}
-	for _, folder := range []string{"config/crd", "config/crd/bases", "deploy/crds", "crds"} {
-		if slices.ContainsFunc(p.objects, manifests.Object.IsCRD) {
-			break
-		} else if s := p.readFolder(folder); s.hasCRDs() {
+	p.use(best)
+	if !hasCRDs(p.objects) {
+		for _, s := range p.findCRDs(ctx, crdFiles) {
 			p.use(s)
 		}
 	}
-	if p.objects == nil {
-		return fmt.Errorf("found no CRD under %s, and no chart or manifest with a Deployment; run this in the project's root, after `make manifests`%s",
-			filepath.Join(p.dir, "config"), strings.Join(slices.Insert(p.warnings, 0, ""), "\n"))
+	switch {
+	case p.objects == nil && (p.passedOver != nil || !slices.ContainsFunc(p.code.mains(), p.code.controls)):
+		return fmt.Errorf("found no CRD, no chart or manifest with a Deployment, and no controller in Go; run this in the project's root, after `make manifests`%s",
+			strings.Join(slices.Insert(p.passedOver, 0, ""), "\n"))
+	case !best.clues()[1]: // Otherwise the user has no need of them.
+		p.warnings = append(p.warnings, p.passedOver...)
 	}
 	return nil
 }
 
 func (p *project) use(s source) {
-	p.source = strings.TrimPrefix(p.source+" or "+s.path, " or ")
-	p.entries, p.objects = append(p.entries, s.entry), append(p.objects, s.objects...)
+	p.entries, p.objects = append(p.entries, s.entries...), append(p.objects, s.objects...)
 }
 
-// load reads a path in the project, and reaches the network only if it may.
-func (p *project) load(path string) ([]manifests.Object, error) {
-	path = filepath.Join(p.dir, path)
-	remotes := manifests.RemotesOf(path)
+// findInstallation goes through the layouts until one gives all that is needed. Of equals in a layout it takes the smallest.
+func (p *project) findInstallation(ctx context.Context, needsCRDs bool) (best source) {
+	for i, layout := range p.layouts() {
+		isOwn := false
+		for _, place := range layout.paths {
+			if ctx.Err() != nil {
+				return best
+			}
+			s := layout.read(ctx, place)
+			isEqual := slices.Equal(s.clues(), best.clues())
+			if outweighs(s.clues(), best.clues()) || isOwn && isEqual && len(s.objects) < len(best.objects) {
+				best, isOwn = s, true
+			}
+		}
+		clues := best.clues()
+		if isStandard := i == 0; clues[0] && (clues[1] || isStandard) && (clues[2] || !needsCRDs) {
+			break
+		}
+	}
+	return best
+}
+
+var (
+	kustomizationName = regexp.MustCompile(`^(kustomization\.ya?ml|Kustomization)$`)
+	namesInstallation = regexp.MustCompile(`(?i)install|default|bundle|release|^\.$`)
+	namesVariant      = regexp.MustCompile(`(?i)namespace|\b(dev|debug|minimal|openshift|olm)\b`)
+)
+
+// layouts are in the order of preference.
+func (p *project) layouts() []layout {
+	var standard, installs, kustomizations, files, folders, examples []string
+	for _, file := range p.named(kustomizationName) {
+		switch dir := path.Dir(file); {
+		case areaOf(file) != inProduct:
+		case dir == "config/default" || strings.HasSuffix(dir, "/config/default") && !slices.Contains(standard, "config/default"):
+			standard = append(standard, dir)
+		case namesInstallation.MatchString(path.Base(dir)) && !namesVariant.MatchString(dir):
+			installs = append(installs, dir)
+		default:
+			kustomizations = append(kustomizations, dir)
+		}
+	}
+	for _, file := range p.manifestsOf("Deployment|StatefulSet") {
+		dir := path.Dir(file)
+		_, isKustomized := manifests.Kustomization(p.path(dir))
+		switch area := areaOf(file); {
+		case area == inProduct && namesInstallation.MatchString(path.Base(file)) && !namesVariant.MatchString(file):
+			installs = append(installs, file)
+		case area == inProduct && isKustomized:
+			files = append(files, file)
+		case area == inProduct:
+			files, folders = append(files, file), append(folders, dir)
+		case area == inExamples && p.runsTheProject(file):
+			examples = append(examples, dir)
+		}
+	}
+	return []layout{
+		{standard, p.readPath}, {p.findCharts(), p.readChart}, {installs, p.readPath}, {kustomizations, p.readPath},
+		{files, p.readPath}, {slices.Compact(folders), p.readFolder}, {slices.Compact(examples), p.readFolder},
+	}
+}
+
+// runsTheProject reports whether a file has a pod whose image is named after the project's module.
+func (p *project) runsTheProject(file string) bool {
+	objects, _ := manifests.Load(p.path(file)) // What cannot be read runs nothing.
+	return slices.ContainsFunc(objects, func(o manifests.Object) bool {
+		pod, ok := o.Pod()
+		return ok && imageName(pod.Containers[0].Image) == p.code.nameOf(".")
+	})
+}
+
+// readPath reads a file or a kustomization, and reaches the network only if it may.
+func (p *project) readPath(_ context.Context, place string) source {
+	remotes := manifests.RemotesOf(p.path(place))
 	if p.fetch != nil {
 		remotes.Announce(p.fetch.Progress)
 	} else if len(remotes) > 0 {
-		return nil, remotes.Lacking()
+		return p.passOver(place, remotes.Lacking())
 	}
-	return manifests.Load(path)
+	objects, err := manifests.Load(p.path(place))
+	if err != nil && (errors.Is(err, manifests.ErrOffline) || namesInstallation.MatchString(path.Base(place))) {
+		return p.passOver(place, err)
+	}
+	return source{place, []string{quote(place)}, objects} // Elsewhere, an error tells that it is no installation.
 }
 
-func (p *project) readFolder(path string) source {
-	objects, err := p.load(path)
-	if _, missing := os.Stat(filepath.Join(p.dir, path)); err != nil && missing == nil {
-		p.warn("%s was passed over: %v", path, err)
+// readFolder takes those of a folder's files that install something, and leaves its samples.
+func (p *project) readFolder(ctx context.Context, dir string) source {
+	s := source{path: dir}
+	files, _ := manifests.Files(p.path(dir))
+	for _, file := range files {
+		part := p.readPath(ctx, path.Join(dir, path.Base(file)))
+		if slices.ContainsFunc(part.objects, isBuiltIn) {
+			s.entries, s.objects = append(s.entries, part.entries...), append(s.objects, part.objects...)
+		}
 	}
-	return source{path, path, objects}
+	if len(s.entries) == len(files) {
+		s.entries = []string{quote(dir)}
+	}
+	return s
 }
 
-// readInstallation returns the first kustomization or file in the usual places that
-// has a program and its kinds, or else the first folder that has.
-func (p *project) readInstallation(ctx context.Context) source {
-	var paths []string
-	folders := []string{"manifests", "deploy", "install", "dist", "kustomize", "config"}
-	for _, folder := range folders {
-		entries, _ := os.ReadDir(filepath.Join(p.dir, folder))
-		for _, entry := range entries {
-			path := folder + "/" + entry.Name()
-			_, isKustomization := manifests.Kustomization(filepath.Join(p.dir, path))
-			if isKustomization || slices.Contains([]string{".yaml", ".yml"}, filepath.Ext(path)) {
-				paths = append(paths, path)
-			}
-		}
-	}
-	installs := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !strings.Contains(filepath.Base(path), "install") })
-	for _, path := range slices.Concat([]string{"install.yaml", "bundle.yaml"}, installs, paths, folders) {
-		if ctx.Err() != nil {
-			break
-		} else if path == kubebuilderDefault { // It has been read, and perhaps fetched.
-			continue
-		}
-		objects, err := p.load(path)
-		if errors.Is(err, manifests.ErrOffline) { // Most other errors tell that it is no installation.
-			p.warn("%s was passed over: %v", path, err)
-		}
-		if s := (source{path, quote(path), objects}); s.hasPods() && s.hasCRDs() {
-			return s
-		}
-	}
+func (p *project) passOver(place string, why error) source {
+	p.passedOver = append(p.passedOver, fmt.Sprintf("%s was passed over: %v", place, why))
 	return source{}
 }
 
-func (p *project) readCharts(ctx context.Context) (charts []source, err error) {
-	for _, path := range p.findCharts() {
-		dir, err := filepath.Abs(filepath.Join(p.dir, path))
-		if err != nil {
-			return nil, err
+// findCRDs returns kubebuilder's, else those of the folder that has most, else those of a chart.
+func (p *project) findCRDs(ctx context.Context, files []string) []source {
+	if _, isKustomized := manifests.Kustomization(p.path("config/crd")); isKustomized {
+		if s := p.readPath(ctx, "config/crd"); hasCRDs(s.objects) && !slices.ContainsFunc(s.objects, manifests.Object.HasWebhooks) {
+			return []source{s}
 		}
-		chart, set := manifests.Chart{Path: manifests.LocalPath(dir), Set: map[string]string{}}, ""
-		objects, err := p.helm.Render(ctx, chart)
-		if ctx.Err() != nil {
-			return nil, context.Cause(ctx)
-		} else if err != nil {
-			p.warn("%s was passed over: %v", path, err)
+	}
+	var best []source
+	var dirs []string
+	for _, file := range files {
+		if dir := path.Dir(file); !slices.Contains(dirs, dir) {
+			dirs = append(dirs, dir)
+			if found := p.readCRDs(ctx, dir, files); countObjects(found) > countObjects(best) {
+				best = found
+			}
+		}
+	}
+	for _, chart := range p.findCharts() {
+		if best != nil || !namesCRDs.MatchString(chart) {
 			continue
 		}
-		for _, key := range crdSwitches(dir) {
-			if (source{objects: objects}).hasCRDs() {
-				break
-			}
-			chart.Set = map[string]string{key: "true"}
-			if with, err := p.helm.Render(ctx, chart); err == nil && (source{objects: with}).hasCRDs() {
-				objects, set = with, fmt.Sprintf(", set: {%s: true}", quote(key))
-			}
-		}
-		charts = append(charts, source{path, fmt.Sprintf("{helm: {chart: %s%s}}", quote(path), set), objects})
-	}
-	return charts, nil
-}
-
-// findCharts lists the project's own charts, the nearest first.
-func (p *project) findCharts() (charts []string) {
-	const deepest = 4
-	_ = fs.WalkDir(os.DirFS(p.dir), ".", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.IsDir() {
-			return nil // A folder that cannot be read has no chart to offer.
-		}
-		isOthers := slices.Contains([]string{"vendor", "node_modules", "third_party", "testdata", "test", "tests", "examples"}, entry.Name())
-		if path != "." && (isOthers || entry.Name()[0] == '.') || strings.Count(path, "/") >= deepest {
-			return fs.SkipDir
-		}
-		if _, err := os.Stat(filepath.Join(p.dir, path, "Chart.yaml")); err == nil {
-			charts = append(charts, path)
-			return fs.SkipDir
-		}
-		return nil
-	})
-	slices.SortStableFunc(charts, func(a, b string) int { return strings.Count(a, "/") - strings.Count(b, "/") })
-	return charts
-}
-
-var namesCRDs = regexp.MustCompile(`(?i)crd|customresource`)
-
-// crdSwitches returns the chart's values that are false and speak of CRDs.
-func crdSwitches(dir string) (keys []string) {
-	var values map[string]any
-	data, _ := os.ReadFile(filepath.Join(dir, "values.yaml"))
-	_ = yaml.Unmarshal(data, &values) // Helm has read it, if it is there.
-	var walk func(prefix string, values map[string]any)
-	walk = func(prefix string, values map[string]any) {
-		for _, key := range slices.Sorted(maps.Keys(values)) {
-			if more, ok := values[key].(map[string]any); ok {
-				walk(prefix+key+".", more)
-			} else if values[key] == false && namesCRDs.MatchString(prefix+key) {
-				keys = append(keys, prefix+key)
-			}
+		if s := p.readChart(ctx, chart); hasCRDs(s.objects) {
+			best = []source{s}
 		}
 	}
-	walk("", values)
-	return keys
+	return best
+}
+
+func countObjects(sources []source) (count int) {
+	for _, s := range sources {
+		count += len(s.objects)
+	}
+	return count
+}
+
+// readCRDs returns the files in dir that hold only CRDs. Of two that define one kind, the longer says more.
+func (p *project) readCRDs(ctx context.Context, dir string, files []string) (sources []source) {
+	files = slices.DeleteFunc(slices.Clone(files), func(file string) bool { return path.Dir(file) != dir })
+	slices.SortStableFunc(files, func(a, b string) int { return len(p.text(b)) - len(p.text(a)) })
+	var objects []manifests.Object
+	for _, file := range files {
+		s := p.readPath(ctx, file)
+		if len(s.objects) > 0 && !slices.ContainsFunc(s.objects, func(o manifests.Object) bool { return !o.IsCRD() || holds(objects, o) }) {
+			sources, objects = append(sources, s), append(objects, s.objects...)
+		}
+	}
+	all, _ := manifests.Files(p.path(dir))
+	if _, isKustomized := manifests.Kustomization(p.path(dir)); len(sources) == len(all) && !isKustomized {
+		return []source{{dir, []string{quote(dir)}, objects}}
+	}
+	slices.SortFunc(sources, func(a, b source) int { return strings.Compare(a.path, b.path) })
+	return sources
 }

@@ -2,186 +2,154 @@ package scaffold
 
 import (
 	"cmp"
-	"fmt"
-	"maps"
+	"path"
 	"slices"
-	"strconv"
-	"strings"
 
-	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/input/manifests"
 )
 
-// workload is a sample of the project's kinds, and the others that go with it.
+// workload is a sample of what the operator acts on, and the others that go with it.
 type workload struct {
 	// before are what it needs, such as a Secret. After are what needs it, such as a Job.
 	before []*sample
 	main   *sample
 	after  []*sample
+	// isPlain leaves out the edits that init makes up, since the server has refused one.
+	isPlain bool
 }
 
 func (w *workload) samples() []*sample { return slices.Concat(w.before, []*sample{w.main}, w.after) }
 
-func (p *project) writeWorkloads() error {
-	samples, err := p.readSamples()
-	if err != nil {
-		return err
+func (w *workload) objects() (all []manifests.Object) {
+	for _, s := range w.samples() {
+		all = append(all, s.objects...)
 	}
-	var workloads []*workload
-	for _, s := range samples {
-		if s.isMain() {
-			workloads = append(workloads, newWorkload(s, samples))
+	return all
+}
+
+func (w *workload) kind() string { return w.main.subjects[0].GetKind() }
+
+// The bounds on a config's workloads, each of which costs runs that no budget cuts, and on the candidates for them.
+const (
+	mostOfAKind   = 3
+	mostWorkloads = 4
+	mostInReserve = 8
+)
+
+// findWorkloads returns the candidates, the most promising first. The kinds take turns.
+func (p *project) findWorkloads() (candidates []*workload) {
+	samples := p.findSamples()
+	mains := slices.DeleteFunc(slices.Clone(samples), func(s *sample) bool { return len(s.subjects) == 0 })
+	length, common := map[*sample]int{}, map[string]int{}
+	for _, s := range mains {
+		length[s] = len(s.copy())
+		common[s.subjects[0].GetKind()]++
+	}
+	isUnnamed := func(s *sample) int { return 1 - min(len(s.subjects[0].GetName()), 1) }
+	slices.SortStableFunc(mains, func(a, b *sample) int {
+		return cmp.Or(cmp.Compare(areaOf(a.file), areaOf(b.file)), isUnnamed(a)-isUnnamed(b), length[a]-length[b])
+	})
+	turns, counts, seen := map[*workload]int{}, map[string]int{}, map[string]bool{}
+	for _, s := range mains {
+		kind, text := s.subjects[0].GetKind(), s.copy()
+		if counts[kind] < mostInReserve && !seen[text] {
+			w := p.newWorkload(s, samples)
+			turns[w], seen[text], candidates = counts[kind], true, append(candidates, w)
+			counts[kind]++
 		}
 	}
-	few := p.fewOfEachKind(slices.Clone(workloads))
-	for _, s := range samples {
+	// The kind that a project shows most often is what it is about.
+	slices.SortStableFunc(candidates, func(a, b *workload) int { return cmp.Or(turns[a]-turns[b], common[b.kind()]-common[a.kind()]) })
+	for _, s := range p.makeSamples() {
+		candidates = append(candidates, p.newWorkload(s, nil))
+	}
+	return candidates
+}
+
+// choose returns the candidates that a config would have beside those that are taken. A further one
+// of a kind must come from as good a place as the first, and a made-up one is the last resort.
+func choose(taken, candidates []*workload) (chosen []*workload) {
+	for _, w := range candidates {
+		all := slices.Concat(taken, chosen)
+		ofKind := slices.DeleteFunc(slices.Clone(all), func(other *workload) bool { return other.kind() != w.kind() })
 		switch {
-		case slices.ContainsFunc(workloads, func(w *workload) bool { return slices.Contains(w.samples(), s) }):
-		case len(few) < len(workloads): // Among many examples, one that stands alone is rather a further example than a need of all.
-			p.warn("%s was passed over: no sample of the project's kinds refers to it; add it to the workloads that need it", strings.Trim(s.source, `"`))
+		case len(all) >= mostWorkloads || len(ofKind) >= mostOfAKind:
+		case w.main.file == "" && len(all) > 0 && all[0].main.file != "":
+		case len(ofKind) > 0 && areaOf(w.main.file) > areaOf(ofKind[0].main.file):
+		case len(all) > 0 && areaOf(w.main.file) == inNotes && areaOf(all[0].main.file) != inNotes:
 		default:
-			p.addToAll(workloads, s)
+			chosen = append(chosen, w)
 		}
 	}
-	p.line("workloads:")
-	var names []string
-	for _, w := range few {
-		kind := strings.ToLower(w.main.kind)
-		name := kind
-		for n := 2; slices.Contains(names, name); n++ {
-			name = kind + "-" + strconv.Itoa(n)
-		}
-		names = append(names, name)
-		p.writeWorkload(name, w)
-	}
-	return nil
+	return chosen
 }
 
-// mostOfAKind bounds the workloads that a folder of many examples gives.
-const mostOfAKind = 3
-
-// fewOfEachKind prefers the samples that have a name, and of those the shortest.
-func (p *project) fewOfEachKind(workloads []*workload) []*workload {
-	length := map[*workload]int{}
-	for _, w := range workloads {
-		for _, s := range w.samples() {
-			length[w] += len(history.ValueOf(s.objects))
-		}
-	}
-	counts, isExtra := map[string]int{}, map[*workload]bool{}
-	for _, w := range slices.SortedStableFunc(slices.Values(workloads), func(a, b *workload) int {
-		return cmp.Or(min(len(b.main.custom), 1)-min(len(a.main.custom), 1), length[a]-length[b])
-	}) {
-		counts[w.main.kind]++
-		isExtra[w] = counts[w.main.kind] > mostOfAKind
-	}
-	for _, kind := range slices.Sorted(maps.Keys(counts)) {
-		if counts[kind] > mostOfAKind {
-			p.warn("of the %d samples of %s, only %d short ones have a workload; add others that matter to you", counts[kind], kind, mostOfAKind)
-		}
-	}
-	return slices.DeleteFunc(workloads, func(w *workload) bool { return isExtra[w] })
-}
-
-func newWorkload(main *sample, samples []*sample) *workload {
+func (p *project) newWorkload(main *sample, samples []*sample) *workload {
 	w := &workload{main: main}
-	taken := []*sample{main}
+	taken := slices.Clone(main.objects)
+	isFree := func(s *sample) bool {
+		return !slices.ContainsFunc(s.objects, func(o manifests.Object) bool { return holds(taken, o) || holds(p.objects, o) })
+	}
+	samples = slices.Clone(samples)
+	slices.SortStableFunc(samples, func(a, b *sample) int { return distance(main, a) - distance(main, b) })
 	var addNeeds func(user *sample)
 	addNeeds = func(user *sample) {
+		mentions := user.mentions()
 		for _, s := range samples {
-			if user.uses(s) && !slices.ContainsFunc(taken, s.overlaps) {
-				taken = append(taken, s)
+			if s.isAmong(mentions, distance(user, s) <= sameFolder && len(s.subjects) == 0) && isFree(s) {
+				taken = append(taken, s.objects...)
 				addNeeds(s)
 				w.before = append(w.before, s)
+			}
+		}
+		for _, o := range user.objects {
+			for _, in := range inputsOf(o) {
+				// One that is named after a subject is rather what the operator makes.
+				isOutput := slices.ContainsFunc(main.subjects, func(subject manifests.Object) bool { return subject.GetName() == in.name })
+				if s := madeUp(in.kind, in.name, o.GetNamespace(), in.keys); isFree(s) && (user == main || !isOutput) {
+					taken, w.before = append(taken, s.objects...), append(w.before, s)
+				}
 			}
 		}
 	}
 	addNeeds(main)
 	for _, s := range samples {
-		if !s.isMain() && s.uses(main) && !slices.ContainsFunc(taken, s.overlaps) {
-			taken, w.after = append(taken, s), append(w.after, s)
+		if len(s.subjects) == 0 && distance(main, s) <= sameFolder && main.isAmong(s.mentions(), true) && isFree(s) {
+			taken, w.after = append(taken, s.objects...), append(w.after, s)
 			addNeeds(s)
 		}
 	}
 	return w
 }
 
-// addToAll places a sample that no name ties to a workload.
-func (p *project) addToAll(workloads []*workload, s *sample) {
-	added := false
-	for _, w := range workloads {
-		switch {
-		case slices.ContainsFunc(w.samples(), s.overlaps):
-			continue
-		case slices.ContainsFunc(s.objects, runsPods):
-			w.after = append(w.after, s)
-		default:
-			w.before = append(w.before, s)
-		}
-		added = true
+// The distances between two samples.
+const (
+	sameFile = iota
+	sameFolder
+	elsewhere
+)
+
+func distance(a, b *sample) int {
+	switch {
+	case a.file == b.file:
+		return sameFile
+	case path.Dir(a.file) == path.Dir(b.file) && a.isWhole && b.isWhole:
+		return sameFolder
 	}
-	if !added {
-		p.warn("%s was passed over: another sample has an object of the same kind and name", s.source)
-	}
+	return elsewhere + int(areaOf(b.file))
 }
 
-func runsPods(o manifests.Object) bool {
-	return slices.Contains([]string{"Pod", "Job", "CronJob", "Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"}, o.GetKind())
+func (s *sample) mentions() (all []mention) {
+	for _, o := range s.objects {
+		all = append(all, mentionsIn(o)...)
+	}
+	return all
 }
 
-func (p *project) writeWorkload(name string, w *workload) {
-	p.line("  - name: %q\n    steps:", name)
-	for _, s := range w.samples() {
-		p.nameWhatItLacks(s)
-		p.line("      - apply: %s", s.source)
-	}
-	for _, o := range w.main.custom {
-		if p.defines(o) {
-			p.line("      - vary: {%s}", target(o))
-		}
-	}
-	for _, o := range w.main.custom {
-		spec, _ := o.Object["spec"].(map[string]any)
-		for _, field := range []string{"replicas", "size"} {
-			count, _ := spec[field].(int64)
-			for fewer := count - 1; fewer >= max(1, count-2); fewer-- {
-				p.line("      - patch: {%s, merge: {spec: {%s: %d}}}", target(o), field, fewer)
-			}
-		}
-	}
-	for _, o := range w.deletions() {
-		p.line("      - delete: {%s}", target(o))
-	}
-	p.line("      - apply: %s", w.main.source)
-}
-
-// deletions puts each object before those that it refers to, since an operator may
-// rightly hold back the deletion of what is in use.
-func (w *workload) deletions() []manifests.Object {
-	left := slices.Clone(w.main.custom)
-	for _, s := range append([]*sample{w.main}, w.after...) {
-		for _, o := range s.objects {
-			if runsPods(o) && o.GetName() != "" {
-				left = append(left, o)
-			}
-		}
-	}
-	slices.Reverse(left)
-	var ordered []manifests.Object
-	for len(left) > 0 {
-		at := max(0, slices.IndexFunc(left, func(o manifests.Object) bool {
-			return !slices.ContainsFunc(left, func(user manifests.Object) bool { return refersTo(user, o) })
-		}))
-		ordered = append(ordered, left[at])
-		left = slices.Delete(left, at, at+1)
-	}
-	return ordered
-}
-
-func target(o manifests.Object) string {
-	text := fmt.Sprintf("apiVersion: %q, kind: %q, name: %q", o.GetAPIVersion(), o.GetKind(), o.GetName())
-	if o.GetNamespace() != "" {
-		text += fmt.Sprintf(", namespace: %q", o.GetNamespace())
-	}
-	return text
+// isAmong reports whether an object of s is mentioned. Unless the name is enough, its kind must be too.
+func (s *sample) isAmong(mentions []mention, nameIsEnough bool) bool {
+	return slices.ContainsFunc(s.objects, func(o manifests.Object) bool {
+		name := o.GetName()
+		return name != "" && slices.ContainsFunc(mentions, func(m mention) bool { return m.name == name && (nameIsEnough || m.fits(o)) })
+	})
 }

@@ -1,0 +1,87 @@
+package scaffold
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/racelab/racelab/internal/input/manifests"
+)
+
+// findCharts lists the project's own charts, the nearest first, without those that they hold.
+func (p *project) findCharts() (charts []string) {
+	for _, file := range p.named(regexp.MustCompile(`^Chart\.yaml$`)) {
+		isHeld := slices.ContainsFunc(charts, func(chart string) bool { return strings.HasPrefix(file, path.Join(chart, "charts")+"/") })
+		if areaOf(file) == inProduct && !isHeld {
+			charts = append(charts, path.Dir(file))
+		}
+	}
+	return charts
+}
+
+// readChart switches on a value that installs the CRDs, if it must.
+func (p *project) readChart(ctx context.Context, folder string) source {
+	dir, err := filepath.Abs(p.path(folder))
+	if err != nil {
+		return p.passOver(folder, err)
+	}
+	chart, set := manifests.Chart{Path: manifests.LocalPath(dir)}, ""
+	objects, err := p.helm.Render(ctx, chart)
+	if err != nil && p.lacksDependencies(folder) {
+		err = fmt.Errorf("%w\nracelab fetches no dependency of a chart; run `helm dependency build %s`", err, folder)
+	}
+	if err != nil {
+		return p.passOver(folder, err)
+	}
+	for _, key := range crdSwitches(dir) {
+		if hasCRDs(objects) {
+			break
+		}
+		chart.Set = map[string]string{key: "true"}
+		if with, err := p.helm.Render(ctx, chart); err == nil && hasCRDs(with) {
+			objects, set = with, fmt.Sprintf(", set: {%s: true}", quote(key))
+		}
+	}
+	return source{folder, []string{fmt.Sprintf("{helm: {chart: %s%s}}", quote(folder), set)}, objects}
+}
+
+func (p *project) lacksDependencies(folder string) bool {
+	var about struct{ Dependencies []struct{ Name string } }
+	_ = yaml.Unmarshal([]byte(p.text(folder+"/Chart.yaml")), &about) // Helm tells what else is wrong.
+	held, _ := os.ReadDir(p.path(folder + "/charts"))
+	for _, dependency := range about.Dependencies {
+		if !slices.ContainsFunc(held, func(entry os.DirEntry) bool { return strings.HasPrefix(entry.Name(), dependency.Name) }) {
+			return true
+		}
+	}
+	return false
+}
+
+var namesCRDs = regexp.MustCompile(`(?i)crd|customresource`)
+
+// crdSwitches returns the chart's values that are false and speak of CRDs.
+func crdSwitches(dir string) (keys []string) {
+	var values map[string]any
+	data, _ := os.ReadFile(filepath.Join(dir, "values.yaml"))
+	_ = yaml.Unmarshal(data, &values) // Helm has read it, if it is there.
+	var walk func(prefix string, values map[string]any)
+	walk = func(prefix string, values map[string]any) {
+		for _, key := range slices.Sorted(maps.Keys(values)) {
+			if more, ok := values[key].(map[string]any); ok {
+				walk(prefix+key+".", more)
+			} else if values[key] == false && namesCRDs.MatchString(prefix+key) {
+				keys = append(keys, prefix+key)
+			}
+		}
+	}
+	walk("", values)
+	return keys
+}

@@ -1,0 +1,151 @@
+package scaffold
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-logr/logr"
+
+	"github.com/racelab/racelab/internal/explore/config"
+	"github.com/racelab/racelab/internal/explore/ledger"
+	"github.com/racelab/racelab/internal/explore/perform"
+	"github.com/racelab/racelab/internal/explore/plan"
+	"github.com/racelab/racelab/internal/explore/trial"
+	"github.com/racelab/racelab/internal/runtime/rundir"
+	"github.com/racelab/racelab/internal/terminal"
+)
+
+// DefaultTimeout leaves time to end the servers within a minute.
+const DefaultTimeout = 50 * time.Second
+
+// Prove builds the programs, and runs the workloads once, as explore would, for at most timeout. A sample
+// that does not work makes way for the next, and the file keeps those that do. If none does, the file stays
+// as it is, and the error names the cause.
+func (d *Draft) Prove(ctx context.Context, timeout time.Duration, progress io.Writer) (err error) {
+	ctx = logr.NewContext(ctx, logr.Discard()) // client-go would print the errors that it also returns.
+	c, err := config.Parse(ctx, d.path, d.project.render(d.candidates), d.project.helm)
+	if err != nil {
+		return err
+	}
+	options := trial.Options{Lanes: mostWorkloads, Progress: progress}
+	if err := trial.CheckInput(c, options); err != nil {
+		return err
+	}
+	scratch, err := rundir.Create()
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, scratch.Remove()) }()
+	options.LogDir = filepath.Join(scratch.Path, "servers")
+	servers, err := trial.NewRunner(ctx, c, options)
+	defer func() { err = errors.Join(err, servers.Close(ctx)) }()
+	if err != nil {
+		return err
+	}
+	working, stop := servers.Context(ctx)
+	defer stop()
+	working, cancel := context.WithTimeoutCause(working, timeout, ledger.ErrCut)
+	defer cancel()
+
+	say := func(text string) { fmt.Fprintln(progress, terminal.Printable(text)) }
+	say("starting the operator, with no route out, to try its samples")
+	l := lab{d, c, perform.New(c, servers, nil), scratch.Path}
+	works, failure := sift(working, d.candidates, l.try, say)
+	switch {
+	case ctx.Err() != nil || servers.Err() != nil:
+		return errors.Join(context.Cause(ctx), servers.Err())
+	case len(works) == 0:
+		return errors.New(d.project.explain(failure, timeout))
+	}
+	say("the operator acted on " + samplesOf(works))
+	return d.keep(works)
+}
+
+func samplesOf(workloads []*workload) string {
+	var names []string
+	for _, w := range workloads {
+		names = append(names, w.main.String())
+	}
+	return strings.Join(names, ", ")
+}
+
+// lab runs a draft's candidates, which are its config's workloads.
+type lab struct {
+	draft  *Draft
+	config *config.Config
+	runner *perform.Runner
+	dir    string
+}
+
+func (l lab) try(ctx context.Context, w *workload, why ledger.Purpose) outcome {
+	at := slices.Index(l.draft.candidates, w)
+	p := plan.Plan{Workload: l.config.Workloads[at].Name, Steps: l.config.Workloads[at].Steps}
+	if w.isPlain {
+		p.Steps = slices.DeleteFunc(slices.Clone(p.Steps), func(step plan.Step) bool { return step.Patch != nil })
+	}
+	dir := filepath.Join(l.dir, strconv.Itoa(at))
+	record := l.runner.Run(ctx, ledger.Request{Why: why, ID: p.Workload, Plan: p, Pace: l.config.Settle}, dir, func() {})
+	o := outcomeOf(w, plan.Rounds(p.Steps), record)
+	o.log = logsOf(l.config, dir)
+	return o
+}
+
+// sift tries candidates side by side, until those that work fill a config, or none is left. It returns
+// those in their order, and the failure that tells most.
+func sift(ctx context.Context, candidates []*workload, try func(context.Context, *workload, ledger.Purpose) outcome, say func(string)) (works []*workload, failure outcome) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	rank := func(w *workload) int { return slices.Index(candidates, w) }
+	byRank := func(a, b *workload) int { return rank(a) - rank(b) }
+	left, outcomes := slices.Clone(candidates), make(chan outcome)
+	var running []*workload
+	for {
+		for _, w := range choose(slices.SortedFunc(slices.Values(slices.Concat(works, running)), byRank), left) {
+			left, running = without(left, w), append(running, w)
+			go func() { outcomes <- try(ctx, w, ledger.Reference) }()
+		}
+		if len(running) == 0 {
+			break
+		}
+		o := <-outcomes
+		running = without(running, o.workload)
+		switch o.result {
+		case actedOn:
+			works = append(works, o.workload)
+		case editRefused:
+			o.workload.isPlain, left = true, slices.Insert(left, 0, o.workload)
+		case neverStarted:
+			if len(works) == 0 {
+				cancel(ledger.ErrCut)
+			}
+		case stuck: // That the operator has less to do for a made-up one would prove nothing.
+			left = slices.DeleteFunc(left, func(w *workload) bool { return w.main.file == "" })
+		}
+		if o.result != actedOn && o.result != editRefused && (o.result != neverStarted && o.result != timedOut || len(works) > 0) {
+			say("left out " + o.summary())
+		}
+		if o.result != actedOn && (failure.workload == nil || o.result > failure.result || o.result == failure.result && rank(o.workload) < rank(failure.workload)) {
+			failure = o
+		}
+		if ctx.Err() != nil {
+			left = nil
+		}
+	}
+	// An operator that acts on a timer needs the patience that explore would also come to have.
+	if len(works) == 0 && ctx.Err() == nil && (failure.result == ignored || failure.result == stuck) && try(ctx, failure.workload, ledger.Patient).result == actedOn {
+		works = append(works, failure.workload)
+	}
+	slices.SortFunc(works, byRank)
+	return works, failure
+}
+
+func without(workloads []*workload, w *workload) []*workload {
+	return slices.DeleteFunc(workloads, func(other *workload) bool { return other == w })
+}
