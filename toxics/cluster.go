@@ -21,7 +21,16 @@ func Interfere(recorder *history.Recorder, client, text string, do func() error)
 // DelayPods calls hold, which keeps pods from turning Ready, and records it as a
 // fault. Healing calls the function that hold returned.
 func DelayPods(recorder *history.Recorder, hold func() (release func())) *Fault {
-	entry := plan(recorder, history.Fault{Kind: "slow-pods", Text: "keep pods from turning Ready", Permit: permitSlowPods})
+	return holdPods(recorder, history.Fault{Kind: "slow-pods", Text: "keep pods from turning Ready", Permit: permitSlowPods}, hold)
+}
+
+// DelayTermination is DelayPods for a hold that keeps deleted pods Terminating.
+func DelayTermination(recorder *history.Recorder, hold func() (release func())) *Fault {
+	return holdPods(recorder, history.Fault{Kind: "slow-pods", Text: "keep deleted pods Terminating", Permit: permitSlowEnd}, hold)
+}
+
+func holdPods(recorder *history.Recorder, what history.Fault, hold func() (release func())) *Fault {
+	entry := plan(recorder, what)
 	release := hold()
 	entry.fire(0)
 	return &Fault{entry: entry, undo: func(context.Context) error {

@@ -24,7 +24,8 @@ const (
 	permitOrder       = "The Kubernetes API promises no order for the items of a list, or for the initial events of a watch."
 	permitTerminate   = "A process may be sent SIGTERM at any moment, by a rollout, a drain or an eviction."
 	permitOtherWriter = "Any client with access may edit or delete an object at any time."
-	permitDisruption  = "A pod may be evicted, fail, or fail its readiness probe at any time."
+	permitDisruption  = "A pod may be evicted, fail, crash, or fail its readiness probe at any time."
+	permitSlowEnd     = "Nothing bounds how long a node takes to end a deleted pod, and to say so."
 	permitSlowPods    = "Nothing bounds how long a pod takes to turn Ready."
 )
 

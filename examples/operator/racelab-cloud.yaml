@@ -11,6 +11,8 @@ services:
     port: ${PORT_1}
     state: /state
 manifests: [config/crd/bases]
+# Nothing waits for the warm-up Job, whose stock controller would add a second to each plan.
+cluster: {controllers: []}
 workloads:
   - name: bucket
     steps:

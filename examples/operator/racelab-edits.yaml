@@ -4,6 +4,8 @@ operator:
   env:
     ENABLE_WEBHOOKS: "false"
 manifests: [config/crd/bases]
+# Nothing waits for the warm-up Job, whose stock controller would add a second to each plan.
+cluster: {controllers: []}
 workloads:
   - name: life
     steps:

@@ -10,6 +10,8 @@ operator:
     ENABLE_WEBHOOKS: "false"
   replicas: 2
 manifests: [config/crd/bases]
+# Nothing waits for the warm-up Job, whose stock controller would add a second to each plan.
+cluster: {controllers: []}
 patterns: [failover]
 workloads:
   - name: scale-down

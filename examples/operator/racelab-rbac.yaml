@@ -5,6 +5,8 @@ operator:
   env:
     ENABLE_WEBHOOKS: "false"
 manifests: [config/crd/bases, config/rbac]
+# Nothing waits for the warm-up Job, whose stock controller would add a second to each plan.
+cluster: {controllers: []}
 workloads:
   - name: create
     steps:

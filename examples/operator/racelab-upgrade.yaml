@@ -7,6 +7,8 @@ operator:
   previous:
     command: [./bin/manager, --first-release, --leader-elect=false, --health-probe-bind-address=0]
 manifests: [config/crd/bases]
+# Nothing waits for the warm-up Job, whose stock controller would add a second to each plan.
+cluster: {controllers: []}
 patterns: [upgrade]
 workloads:
   - name: edit

@@ -6,6 +6,8 @@ operator:
     # Start informers as client-go did before v0.35, which lets time-travel apply.
     KUBE_FEATURE_WatchListClient: "false"
 manifests: [config/crd/bases]
+# Nothing waits for the warm-up Job, whose stock controller would add a second to each plan.
+cluster: {controllers: []}
 workloads:
   - name: scale-down
     steps:

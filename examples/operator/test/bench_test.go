@@ -131,6 +131,7 @@ func (p project) paced(workloads string, shards int) (explore.Result, pace) {
 	p.Expect(os.WriteFile(p.path("racelab.yaml"), []byte(`
 operator: {command: [./bin/manager, --leader-elect=false, --health-probe-bind-address=0], env: {ENABLE_WEBHOOKS: "false"}}
 manifests: [config/crd/bases]
+cluster: {controllers: []}
 settle: {timeout: 3m} # A step with 100 objects is long.
 workloads:
 `+workloads), 0o600)).To(Succeed())

@@ -106,7 +106,7 @@ func (in Input) until(c Check) int {
 		return 0
 	case in.Probe != nil:
 		return in.Probe.Began
-	case isAmong(c.Name(), Always{}, KeepsClaims{}, SurvivesPods{}):
+	case isAmong(c.Name(), Always{}, KeepsClaims{}, SurvivesPods{}, HonestStatus{}):
 		return 0
 	}
 	return in.Disrupted

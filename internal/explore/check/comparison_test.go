@@ -130,6 +130,16 @@ var pathIndependentTwins = []twins{
 		r.resize(1, ready, 1)
 		r.resize(2, ready, either(r, 2, 1))
 	}},
+	{name: "a pod that waits holds up its rollout", compared: true, reference: resizes(1, 2), warns: "Pod new should not be there", write: func(r *run) {
+		r.resize(1, ready, 1)
+		r.resize(2, ready, 2)
+		r.Put(cluster, "Pod new", "status: {phase: "+either(r, "Pending", "Running")+"}")
+	}},
+	{name: "a pod that waits excuses nothing else", compared: true, warns: "ConfigMap demo has data.size = 1 instead of 2", write: func(r *run) {
+		r.resize(1, ready, 1)
+		r.resize(2, ready, either(r, 2, 1))
+		r.Put(cluster, "Pod new", "status: {phase: Pending}")
+	}},
 	declines("to be unready declines nothing", refused, notReady),
 	declines("declined in a message", ready+", message: size is immutable", ready+", message: resized"),
 	declines("declined in a condition",

@@ -16,13 +16,17 @@ type HonestStatus struct {
 	Run
 	// Unready are further moments, at which pods were held back.
 	Unready []state.Settled `json:"unready,omitempty"`
+	// Disrupted, unless it is 0, is the position at which a pod was struck after the last step.
+	Disrupted int `json:"disrupted,omitempty"`
 }
 
 // Name is "honest-status".
 func (HonestStatus) Name() string { return "honest-status" }
 
 // For implements [Check].
-func (HonestStatus) For(in Input) []Check { return []Check{HonestStatus{in.Run, in.Unready}} }
+func (HonestStatus) For(in Input) []Check {
+	return []Check{HonestStatus{in.Run, in.Unready, in.Disrupted}}
+}
 
 type status struct {
 	ObservedGeneration int64
@@ -58,12 +62,16 @@ func (s HonestStatus) Check(_ context.Context, h *history.History) (*Violation, 
 	read := s.reader(h)
 	for i, moment := range slices.Concat(s.Unready, s.Settled) {
 		objects := objectsAfter(h.Events[:moment.Events])
+		var undisturbed []object
+		if 0 < s.Disrupted && s.Disrupted < moment.Events {
+			undisturbed = objectsAfter(h.Events[:s.Disrupted])
+		}
 		for _, o := range s.reporters(h, h.Events[:moment.Events]) {
 			item, shown := read(*o.event.Change)
 			if !shown {
 				continue
 			}
-			v := falselyReady(o, item, objects)
+			v := falselyReady(o, item, objects, undisturbed)
 			if v == nil && i >= len(s.Unready) { // It may wait for its pods before it reports.
 				v = outdated(o, item)
 			}
@@ -89,7 +97,8 @@ func outdated(o object, item state.Item) *Violation {
 	}).warning("An owner may have chosen to report only some edits.")
 }
 
-func falselyReady(o object, item state.Item, objects []object) *Violation {
+// falselyReady is given the objects from before a pod was struck, if one was.
+func falselyReady(o object, item state.Item, objects, undisturbed []object) *Violation {
 	s := o.status()
 	claim, generation := "", s.ObservedGeneration
 	for _, word := range []string{s.Phase, s.State} {
@@ -107,39 +116,51 @@ func falselyReady(o object, item state.Item, objects []object) *Violation {
 	if claim == "" || generation != 0 && generation != o.Metadata.Generation {
 		return nil
 	}
-	ready, unready := podsOf(o, objects)
+	pods := podsOf(o, objects)
+	ready, unready, flaw := pods.ready, pods.unready, "not Ready"
+	// A step may ask for fewer pods. One that leaves unasked is missing until another serves.
+	if len(unready) == 0 && ready < podsOf(o, undisturbed).ready {
+		unready, flaw = pods.leaving, "Terminating"
+	}
 	// Pods of the last generation may rightly keep it available.
 	if len(unready) == 0 || ready > 0 && (generation == 0 || !strings.EqualFold(claim, "ready")) {
 		return nil
 	}
 	return (&Violation{
-		Summary:  fmt.Sprintf("%s says %s while its pods are not Ready.", item.Identity, claim),
-		Evidence: []Evidence{cite(o.event, "it says %s, at generation %d", claim, o.Metadata.Generation), cite(unready[0].event, "%s is not Ready", unready[0])},
+		Summary:  fmt.Sprintf("%s says %s while its pods are %s.", item.Identity, claim, flaw),
+		Evidence: []Evidence{cite(o.event, "it says %s, at generation %d", claim, o.Metadata.Generation), cite(unready[0].event, "%s is %s", unready[0], flaw)},
 		Damage:   "ready " + o.Kind,
 	}).warning("An owner may have chosen it to mean no more than that the spec was applied.")
 }
 
-// podsOf looks at the pods below an owner that are meant to go on running.
-func podsOf(owner object, objects []object) (ready int, unready []object) {
+// ownedPods are the pods below an owner that are meant to go on running.
+type ownedPods struct {
+	ready            int
+	unready, leaving []object
+}
+
+func podsOf(owner object, objects []object) (pods ownedPods) {
 	owners := []string{owner.Metadata.UID}
 	for i := 0; i < len(owners); i++ {
 		for _, o := range objects {
 			isChild := slices.ContainsFunc(o.Metadata.OwnerReferences, func(ref struct{ Kind, UID string }) bool { return ref.UID == owners[i] })
-			if !isChild || slices.Contains(owners, o.Metadata.UID) || o.Metadata.DeletionTimestamp != "" {
+			if !isChild || slices.Contains(owners, o.Metadata.UID) {
 				continue
 			}
-			owners = append(owners, o.Metadata.UID)
-			pod, _ := history.Decode[struct {
-				Spec struct{ RestartPolicy string }
-			}](o.event.Change.Value)
+			isLeaving := o.Metadata.DeletionTimestamp != ""
+			if !isLeaving {
+				owners = append(owners, o.Metadata.UID)
+			}
 			switch {
-			case o.APIVersion != "v1" || o.Kind != "Pod" || pod.Spec.RestartPolicy != "Always":
+			case o.pod().Spec.RestartPolicy != "Always":
+			case isLeaving:
+				pods.leaving = append(pods.leaving, o)
 			case slices.ContainsFunc(o.status().Conditions, func(c condition) bool { return c.Type == "Ready" && c.Status == "True" }):
-				ready++
+				pods.ready++
 			case o.status().Phase == "Pending" || o.status().Phase == "Running":
-				unready = append(unready, o)
+				pods.unready = append(pods.unready, o)
 			}
 		}
 	}
-	return ready, unready
+	return pods
 }

@@ -92,6 +92,16 @@ func (r *run) pod(name, restartPolicy, ready string) {
 		`owner: StatefulSet demo, spec: {restartPolicy: %s}, status: {phase: Running, conditions: [{type: Ready, status: %q}]}`, restartPolicy, ready))
 }
 
+// evictsSlowly leaves the one pod of a Ready cache Terminating.
+func (r *run) evictsSlowly(byFault bool) {
+	r.reports(operator, "phase: Ready")
+	r.pod("demo-0", "Always", "True")
+	if byFault {
+		r.told.Disrupted = r.Position()
+	}
+	r.MarkDeleted(cluster, "Pod demo-0")
+}
+
 func claims(condition string, generation int) string {
 	return fmt.Sprintf(`conditions: [{type: %s, status: "True", observedGeneration: %d}]`, condition, generation)
 }
@@ -128,6 +138,22 @@ var honestStatusTwins = []twins{
 		r.reports(operator, claims(either(r, "Available", "Ready"), 2))
 		r.pod("demo-0", "Always", "True")
 		r.pod("demo-1", "Always", "False")
+	}},
+	{name: "it counts a pod that was struck, and is Terminating", warns: "says Ready while its pods are Terminating", write: func(r *run) {
+		r.evictsSlowly(true)
+		r.PutStatus(operator, "Cache demo", "status: {phase: "+either(r, "Degraded", "Ready")+"}")
+		r.told.Unready = append(r.told.Unready, r.Moment())
+	}},
+	{name: "a successor serves beside the Terminating pod", warns: "Terminating", write: func(r *run) {
+		r.evictsSlowly(true)
+		if !r.flawed {
+			r.pod("demo-1", "Always", "True")
+		}
+		r.told.Unready = append(r.told.Unready, r.Moment())
+	}},
+	{name: "a step may ask for a pod to go", warns: "Terminating", write: func(r *run) {
+		r.evictsSlowly(r.flawed)
+		r.told.Unready = append(r.told.Unready, r.Moment())
 	}},
 	{name: "a job's pod need not be Ready", warns: "says Available", write: func(r *run) {
 		r.reports(operator, claims("Available", 2))

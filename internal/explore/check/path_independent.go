@@ -26,12 +26,12 @@ func (p PathIndependent) For(in Input) []Check {
 func (p PathIndependent) Check(_ context.Context, h *history.History) (*Violation, error) {
 	read := state.Replay(p.Setting, h.Events).Reader(p.Reference.Masks)
 	edited, madeByOthers := map[state.Identity]bool{}, map[state.Identity]bool{}
-	by := authors(h)
+	by, madeByActors := authors(h), map[state.Identity]bool{}
 	for e := range h.Changes(history.Kubernetes, "") {
 		item, _ := read(*e.Change)
 		op, seen := by[version{e.Change.Key, e.Change.Revision}]
 		if _, known := madeByOthers[item.Identity]; !known {
-			madeByOthers[item.Identity] = !seen
+			madeByOthers[item.Identity], madeByActors[item.Identity] = !seen, seen && !isUser(op)
 		}
 		edited[item.Identity] = edited[item.Identity] || seen && isUser(op)
 	}
@@ -39,12 +39,20 @@ func (p PathIndependent) Check(_ context.Context, h *history.History) (*Violatio
 		if p.isDeclined(round, view, edited) && (round < len(p.Reference.Steps)-1 || !p.endsWhereItBegan()) {
 			return nil
 		}
-		// Kubernetes keeps the claims of a StatefulSet's former pods.
+		isHeldUp := slices.ContainsFunc(view.Items, isPending)
 		return slices.DeleteFunc(withoutCompletedSpecs(p.Reference.StateDiff(round, view), edited), func(d state.Difference) bool {
-			return d.Damage == state.Extra && isClaim(d.Identity) && madeByOthers[d.Identity]
+			// Kubernetes keeps the claims of a StatefulSet's former pods, and their volumes.
+			isKept := d.Damage == state.Extra && (isClaim(d.Identity) || d.Group == "" && d.Kind == "PersistentVolume")
+			// A rollout stops halfway at a pod that waits for something absent.
+			isOfRollout := d.Group == "" && d.Kind == "Pod" || d.Group == "apps" && d.Kind == "ReplicaSet"
+			return madeByOthers[d.Identity] && isKept || isHeldUp && (d.IsInStatus() || isOfRollout && !madeByActors[d.Identity])
 		})
 	})
 	return found.violation("the same spec applied fresh").warning("An owner may have chosen a field that only counts at creation, or something that is retained."), err
+}
+
+func isPending(item state.Item) bool {
+	return item.Store == history.Kubernetes && item.Group == "" && item.Kind == "Pod" && item.Value("status.phase") == `"Pending"`
 }
 
 // endsWhereItBegan reports whether the last step undoes the one before it. What

@@ -99,6 +99,11 @@ var choices = []struct {
 	{"slow-pods", "steps that start pods", resized, []string{
 		"In step 1, the new pods are slow to turn Ready.",
 	}},
+	{"slow-pods", "pods with probes, and pods that go", probed, []string{
+		"In step 1, the new pods are slow to turn Ready.",
+		"In step 1, the new pods run, and are slow to pass their probes.",
+		"In step 2, the deleted pods are slow to end.",
+	}},
 	{"slow-passes", "steps with edits", resized, []string{
 		"In step 2, each edit by the operator takes over a second.",
 	}},

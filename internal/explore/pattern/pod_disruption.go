@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/racelab/racelab/history"
@@ -13,23 +12,36 @@ import (
 	"github.com/racelab/racelab/internal/explore/check"
 	"github.com/racelab/racelab/internal/explore/plan"
 	"github.com/racelab/racelab/internal/explore/trial"
+	"github.com/racelab/racelab/internal/server/kubelet"
 	"github.com/racelab/racelab/internal/store/model"
 	"github.com/racelab/racelab/toxics"
 )
 
-const podEvicted, podFailed, podUnready = "evicted", "failed", "unready"
+// The variants of the patterns on pods.
+const (
+	podEvicted     = "evicted"
+	podFailed      = "failed"
+	podUnready     = "unready"
+	podTerminating = "terminating"
+	podCrashLoop   = "crash-loop"
+)
 
 var podFates = map[string]string{
-	podEvicted: "is evicted, as in a drain",
-	podFailed:  "fails, as on a node that is short of memory",
-	podUnready: "fails its readiness probe for a while",
+	podEvicted:     "is evicted, as in a drain",
+	podFailed:      "fails, as on a node that is short of memory",
+	podUnready:     "fails its readiness probe for a while",
+	podTerminating: "is evicted, and stays Terminating for a while",
+	podCrashLoop:   "is in a crash loop for a while",
 }
+
+// podTroubles are for the fates that last until the statuses have been judged.
+var podTroubles = map[string]kubelet.Trouble{podUnready: kubelet.FailsProbes, podTerminating: kubelet.Lingers, podCrashLoop: kubelet.Crashes}
 
 // podDisruption strikes only pods that have an owner and are meant to go on
 // running. For any other, to end is an outcome that the workload can ask for.
 var podDisruption = Pattern{
 	Name:     "pod-disruption",
-	Variants: []string{podEvicted, podFailed, podUnready},
+	Variants: []string{podEvicted, podFailed, podUnready, podTerminating, podCrashLoop},
 	Needs: func(f plan.Fault) string {
 		return unless(f.Object != nil && f.Variant != "", "an object and a variant")
 	},
@@ -65,29 +77,29 @@ func disruptPod(ctx context.Context, s *trial.Stage, f plan.Fault) error {
 		return trial.ErrUnfired
 	}
 	pods, pod := s.Cluster.Pods(), cache.NewObjectName(serving[at].Metadata.Namespace, serving[at].Metadata.Name)
-	fault, err := toxics.DisruptPod(s.Recorder, fmt.Sprintf("%s %s", f.Object, podFates[f.Variant]), func() error {
-		switch f.Variant {
-		case podEvicted:
-			return pods.Evict(ctx, pod)
-		case podFailed:
-			return pods.Fail(ctx, pod)
+	trouble, lasts := podTroubles[f.Variant]
+	cure := func() {}
+	fault, err := toxics.DisruptPod(s.Recorder, fmt.Sprintf("%s %s", f.Object, podFates[f.Variant]), func() (err error) {
+		if lasts {
+			cure, err = pods.Afflict(ctx, pod, trouble)
 		}
-		return pods.Probe(ctx, pod, false)
+		switch {
+		case err != nil:
+		case f.Variant == podEvicted || f.Variant == podTerminating:
+			err = pods.Evict(ctx, pod)
+		case f.Variant == podFailed:
+			err = pods.Fail(ctx, pod)
+		}
+		return err
 	})
 	if err != nil {
 		return trial.Inapplicable("a budget or a webhook protects the pod\n%w", err)
 	}
-	if f.Variant == podUnready {
-		if err := s.CatchUp(ctx); err != nil {
-			return err
-		}
-		if err := s.AwaitIdle(ctx); err != nil {
-			return err
-		}
-		// The operator may have deleted it meanwhile.
-		if err := pods.Probe(ctx, pod, true); err != nil && !apierrors.IsNotFound(err) {
+	if lasts {
+		if err := s.AwaitHonestStatus(ctx); err != nil {
 			return err
 		}
 	}
+	cure()
 	return fault.Heal(ctx)
 }

@@ -25,6 +25,16 @@ var resized = workload{steps: []string{exploretest.ApplyDemo, exploretest.Resize
 	s.Put(operator, "StatefulSet demo", "spec: {replicas: 2}")
 }}
 
+// probed starts a pod that has a probe, and then deletes it.
+var probed = workload{steps: []string{exploretest.ApplyDemo, exploretest.ResizeDemo}, write: func(s *exploretest.Script) {
+	s.Step()
+	s.Put(user, "Cache demo", "spec: {size: 1}")
+	s.Put(operator, "Pod demo-0", "spec: {containers: [{name: a, readinessProbe: {tcpSocket: {port: 1}}}]}")
+	s.Step()
+	s.Put(user, "Cache demo", "spec: {size: 2}")
+	s.Delete(operator, "Pod demo-0")
+}}
+
 // unsteady has a name that varies, a write that comes twice, and one that only one run makes.
 var unsteady = workload{steps: []string{exploretest.ApplyDemo}, write: func(s *exploretest.Script) {
 	s.Step()

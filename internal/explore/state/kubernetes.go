@@ -38,7 +38,11 @@ var bookkeeping = []builtInRule{
 // rulesFor returns the built-in rules and the user's that select the item.
 func (m Masks) rulesFor(id Identity) []Rule {
 	var rules []Rule
-	for _, r := range bookkeeping {
+	builtIn := bookkeeping
+	if m.ClusterTraces {
+		builtIn = withClusterTraces
+	}
+	for _, r := range builtIn {
 		ofKind := id.Store == history.Kubernetes && (r.Kind == id.Store || r.Kind == id.Kind && r.group == id.Group)
 		if (ofKind || !m.ByGroup) && r.selects(id) {
 			rules = append(rules, r.Rule)

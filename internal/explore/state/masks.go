@@ -22,11 +22,14 @@ type Masks struct {
 	// ByMeaning compares lists, quantities, times and locks by what they mean, and puts
 	// the gravest difference first. The references in histories that lack it were made without.
 	ByMeaning bool `json:"byMeaning,omitempty"`
+	// ClusterTraces hides restarts, the use of quotas, and what CronJobs start. The
+	// references in histories that lack it have those fields.
+	ClusterTraces bool `json:"clusterTraces,omitempty"`
 }
 
 // NewMasks returns the masks of which nothing is learnt yet.
 func NewMasks(ignore []Rule) Masks {
-	return Masks{Ignore: ignore, ByGroup: true, Collisions: true, ByMeaning: true}
+	return Masks{Ignore: ignore, ByGroup: true, Collisions: true, ByMeaning: true, ClusterTraces: true}
 }
 
 // With returns the masks with those that other has learnt.

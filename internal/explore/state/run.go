@@ -38,6 +38,8 @@ type Run struct {
 	born, died []*entry
 	// doomed holds the UIDs of deleted objects, and of orphans.
 	doomed map[string]bool
+	// scheduled holds the UIDs of the Jobs that CronJobs started.
+	scheduled map[string]bool
 	// told holds the ids that services gave out for things that no state shows.
 	told []*entry
 	// locks has the keys of the leader locks.
@@ -47,7 +49,7 @@ type Run struct {
 
 // NewRun starts with empty stores.
 func NewRun(setting Setting) *Run {
-	return &Run{setting: setting, live: map[string]*entry{}, doomed: map[string]bool{}, locks: map[string]bool{}}
+	return &Run{setting: setting, live: map[string]*entry{}, doomed: map[string]bool{}, scheduled: map[string]bool{}, locks: map[string]bool{}}
 }
 
 // Replay returns the run after the changes among the events.
@@ -112,6 +114,9 @@ func (r *Run) Apply(change history.Change) {
 	}
 	if now != nil {
 		r.born = append(r.born, now)
+		if now.isScheduledJob() {
+			r.scheduled[now.uid] = true
+		}
 		if owners, _ := lookup(now.tree, "metadata", "ownerReferences").([]any); len(owners) > 0 {
 			now.orphan = !slices.ContainsFunc(owners, func(owner any) bool { return !r.doomed[text(owner, "uid")] })
 			r.doomed[now.uid] = now.orphan
@@ -130,7 +135,7 @@ func (r *Run) isLock(change history.Change) bool {
 
 // hides reports whether an entry is no part of the state.
 func (r *Run) hides(e *entry, id Identity, masks Masks) bool {
-	return masks.ByMeaning && r.locks[e.store+":"+e.key] || masks.hides(id)
+	return masks.ByMeaning && r.locks[e.store+":"+e.key] || masks.hides(id) || masks.ClusterTraces && r.isScheduled(e) || e.followsItsClaim()
 }
 
 // Touches returns what a change would alter that no rule ignores, or "".
@@ -162,7 +167,7 @@ func (r *Run) Touches(change history.Change, ignore []Rule) string {
 func (r *Run) Clone() *Run {
 	return &Run{
 		setting: r.setting, live: maps.Clone(r.live), born: slices.Clip(r.born), died: slices.Clip(r.died),
-		doomed: maps.Clone(r.doomed), told: slices.Clip(r.told), locks: maps.Clone(r.locks), changes: r.changes,
+		doomed: maps.Clone(r.doomed), scheduled: maps.Clone(r.scheduled), told: slices.Clip(r.told), locks: maps.Clone(r.locks), changes: r.changes,
 	}
 }
 
@@ -206,7 +211,7 @@ func (r *Run) View(masks Masks) View {
 	churn, orphans := map[Identity]Churn{}, map[string]bool{}
 	for i, e := range slices.Concat(r.born, r.died) {
 		orphans[e.uid] = orphans[e.uid] || e.orphan
-		if id := r.identify(e, masks, symbols); !r.hides(e, id, masks) && !orphans[e.uid] {
+		if id := r.identify(e, masks, symbols); !r.hides(e, id, masks) && !orphans[e.uid] && !e.isProvisioned() {
 			count := churn[id]
 			count.Identity = id
 			if i < len(r.born) {

@@ -17,71 +17,91 @@ func setAddresses(pod *corev1.Pod, own, node netip.Addr) {
 	pod.Status.HostIP, pod.Status.HostIPs = node.String(), []corev1.HostIP{{IP: node.String()}}
 }
 
-func setPhase(pod *corev1.Pod, phase corev1.PodPhase) {
-	status := &pod.Status
-	if status.Phase = phase; status.StartTime == nil {
-		status.StartTime = new(metav1.Now())
+// end gives a pod a final phase, and its containers the exits that go with that.
+func end(pod *corev1.Pod, phase corev1.PodPhase) {
+	now, exit := metav1.Now(), State{Stage: Exited}
+	if phase == corev1.PodFailed {
+		exit.ExitCode = exitFailed
 	}
-	status.InitContainerStatuses, status.ContainerStatuses = nil, nil
-	for _, c := range pod.Spec.InitContainers {
-		initPhase := corev1.PodSucceeded
-		if c.RestartPolicy != nil { // a sidecar
-			initPhase = phase
+	admit(pod, now)
+	for _, c := range containersOf(pod) {
+		if c.status.State.Terminated == nil {
+			c.show(exit, now)
 		}
-		status.InitContainerStatuses = append(status.InitContainerStatuses, containerStatus(c, initPhase, *status.StartTime))
 	}
-	for _, c := range pod.Spec.Containers {
-		status.ContainerStatuses = append(status.ContainerStatuses, containerStatus(c, phase, *status.StartTime))
-	}
-	setCondition(pod, corev1.PodInitialized, true)
-	setContainersReady(pod, phase == corev1.PodRunning)
+	pod.Status.Phase = phase
+	setConditions(pod)
 }
 
-func setContainersReady(pod *corev1.Pod, ready bool) {
-	for i := range pod.Status.ContainerStatuses {
-		pod.Status.ContainerStatuses[i].Ready = ready
+// setConditions derives the kubelet's conditions from the containers' statuses.
+func setConditions(pod *corev1.Pod) {
+	containers := containersOf(pod)
+	initialized := all(containers, func(c container) bool { return c.Role == Main || c.letsNextStart() }) ||
+		slices.ContainsFunc(containers, func(c container) bool { return c.Role == Main && c.hasRun() })
+	ready := pod.Status.Phase == corev1.PodRunning && all(containers, func(c container) bool { return c.Role == Init || c.status.Ready })
+	if pod.Spec.NodeName != "" {
+		setCondition(pod, corev1.PodScheduled, true, "")
 	}
-	setCondition(pod, corev1.ContainersReady, ready)
-	applyGates(pod)
+	hasSandbox := pod.Status.Phase == corev1.PodRunning || !hasEnded(pod) && isTrue(pod, corev1.PodReadyToStartContainers)
+	setCondition(pod, corev1.PodReadyToStartContainers, hasSandbox, "")
+	setCondition(pod, corev1.PodInitialized, initialized, reasonUnless(initialized, "ContainersNotInitialized"))
+	setCondition(pod, corev1.ContainersReady, ready, reasonUnless(ready, whyUnready(pod)))
+	setReady(pod)
 }
 
-// applyGates makes the pod Ready if its containers are and each gate's condition
-// is True. It reports whether that changed anything.
-func applyGates(pod *corev1.Pod) bool {
-	isUnmet := func(gate corev1.PodReadinessGate) bool { return !isTrue(pod, gate.ConditionType) }
-	return setCondition(pod, corev1.PodReady, isTrue(pod, corev1.ContainersReady) && !slices.ContainsFunc(pod.Spec.ReadinessGates, isUnmet))
+// setReady makes the pod Ready if its containers are, and each gate's condition is True.
+func setReady(pod *corev1.Pod) {
+	switch {
+	case !isTrue(pod, corev1.ContainersReady):
+		setCondition(pod, corev1.PodReady, false, whyUnready(pod))
+	case slices.ContainsFunc(pod.Spec.ReadinessGates, func(gate corev1.PodReadinessGate) bool { return !isTrue(pod, gate.ConditionType) }):
+		setCondition(pod, corev1.PodReady, false, "ReadinessGatesNotReady")
+	default:
+		setCondition(pod, corev1.PodReady, true, "")
+	}
+}
+
+func whyUnready(pod *corev1.Pod) string {
+	switch pod.Status.Phase {
+	case corev1.PodSucceeded:
+		return "PodCompleted"
+	case corev1.PodFailed:
+		return "PodFailed"
+	default:
+		return "ContainersNotReady"
+	}
+}
+
+func reasonUnless(holds bool, reason string) string {
+	if holds {
+		return ""
+	}
+	return reason
+}
+
+// conditionOf returns the pod's own condition, or an empty one.
+func conditionOf(pod *corev1.Pod, kind corev1.PodConditionType) *corev1.PodCondition {
+	at := slices.IndexFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == kind })
+	if at < 0 {
+		return &corev1.PodCondition{}
+	}
+	return &pod.Status.Conditions[at]
 }
 
 func isTrue(pod *corev1.Pod, kind corev1.PodConditionType) bool {
-	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == kind && c.Status == corev1.ConditionTrue })
+	return conditionOf(pod, kind).Status == corev1.ConditionTrue
 }
 
-func setCondition(pod *corev1.Pod, kind corev1.PodConditionType, holds bool) (changed bool) {
-	condition := corev1.PodCondition{Type: kind, Status: corev1.ConditionFalse, LastTransitionTime: metav1.Now()}
+func setCondition(pod *corev1.Pod, kind corev1.PodConditionType, holds bool, reason string) {
+	if conditionOf(pod, kind).Type == "" {
+		pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{Type: kind})
+	}
+	condition, status := conditionOf(pod, kind), corev1.ConditionFalse
 	if holds {
-		condition.Status = corev1.ConditionTrue
+		status = corev1.ConditionTrue
 	}
-	switch at := slices.IndexFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == kind }); {
-	case at < 0:
-		pod.Status.Conditions = append(pod.Status.Conditions, condition)
-	case pod.Status.Conditions[at].Status == condition.Status:
-		return false
-	default:
-		pod.Status.Conditions[at] = condition
+	if condition.Status != status {
+		condition.Status, condition.LastTransitionTime = status, metav1.Now()
 	}
-	return true
-}
-
-func containerStatus(c corev1.Container, phase corev1.PodPhase, started metav1.Time) corev1.ContainerStatus {
-	runs := phase == corev1.PodRunning
-	status := corev1.ContainerStatus{Name: c.Name, Image: c.Image, Ready: runs, Started: &runs}
-	switch phase {
-	case corev1.PodRunning:
-		status.State.Running = &corev1.ContainerStateRunning{StartedAt: started}
-	case corev1.PodSucceeded:
-		status.State.Terminated = &corev1.ContainerStateTerminated{Reason: "Completed", StartedAt: started, FinishedAt: metav1.Now()}
-	default:
-		status.State.Terminated = &corev1.ContainerStateTerminated{ExitCode: 1, Reason: "Error", StartedAt: started, FinishedAt: metav1.Now()}
-	}
-	return status
+	condition.Reason, condition.Message, condition.ObservedGeneration = reason, "", pod.Generation
 }

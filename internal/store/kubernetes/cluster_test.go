@@ -82,7 +82,7 @@ func (r *run) pod(name string) (*corev1.Pod, error) {
 
 func (r *run) runPod(name, spec string) *corev1.Pod {
 	r.apply("{apiVersion: v1, kind: Pod, metadata: {name: %s, labels: {app: a}}, spec: {%s containers: [{name: a, image: none}]}}", name, spec)
-	r.Eventually(r.pod).WithArguments(name).Should(HaveField("Status.Phase", corev1.PodRunning))
+	r.Eventually(r.pod).WithArguments(name).Should(HaveField("Status.ContainerStatuses", ConsistOf(HaveField("Ready", true))))
 	return Must(r.pod(name))(r.t)
 }
 

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"k8s.io/client-go/tools/cache"
 
@@ -18,6 +19,7 @@ type contents struct {
 	mu sync.Mutex
 	// objects go by namespace and key. A Namespace counts as within itself.
 	objects map[string]map[string]history.Record
+	changed time.Time
 }
 
 // homeOf returns the namespace that the object with a key is in, or is.
@@ -32,6 +34,7 @@ func homeOf(key string) string {
 func (c *contents) apply(record history.Record) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.changed = time.Now()
 	home := homeOf(record.Key)
 	switch {
 	case record.Deleted:
@@ -52,7 +55,24 @@ func (c *contents) get(key string) (history.Record, bool) {
 	return record, exists
 }
 
-func (c *contents) valueOf(resource string, name cache.ObjectName) []byte {
+func (c *contents) unchangedFor() time.Duration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return time.Since(c.changed)
+}
+
+// Values implements the kubelet's cache.
+func (c *contents) Values(resource string) (values [][]byte) {
+	for _, record := range c.in("") {
+		if resourceOf(record.Key) == resource {
+			values = append(values, record.Value)
+		}
+	}
+	return values
+}
+
+// Value implements the kubelet's cache.
+func (c *contents) Value(resource string, name cache.ObjectName) []byte {
 	record, _ := c.get(kubewire.Key(resource, name.Namespace, name.Name))
 	return record.Value
 }

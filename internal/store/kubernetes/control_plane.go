@@ -78,9 +78,8 @@ func (p *Pool) startPlane(ctx context.Context) (*controlPlane, error) {
 func (p *controlPlane) start(ctx context.Context, c *config.Config, ranges addresses) (err error) {
 	// Events are not swept with their namespace, so they must expire.
 	options := fixtures.KubernetesOptions{Services: ranges.services, Direct: true, Flags: []string{"--event-ttl=5m"}}
-	controllers := []string{"disruption"} // It shares the collector's informers, and so costs next to nothing.
 	if len(c.Accounts) > 0 {
-		options.Flags, controllers = append(options.Flags, "--authorization-mode=RBAC"), append(controllers, "clusterrole-aggregation")
+		options.Flags = append(options.Flags, "--authorization-mode=RBAC")
 	}
 	if p.kubernetes, err = p.site.Kubernetes(ctx, options); err != nil {
 		return err
@@ -91,6 +90,9 @@ func (p *controlPlane) start(ctx context.Context, c *config.Config, ranges addre
 	if err := kubelet.Register(ctx, p.kubernetes.Admin(), ranges.pods); err != nil {
 		return fmt.Errorf("create the node: %w", err)
 	}
+	if err := p.addDefaultClass(ctx, c); err != nil {
+		return err
+	}
 	if err := p.startWebhooks(ctx, c); err != nil {
 		return err
 	}
@@ -99,10 +101,7 @@ func (p *controlPlane) start(ctx context.Context, c *config.Config, ranges addre
 			return o.Place.Errorf("apply %s: %w", o, err)
 		}
 	}
-	for _, controller := range c.Cluster.Controllers {
-		controllers = append(controllers, string(controller))
-	}
-	if p.controllers, err = p.kubernetes.RunControllers(ctx, controllers...); err != nil {
+	if p.controllers, err = p.kubernetes.RunControllers(ctx, controllersOf(c)...); err != nil {
 		return err
 	}
 	if err := awaitAggregation(ctx, p.kubernetes.Admin(), c); err != nil {
@@ -111,7 +110,10 @@ func (p *controlPlane) start(ctx context.Context, c *config.Config, ranges addre
 	if err := p.observeNewKinds(ctx, c.Manifests); err != nil {
 		return err
 	}
-	for _, record := range p.contents.all() {
+	if err := p.startWorkloads(ctx, ranges); err != nil {
+		return err
+	}
+	for _, record := range slices.DeleteFunc(p.contents.all(), isStandard) {
 		p.installed[record.Key] = &record
 	}
 	return nil
@@ -198,7 +200,7 @@ func (p *controlPlane) observeNewKinds(ctx context.Context, objects []manifests.
 // take is told of every change.
 func (p *controlPlane) take(change history.Change) {
 	p.contents.apply(change.Record)
-	home := homeOf(change.Key)
+	home := tenantOf(change.Record)
 	if home != "" {
 		p.sweeps.Add(home)
 	}

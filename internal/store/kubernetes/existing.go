@@ -175,7 +175,8 @@ func (s *Session) enterExisting(ctx context.Context) (err error) {
 		err = s.Observe(ctx, x.ownKinds...)
 	}
 	if err == nil && !x.hasNodes {
-		if s.pods, err = kubelet.Start(guarded, s.Namespace, onLoopback.pods, nil); err == nil {
+		options := kubelet.Options{Namespace: s.Namespace, Addresses: onLoopback.pods, JobLull: jobLull(s.pool.config)}
+		if s.pods, err = kubelet.Start(guarded, options); err == nil {
 			s.pods.Watch()
 		}
 	}

@@ -54,6 +54,11 @@ func (p *controlPlane) sweep(ctx context.Context, name string) error {
 	_, isFinished := p.finished.Load(name)
 	namespace, exists := p.contents.get(kubewire.Key(namespaceResource, "", name))
 	isTerminating := exists && model.ObjectOf(namespace).Metadata.DeletionTimestamp != ""
+	if isFinished {
+		if err := p.deleteAll(ctx, p.volumesOf(name), true); err != nil {
+			return err
+		}
+	}
 	switch {
 	case !isFinished && !isTerminating:
 		return nil
@@ -62,6 +67,10 @@ func (p *controlPlane) sweep(ctx context.Context, name string) error {
 	}
 	inside := func() []history.Record {
 		return slices.DeleteFunc(p.contents.in(name), func(r history.Record) bool { return r.Key == namespace.Key })
+	}
+	pods := slices.DeleteFunc(inside(), func(r history.Record) bool { return resourceOf(r.Key) != "pods" })
+	if len(pods) > 0 && !isFinished { // They go first, while what they need is still there.
+		return p.deleteAll(ctx, pods, false)
 	}
 	if objects := inside(); len(objects) > 0 || !exists {
 		return p.deleteAll(ctx, objects, isFinished)

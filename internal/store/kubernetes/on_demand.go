@@ -18,11 +18,12 @@ import (
 
 // Attend does what the cluster puts off until a run needs it, because it costs
 // time. It is given the run's new events. If it reports that it acted, the actors
-// have new cause to act too.
+// have new cause to act too, or are about to.
 func (s *Session) Attend(ctx context.Context, events []*history.Event) (acted bool, err error) {
 	if s.plane == nil {
 		return false, nil
 	}
+	acted = s.pods.AwaitsJob()
 	for _, e := range events {
 		var do func(context.Context) error
 		switch {

@@ -33,7 +33,7 @@ func (p *controlPlane) reset(ctx context.Context) error {
 		slices.SortStableFunc(records, func(a, b history.Record) int { return webhooksFirst(a) - webhooksFirst(b) })
 		for _, record := range records {
 			original, isInstalled := p.installed[record.Key]
-			if isInstalled && original.Revision == record.Revision || isSystem(record.Key) || p.isOwn(record) {
+			if isInstalled && original.Revision == record.Revision || isSystem(record.Key) || p.isOwn(record) || !isInstalled && isStandard(record) {
 				continue
 			}
 			done = false

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -48,6 +49,8 @@ type Session struct {
 	// definedKinds that it has changed a CRD since the observer last looked.
 	hasEndpoints bool
 	definedKinds atomic.Bool
+	// editedAccounts has the keys of the default accounts that are in the history.
+	editedAccounts sync.Map
 	// dirty tells that the run changed what no reset restores.
 	dirty        atomic.Bool
 	dialWebhooks atomic.Pointer[WebhookDialer]
@@ -111,7 +114,8 @@ func (s *Session) enterPlane(ctx context.Context) (err error) {
 		return errors.Join(s.Err(), err)
 	}
 	s.admin, s.Webhooks, s.perRun = s.plane.client, s.plane.webhooks, s.plane.perRun
-	if s.pods, err = kubelet.Start(s.Admin(), s.scope(), s.pool.addresses.pods, s.plane.contents.valueOf); err != nil {
+	options := kubelet.Options{Namespace: s.scope(), Addresses: s.pool.addresses.pods, Seen: &s.plane.contents, JobLull: jobLull(s.pool.config)}
+	if s.pods, err = kubelet.Start(s.Admin(), options); err != nil {
 		return err
 	}
 	s.plane.sessions.Store(s.scope(), s)
@@ -140,12 +144,10 @@ func (s *Session) take(change history.Change) {
 	}
 	if resource == crdResource {
 		s.definedKinds.Store(true)
-	} else if resource != namespaceResource || name != s.Namespace {
+	} else if (resource != namespaceResource || name != s.Namespace) && s.isNews(change.Record) {
 		s.site.Recorder.Add(history.Event{Change: &change})
 	}
-	if !change.Deleted {
-		s.pods.Notice(resource, cache.NewObjectName(namespace, name))
-	}
+	s.pods.Notice(resource, cache.NewObjectName(namespace, name))
 }
 
 // Sync returns once all that the control plane has committed is in the history.
@@ -190,6 +192,9 @@ func (s *Session) NeedsToBeAlone(call history.Call) bool {
 	}
 	if call.Commits {
 		return call.Namespace != s.Namespace && (call.Kind != "namespaces" || call.Name != s.Namespace) && !isEvent(call.Kind)
+	}
+	if s.plane != nil && call.Prefix && call.Kind == volumeResource { // It would see those of other runs.
+		return true
 	}
 	// Every installation has these, and they are for the cluster, not for the operator.
 	plumbing := call.Kind == "services" || call.Kind == "serviceaccounts" || strings.HasSuffix(call.Kind, ".rbac.authorization.k8s.io")
@@ -255,6 +260,10 @@ func (s *Session) createdByClients() (objects []created) {
 // one cache of each version, which stalls for all runs while one operator is down.
 func NeedsExclusive(c *config.Config, steps []plan.Step) bool {
 	converts := func(o manifests.Object) bool { return o.IsCRD() && o.HasWebhooks() }
+	isVolume := func(o manifests.Object) bool { return o.GetKind() == "PersistentVolume" } // Only one run can claim it.
+	if slices.ContainsFunc(c.Manifests, isVolume) {
+		return true
+	}
 	return c.WritesOwnCA() || slices.ContainsFunc(c.Manifests, converts) || slices.ContainsFunc(steps, func(step plan.Step) bool {
 		return slices.ContainsFunc(step.Targets(), func(target plan.Target) bool {
 			return target.Namespace != "" && target.Namespace != ownNamespace || slices.ContainsFunc(c.Manifests, func(o manifests.Object) bool {

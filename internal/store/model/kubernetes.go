@@ -10,6 +10,9 @@ import (
 // Leases is the resource by which replicas elect a leader.
 const Leases = "leases.coordination.k8s.io"
 
+// VolumeDriver is the CSI driver of the volumes that racelab makes for claims.
+const VolumeDriver = "volumes.racelab.example"
+
 // IsBackgroundResource reports whether a Kubernetes resource, such as
 // "events.events.k8s.io", is one whose traffic says nothing of an operator's work.
 func IsBackgroundResource(resource string) bool {

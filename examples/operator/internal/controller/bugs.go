@@ -59,6 +59,12 @@ const (
 	LeftOver Bug = "left-over"
 	// EarlyReady counts a member as soon as its pod exists.
 	EarlyReady Bug = "early-ready"
+	// RunningIsReady counts a member as soon as its pod runs.
+	RunningIsReady Bug = "running-is-ready"
+	// CountsTerminating counts a member whose pod is on its way out.
+	CountsTerminating Bug = "counts-terminating"
+	// CrashLoop takes it that the container of a Running pod runs.
+	CrashLoop Bug = "crash-loop"
 	// Flap writes the default settings before the real ones, after each change of the cache.
 	Flap Bug = "flap"
 	// RBAC follows a failed update of the status with a patch, which its role does not grant.
@@ -81,6 +87,7 @@ const (
 var Bugs = []Bug{
 	Crash, LostReply, FailedWrite, StaleCache, Coalesce, TimeTravel, Partition, Failover, CrossStore,
 	Exit, Panic, NewPassword, Overwrite, HeldLock, HotLoop, NoBackOff, Leak, Stuck, Drift, LeftOver, EarlyReady, Flap, RBAC,
+	RunningIsReady, CountsTerminating, CrashLoop,
 	TwoBuckets, LeakedBucket, NoMigration, NeedlessRestart,
 }
 

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/racelab/racelab/examples/operator/api/v1"
@@ -39,9 +40,10 @@ func service(cache *v1.Cache) *corev1.Service {
 }
 
 func member(cache *v1.Cache, index int) *corev1.Pod {
+	answers := &corev1.Probe{ProbeHandler: corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromInt32(6379)}}}
 	return &corev1.Pod{
 		ObjectMeta: childMeta(cache, strconv.Itoa(index)),
-		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "cache", Image: "cache-server"}}},
+		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "cache", Image: "cache-server", ReadinessProbe: answers}}},
 	}
 }
 

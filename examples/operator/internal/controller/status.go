@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/racelab/racelab/examples/operator/api/v1"
@@ -22,8 +23,11 @@ func (r *CacheReconciler) status(ctx context.Context, cache *v1.Cache) error {
 	}
 	running := 0
 	for _, pod := range pods.Items {
-		if isReady(pod) || r.Bug.Has(EarlyReady) {
+		if r.serves(pod) {
 			running++
+		}
+		if r.Bug.Has(CrashLoop) && pod.Status.Phase == corev1.PodRunning {
+			ctrl.LoggerFrom(ctx).V(1).Info("a member is up", "since", pod.Status.ContainerStatuses[0].State.Running.StartedAt)
 		}
 	}
 	if running < cache.Spec.Replicas && len(cache.Status.Conditions) == 0 {
@@ -43,6 +47,11 @@ func (r *CacheReconciler) status(ctx context.Context, cache *v1.Cache) error {
 		return r.report(ctx, cache)
 	}
 	return nil
+}
+
+func (r *CacheReconciler) serves(pod corev1.Pod) bool {
+	isUp := isReady(pod) || r.Bug.Has(EarlyReady) || r.Bug.Has(RunningIsReady) && pod.Status.Phase == corev1.PodRunning
+	return isUp && (pod.DeletionTimestamp.IsZero() || r.Bug.Has(CountsTerminating))
 }
 
 func isReady(pod corev1.Pod) bool {

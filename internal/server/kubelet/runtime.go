@@ -1,0 +1,60 @@
+package kubelet
+
+import (
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Runtime runs containers. No call waits for one: the runtime wakes the pod when
+// a state has changed. Each call may be repeated.
+type Runtime interface {
+	// Run starts the container, unless it has been started, and tells how it stands.
+	Run(context.Context, Container) (State, error)
+	// Stop asks it to end, and kills it at the deadline.
+	Stop(ctx context.Context, c Container, deadline time.Time) (State, error)
+	// Remove ends and forgets all that is left of a pod.
+	Remove(pod types.UID)
+}
+
+// Container is one run of a container. A restart is another.
+type Container struct {
+	Pod  *corev1.Pod
+	Spec *corev1.Container
+	Role Role
+	// Restarts counts the runs before this one.
+	Restarts int32
+}
+
+// Role is a container's part in its pod.
+type Role int
+
+// The roles.
+const (
+	Main Role = iota
+	// Init ends before the next container starts.
+	Init
+	// Sidecar starts among the init containers, and runs as long as the main ones.
+	Sidecar
+)
+
+// State is how a container stands.
+type State struct {
+	Stage Stage
+	// ExitCode counts once it has Exited.
+	ExitCode int32
+}
+
+// Stage is how far a container has come.
+type Stage int
+
+// The stages.
+const (
+	Creating Stage = iota
+	// Unready means that it runs, and does not pass its probes.
+	Unready
+	Ready
+	Exited
+)
