@@ -39,7 +39,8 @@ invariants: [{name: two pods are ready, eventually: object.Deployment.web.status
 	listed := exploreWith("deployment")
 	g.Expect(listed).To(explore.FindNothing())
 	g.Expect(listed.Scenarios).To(ContainElement(held("deploy/crash/1")))
-	g.Expect(listed.Scenarios).To(ContainElements(held("deploy/pod-disruption/1"), held("deploy/pod-disruption/2"), held("deploy/pod-disruption/3")))
+	g.Expect(listed.Scenarios).To(ContainElements(
+		held("deploy/pod-disruption/1"), held("deploy/pod-disruption/2"), held("deploy/pod-disruption/3"), held("deploy/pod-disruption/4"), held("deploy/pod-disruption/5")))
 	g.Expect(listed.Findings).To(BeEmpty(), "not even a warning")
 	unlisted := exploreWith("job")
 	g.Expect(unlisted.Findings).To(ContainElement(HaveField("String()", ContainSubstring("two pods are ready"))), unlisted.String())
