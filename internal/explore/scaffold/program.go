@@ -40,7 +40,7 @@ func (p *project) isOwn(d, operator *deployment, mains []string, r recipes) bool
 	image := imageName(d.Container.Image)
 	return image == imageName(operator.Container.Image) || path.Dir(d.Container.Image) == path.Dir(operator.Container.Image) && len(mains) == 0 ||
 		slices.ContainsFunc(mains, func(dir string) bool {
-			return p.isBuiltAs(dir, image, r) || strings.HasSuffix(image, "-"+p.code.nameOf(dir)) ||
+			return p.isBuiltAs(dir, image, r) || endsLike(image, dir) ||
 				len(d.Container.Command) > 0 && p.isBuiltAs(dir, path.Base(d.Container.Command[0]), r)
 		})
 }
@@ -159,15 +159,19 @@ func (p *project) cluesFor(dir string, d *deployment, r recipes) []bool {
 		isNamed(image),
 		isNamed(docker.program()),
 		slices.Contains(docker.builds, dir),
-		isNamed(container) || d != nil && strings.HasSuffix("-"+d.name, "-"+own),
+		endsLike(image, dir),
+		isNamed(container) || d != nil && endsLike(d.name, dir),
 		managerName.MatchString(own),
 		len(r.outputs[dir]) > 0,
 	}
 }
 
 func (p *project) isBuiltAs(dir, name string, r recipes) bool {
-	return name != "" && (name == p.code.nameOf(dir) || slices.Contains(r.outputs[dir], name))
+	return name != "" && (name == p.code.nameOf(dir) || name == path.Base(dir) || slices.Contains(r.outputs[dir], name))
 }
+
+// endsLike reports whether a name's last words are those of a folder, as in "pools-webhook".
+func endsLike(name, dir string) bool { return strings.HasSuffix("-"+name, "-"+path.Base(dir)) }
 
 // outweighs reports whether a has the first clue in which the two differ.
 func outweighs(a, b []bool) bool {

@@ -51,7 +51,8 @@ func TestTheMainPackageIsTheOneThatTheDeploymentRuns(t *testing.T) {
 			"cmd/b/main.go": `package main; import _ "example.com/pools/v2/loop"`, "loop/loop.go": `package loop; import _ "k8s.io/client-go/informers"`}, "build: ./cmd/b\n"},
 		"a nested module, and not a test's program": {"image: x", map[string]string{
 			"test/main.go": controllerMain, "z/go.mod": "module example.com/z", "z/main.go": controllerMain}, "build: ./z\n"},
-		"the root": {"image: x", map[string]string{"main.go": controllerMain}, "build: .\n"},
+		"the end of the image's name": {"image: pools-b", map[string]string{"cmd/b/go.mod": "module example.com/pools/b-binary"}, "build: ./cmd/b\n"},
+		"the root":                    {"image: x", map[string]string{"main.go": controllerMain}, "build: .\n"},
 		"a script": {"command: [/usr/bin/python3, /app/run.py, /etc/a/go.mod], volumeMounts: [{name: a, mountPath: /etc/a}]", map[string]string{
 			"src/run.py": ""}, "command: [python3, src/run.py, /etc/a/go.mod]\n"},
 		"nothing to tell": {"image: x", nil, "command: [./bin/manager]\n"},

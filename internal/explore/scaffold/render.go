@@ -80,16 +80,15 @@ func (p *project) renderSteps(out *page, w *workload) {
 		}
 		out.line("      - apply: %s", s.source())
 	}
-	named := slices.DeleteFunc(slices.Clone(w.main.subjects), func(o manifests.Object) bool { return o.GetName() == "" })
-	for _, o := range named {
+	for _, o := range w.main.subjects {
 		if p.crdOf(o) != nil {
 			out.line("      - vary: {%s}", target(o))
 		}
 	}
 	if !w.isPlain {
-		p.renderEdits(out, named)
+		p.renderEdits(out, w.main.subjects)
 	}
-	for _, o := range w.deletions(named) {
+	for _, o := range w.deletions() {
 		out.line("      - delete: {%s}", target(o))
 	}
 	out.line("      - apply: %s", w.main.source())
@@ -117,11 +116,11 @@ func (p *project) renderEdits(out *page, subjects []manifests.Object) {
 
 // deletions puts each object before those that it refers to, since an operator may
 // rightly hold back the deletion of what is in use.
-func (w *workload) deletions(subjects []manifests.Object) []manifests.Object {
-	left := slices.Clone(subjects)
+func (w *workload) deletions() []manifests.Object {
+	left := slices.Clone(w.main.subjects)
 	for _, s := range append([]*sample{w.main}, w.after...) {
 		for _, o := range s.objects {
-			if runsPods(o) && o.GetName() != "" && !holds(left, o) {
+			if runsPods(o) && !holds(left, o) {
 				left = append(left, o)
 			}
 		}

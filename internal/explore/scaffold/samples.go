@@ -67,6 +67,11 @@ func (p *project) findSamples() (samples []*sample) {
 			if addSelector(o) {
 				s.isWhole = false
 			}
+			if o.GetName() == "" { // Later steps need one.
+				o.SetName(o.GetGenerateName() + "sample")
+				o.SetGenerateName("")
+				s.isWhole = false
+			}
 			if isSubject(o, found.file) && !p.isStub(o) {
 				s.subjects = append(s.subjects, o)
 			}

@@ -80,14 +80,14 @@ func TestWithoutACRDTheSamplesAreThoseWithTheOperatorsAnnotation(t *testing.T) {
 func TestManyExamplesGiveAFewWorkloads(t *testing.T) {
 	g, files := NewWithT(t), map[string]string{
 		"config/crd/all.yaml": queueCRDs, "examples/queue.yaml": "{apiVersion: example.com/v1, kind: Queue, metadata: {generateName: q-}, spec: {ip: a}}",
-		"examples/unnamed.yaml": "{apiVersion: example.com/v1, kind: Pool, metadata: {generateName: p-}, spec: {note: a}}",
-		"examples/quota.yaml":   "{apiVersion: v1, kind: ResourceQuota, metadata: {name: tight}}",
+		"examples/basic.yaml": pool("basic", "note: "+strings.Repeat("x", 600)),
+		"examples/quota.yaml": "{apiVersion: v1, kind: ResourceQuota, metadata: {name: tight}}",
 	}
 	for i, note := range []int{400, 100, 300, 500, 200} {
 		files[fmt.Sprint("examples/", i, ".yaml")] = pool(fmt.Sprint("p", i), "note: "+strings.Repeat("x", note))
 	}
 	f := written(t, files)
-	g.Expect(f.steps).To(And(HaveLen(4), HaveKeyWithValue("queue", []string{"apply Queue q-", "apply Queue q-"})))
-	g.Expect([]string{f.steps["pool"][0], f.steps["pool-2"][0], f.steps["pool-3"][0]}).To(Equal([]string{"apply Pool p1", "apply Pool p4", "apply Pool p2"}))
-	g.Expect(f.warnings).To(ConsistOf(ContainSubstring("no Go main package"), ContainSubstring("examples/queue.yaml has only a generateName")))
+	g.Expect(f.steps).To(And(HaveLen(4), HaveKeyWithValue("queue", []string{"apply Queue q-sample", "vary Queue q-sample", "delete Queue q-sample", "apply Queue q-sample"})))
+	g.Expect([]string{f.steps["pool"][0], f.steps["pool-2"][0], f.steps["pool-3"][0]}).To(Equal([]string{"apply Pool basic", "apply Pool p1", "apply Pool p4"}))
+	g.Expect(f.warnings).To(ConsistOf(ContainSubstring("no Go main package")))
 }

@@ -101,11 +101,6 @@ func (d *Draft) Warnings() []string {
 	if d.workloads[0].main.file == "" {
 		warnings = append(warnings, "found no usable sample, so the workloads apply made-up objects; give them what your users would apply")
 	}
-	for _, w := range d.workloads {
-		if o := w.main.subjects[0]; o.GetName() == "" {
-			warnings = append(warnings, fmt.Sprintf("the %s in %s has only a generateName, so no step can vary or delete it; give it a name", o.GetKind(), w.main.file))
-		}
-	}
 	return warnings
 }
 

@@ -112,7 +112,7 @@ var manifestName = regexp.MustCompile(`(?i)\.(ya?ml|json)$`)
 
 // manifestsOf returns the files that seem to hold an object of a kind, by their text. A chart's templates are left out.
 func (t tree) manifestsOf(kind string) []string {
-	holds := regexp.MustCompile(`\bkind"?: *["']?(` + kind + `)\b`)
+	holds := regexp.MustCompile(`kind"?: *["']?(` + kind + `)\b`) // A plain start makes the search quick.
 	return slices.DeleteFunc(t.named(manifestName), func(file string) bool { return t.isTemplate(file) || !holds.MatchString(t.text(file)) })
 }
 

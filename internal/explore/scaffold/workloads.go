@@ -3,6 +3,7 @@ package scaffold
 import (
 	"cmp"
 	"path"
+	"regexp"
 	"slices"
 
 	"github.com/racelab/racelab/internal/input/manifests"
@@ -36,6 +37,9 @@ const (
 	mostInReserve = 8
 )
 
+// namesTheBasics matches the path of a sample that shows no special feature. The last form is kubebuilder's.
+var namesTheBasics = regexp.MustCompile(`(?i)(\b|_)(hello|basic|simple|minimal|sample|quick-?start|getting-started)(\b|_)|_v\d\w*_[a-z]+\.yaml$`)
+
 // findWorkloads returns the candidates, the most promising first. The kinds take turns.
 func (p *project) findWorkloads() (candidates []*workload) {
 	samples := p.findSamples()
@@ -45,9 +49,14 @@ func (p *project) findWorkloads() (candidates []*workload) {
 		length[s] = len(s.copy())
 		common[s.subjects[0].GetKind()]++
 	}
-	isUnnamed := func(s *sample) int { return 1 - min(len(s.subjects[0].GetName()), 1) }
+	isSpecial := map[*sample]int{}
+	for _, s := range mains {
+		if !namesTheBasics.MatchString(s.file) {
+			isSpecial[s] = 1
+		}
+	}
 	slices.SortStableFunc(mains, func(a, b *sample) int {
-		return cmp.Or(cmp.Compare(areaOf(a.file), areaOf(b.file)), isUnnamed(a)-isUnnamed(b), length[a]-length[b])
+		return cmp.Or(cmp.Compare(areaOf(a.file), areaOf(b.file)), isSpecial[a]-isSpecial[b], length[a]-length[b])
 	})
 	turns, counts, seen := map[*workload]int{}, map[string]int{}, map[string]bool{}
 	for _, s := range mains {
@@ -150,6 +159,6 @@ func (s *sample) mentions() (all []mention) {
 func (s *sample) isAmong(mentions []mention, nameIsEnough bool) bool {
 	return slices.ContainsFunc(s.objects, func(o manifests.Object) bool {
 		name := o.GetName()
-		return name != "" && slices.ContainsFunc(mentions, func(m mention) bool { return m.name == name && (nameIsEnough || m.fits(o)) })
+		return slices.ContainsFunc(mentions, func(m mention) bool { return m.name == name && (nameIsEnough || m.fits(o)) })
 	})
 }
