@@ -7,6 +7,12 @@ spec:
     metadata: {labels: {app: resident, team: blue}}
     spec:
       serviceAccountName: resident
+      initContainers:
+        - name: prepare
+          image: example.invalid/resident
+          command: [/resident, --prepare]
+          env: [&name {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]
+          volumeMounts: [{name: scratch, mountPath: /work}]
       containers:
         - {name: metrics-proxy, image: example.invalid/proxy}
         - name: main
@@ -16,6 +22,7 @@ spec:
           env:
             - {name: WORD, valueFrom: {configMapKeyRef: {name: settings, key: word}}}
             - {name: ACCOUNT, valueFrom: {fieldRef: {fieldPath: spec.serviceAccountName}}}
+            - *name
           ports: [{name: hooks, containerPort: 9444}]
           volumeMounts:
             - {name: settings, mountPath: /etc/resident}
@@ -73,6 +80,7 @@ metadata: {name: resident, namespace: resident-system}
 rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}
   - {apiGroups: [""], resources: [secrets], verbs: [get, update]}
+  - {apiGroups: [""], resources: [pods], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

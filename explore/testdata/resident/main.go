@@ -28,6 +28,7 @@ import (
 var (
 	greeting = flag.String("greeting", "", "goes into the output")
 	ownCA    = flag.Bool("own-ca", false, "make the webhook's certificate, and register its CA")
+	prepare  = flag.Bool("prepare", false, "be the init container")
 	hang     = flag.Bool("hang", false, "never get ready")
 )
 
@@ -44,6 +45,11 @@ func main() {
 	flag.Parse()
 	ctx, client := context.Background(), kubernetes.NewForConfigOrDie(must(rest.InClusterConfig()))
 	home := read("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
+	if *prepare {
+		own := must(client.CoreV1().Pods(home).Get(ctx, os.Getenv("POD_NAME"), metav1.GetOptions{}))
+		must(0, os.WriteFile("/work/app", []byte(own.Labels["app"]), 0o600))
+		return
+	}
 	defer must(net.Listen("tcp", ":8080")).Close()
 	if *hang {
 		log.Print("waiting for a licence server")
@@ -72,6 +78,7 @@ func lead(ctx context.Context, client kubernetes.Interface, home string) {
 		out := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "out"}, Data: map[string]string{
 			"greeting": *greeting, "apart": fmt.Sprint(home != in.Namespace), "mark": in.Labels["mark"],
 			"colour": read("/etc/resident/colour"), "single": read("/resident.conf"), "team": read("/etc/resident/about/team"),
+			"app":        read("/tmp/app"),
 			"isReadOnly": fmt.Sprint(os.WriteFile("/etc/resident/new", nil, 0o600) != nil),
 			"hasScratch": fmt.Sprint(os.WriteFile("/tmp/scratch", nil, 0o600) == nil),
 		}}

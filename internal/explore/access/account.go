@@ -132,6 +132,11 @@ func (a Account) WatchesEverywhere(objects []manifests.Object) bool {
 	})
 }
 
+// May reports whether an installed account has a permission anywhere.
+func (a Account) May(wanted Permission) bool {
+	return slices.ContainsFunc(a.Grants, func(g Grant) bool { return Allows(g.Rules, wanted) })
+}
+
 // EditsWebhooks reports whether an installed account has a rule that names the webhook configurations, and lets it change some.
 func (a Account) EditsWebhooks() bool {
 	return slices.ContainsFunc(a.Grants, func(g Grant) bool {

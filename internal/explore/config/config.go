@@ -58,6 +58,8 @@ type Config struct {
 	Manifests plan.Objects
 	// LeftOut are the objects among the manifests that a lab does not apply.
 	LeftOut []manifests.Object
+	// OwnObjects are the Pods and Deployments that actors look up as their own. Only a lab's own cluster gets them.
+	OwnObjects []manifests.Object
 	// Notes tell where an actor gets less than its pod would.
 	Notes []string
 	// Accounts has the service account of each actor that names one.
@@ -216,7 +218,7 @@ func Parse(ctx context.Context, path string, data []byte, helm *manifests.Helm) 
 		return c, err
 	}
 	c.callServicesInRun()
-	return c, nil
+	return c, c.addOwnObjects()
 }
 
 func decode(path string, data []byte) (c *Config, document yamlfile.Node, err error) {

@@ -139,7 +139,7 @@ func (c *Config) fitToPod(actor *Actor) error {
 		return err
 	}
 	if others := t.Others(); others != nil {
-		c.Notes = append(c.Notes, fmt.Sprintf("of the %s, only the container %s is run, and not %s", t.Owner, t.Container.Name, strings.Join(others, " or ")))
+		c.Notes = append(c.Notes, fmt.Sprintf("the program stands for the container %s of the %s; not run: %s", t.Container.Name, t.Owner, strings.Join(others, ", ")))
 	}
 	if err := c.supplyVolumes(*actor, data); err != nil {
 		return err
@@ -178,6 +178,35 @@ func (c *Config) supplyVolumes(actor Actor, present map[pod.Source]map[string]st
 			c.Manifests = append(c.Manifests, secret)
 		default:
 			c.Notes = append(c.Notes, fmt.Sprintf("the manifests lack the %s %s, so its volume in the %s is empty until that is made", source.Kind, source.Name, actor.Pod.Owner))
+		}
+	}
+	return nil
+}
+
+// addOwnObjects is called once the accounts are known. It passes over a pod in the run's
+// namespace, where its objects would be taken for the workload's.
+func (c *Config) addOwnObjects() error {
+	for _, actor := range c.Actors() {
+		t := actor.Pod
+		if t == nil || t.Namespace == manifests.RunNamespace {
+			continue
+		}
+		if t.KnowsOwner() {
+			owner, err := t.OwnerObject()
+			if err != nil {
+				return actor.Deployment.Place.Errorf("%w", err)
+			}
+			c.OwnObjects = append(c.OwnObjects, owner)
+		}
+		if account, isLimited := c.Accounts[actor.Name]; !t.KnowsName() || isLimited && !account.May(access.Permission{Verb: "get", Resource: access.Resource{Name: "pods"}}) {
+			continue
+		}
+		for _, client := range actor.Clients() {
+			own, err := t.PodObject(client)
+			if err != nil {
+				return actor.Deployment.Place.Errorf("%w", err)
+			}
+			c.OwnObjects = append(c.OwnObjects, own)
 		}
 	}
 	return nil

@@ -32,6 +32,15 @@ func (t *Template) Arguments() ([]string, error) {
 	return afterProgram(slices.Concat(c.Command, c.Args))
 }
 
+// isWrapped reports whether the command's first word leaves open which program it runs.
+func (t *Template) isWrapped() bool {
+	if len(t.Container.Command) == 0 {
+		return len(t.Container.Args) > 0 && path.IsAbs(t.Container.Args[0])
+	}
+	first := path.Base(t.Container.Command[0])
+	return launcher.MatchString(first) || shell.MatchString(first) || interpreter.MatchString(first)
+}
+
 func afterProgram(words []string) ([]string, error) {
 	switch {
 	case len(words) == 0:

@@ -85,11 +85,27 @@ func (t *Template) mainContainer() corev1.Container {
 	return containers[max(0, slices.IndexFunc(containers, func(c corev1.Container) bool { return !strings.Contains(c.Name, "proxy") }))]
 }
 
-// Others names the init containers and the sidecars.
+// Inits returns the init containers that run the container's own program, each as a template of its own.
+func (t *Template) Inits() []*Template {
+	program := func(c corev1.Container) []string { return c.Command[:min(1, len(c.Command))] }
+	var inits []*Template
+	for _, c := range t.Spec.InitContainers {
+		one := *t
+		one.Container, one.Spec.InitContainers = c, nil
+		isSidecar := c.RestartPolicy != nil
+		if c.Image == t.Container.Image && slices.Equal(program(c), program(t.Container)) && !one.isWrapped() && !isSidecar {
+			inits = append(inits, &one)
+		}
+	}
+	return inits
+}
+
+// Others names the containers that are neither the program nor among [Template.Inits].
 func (t *Template) Others() []string {
 	var names []string
 	for _, c := range slices.Concat(t.Spec.InitContainers, t.Spec.Containers) {
-		if c.Name != t.Container.Name {
+		isInit := slices.ContainsFunc(t.Inits(), func(one *Template) bool { return one.Container.Name == c.Name })
+		if c.Name != t.Container.Name && !isInit {
 			names = append(names, c.Name)
 		}
 	}

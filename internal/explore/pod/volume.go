@@ -15,10 +15,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Volumes returns those that the container mounts.
+// Volumes returns those that the container, or one of its [Template.Inits], mounts.
 func (t *Template) Volumes() []corev1.Volume {
+	mounts := t.Container.VolumeMounts
+	for _, one := range t.Inits() {
+		mounts = slices.Concat(mounts, one.Container.VolumeMounts)
+	}
 	return slices.DeleteFunc(slices.Clone(t.Spec.Volumes), func(v corev1.Volume) bool {
-		return !slices.ContainsFunc(t.Container.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == v.Name })
+		return !slices.ContainsFunc(mounts, func(m corev1.VolumeMount) bool { return m.Name == v.Name })
 	})
 }
 

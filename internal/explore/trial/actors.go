@@ -152,7 +152,7 @@ func (s *Stage) supervise(ctx context.Context) error {
 			}
 			return kubernetes.ErrNotAlone
 		}
-		if e.Process != nil && e.Process.State == history.Exited {
+		if e.Process != nil && e.Process.State == history.Exited && !s.isInit(e.Process.Name) {
 			if err := s.noteExit(ctx, *e.Process); err != nil {
 				return err
 			}

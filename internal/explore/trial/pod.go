@@ -47,7 +47,7 @@ func (s *Stage) newPod(r *Replica, kubeconfig []byte) (*ownPod, error) {
 		return nil, err
 	}
 	template := r.actor.Pod.With(r.variables.Expand)
-	name := template.Owner.GetName() + "-" + r.variables[config.Replica]
+	name := template.NameOf(r.variables[config.Replica])
 	p := &ownPod{
 		Pod:   pod.Pod{Template: template, Name: name, UID: uuid.NewSHA1(uuid.Nil, []byte(name)).String(), Home: template.Namespace, Token: access.BearerToken},
 		stage: s, replica: r, release: r.actor, kubeconfig: kubeconfig, authority: string(access.CAData), folders: map[string]*pod.Folder{},
@@ -81,10 +81,14 @@ func (p *ownPod) install() error {
 
 // prepare readies the next start, from the objects as they are now.
 func (p *ownPod) prepare(ctx context.Context) error {
-	if p.started && p.release.Replicas == 1 {
-		if err := p.stage.Cluster.ExpireLeases(ctx, p.replica.Name()); err != nil {
-			return err
-		}
+	var err error
+	if !p.started {
+		err = p.runInits(ctx)
+	} else if p.release.Replicas == 1 {
+		err = p.stage.Cluster.ExpireLeases(ctx, p.replica.Name(), p.stage.input.Starts[0].To)
+	}
+	if err != nil {
+		return err
 	}
 	p.started = true
 	if _, err := p.refresh(ctx); err != nil {

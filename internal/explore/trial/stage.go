@@ -39,6 +39,8 @@ type Stage struct {
 	lane     *lane
 	sessions map[string]store.Session
 	replicas []*Replica
+	// inits names the init containers that have been started.
+	inits []string
 	// user holds the variables as a step sees them.
 	user config.Variables
 

@@ -9,8 +9,8 @@ import (
 	"github.com/racelab/racelab/internal/server/pki"
 )
 
-// IssuedAnnotation marks a Secret that the lab has issued.
-const IssuedAnnotation = "racelab.example/issued"
+// SuppliedAnnotation marks an object that the lab has made for an actor's own pod.
+const SuppliedAnnotation = "racelab.example/supplied"
 
 // Issue returns the Secrets that cert-manager would make for the Certificates among the objects.
 func Issue(objects []Object) ([]Object, error) {
@@ -45,6 +45,6 @@ func ServingSecret(beside Object, name string, hosts []string) (Object, error) {
 	}}
 	secret.SetNamespace(beside.GetNamespace())
 	secret.SetName(name)
-	secret.SetAnnotations(map[string]string{IssuedAnnotation: "true"})
+	secret.SetAnnotations(map[string]string{SuppliedAnnotation: "true"})
 	return Object{secret, beside.Place}, err
 }

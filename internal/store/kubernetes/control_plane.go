@@ -96,7 +96,7 @@ func (p *controlPlane) start(ctx context.Context, c *config.Config, ranges addre
 	if err := p.startWebhooks(ctx, c); err != nil {
 		return err
 	}
-	for _, o := range inOrder(c.Manifests) {
+	for _, o := range inOrder(slices.Concat(c.Manifests, c.OwnObjects)) {
 		if err := p.install(ctx, c, p.pointWebhooks(c, o)); err != nil {
 			return o.Place.Errorf("apply %s: %w", o, err)
 		}

@@ -35,14 +35,14 @@ func (s *Session) Data(ctx context.Context, namespace string, source pod.Source)
 	return data, true, err
 }
 
-// ExpireLeases frees the Leases that a client, which has ended and has no rival, was renewing.
-// Its successor would otherwise only wait for them to run out.
-func (s *Session) ExpireLeases(ctx context.Context, client string) error {
+// ExpireLeases frees the Leases by which a client, which has ended and has no rival, was the leader:
+// those that it took before a position. Its successor would otherwise only wait for them to run out.
+func (s *Session) ExpireLeases(ctx context.Context, client string, before int) error {
 	held := map[string]bool{}
 	s.site.Recorder.View(func(h *history.History) {
-		for op := range h.Operations() {
-			if op.Client == client && op.Kind == model.Leases && op.Commits && op.Name != "" {
-				held[kubewire.Key(model.Leases, op.Namespace, op.Name)] = true
+		for _, e := range h.Events[:min(before, len(h.Events))] {
+			if call := e.Call; call != nil && call.Client == client && call.Kind == model.Leases && call.Commits && call.Name != "" {
+				held[kubewire.Key(model.Leases, call.Namespace, call.Name)] = true
 			}
 		}
 	})
@@ -61,8 +61,8 @@ func (s *Session) ExpireLeases(ctx context.Context, client string) error {
 // shared control plane would spare the next start that work, so no further run may use it.
 func (s *Session) StartsAlone() { s.pool.startsAlone.Store(true) }
 
-// isIssued spots a Secret that the lab has made for a pod to mount.
+// isIssued spots what the lab has made for an actor's own pod.
 func isIssued(record history.Record) bool {
 	o, _ := history.Decode[metav1.PartialObjectMetadata](record.Value)
-	return o.Annotations[manifests.IssuedAnnotation] != ""
+	return o.Annotations[manifests.SuppliedAnnotation] != ""
 }
