@@ -42,7 +42,7 @@ func residentProject(t *testing.T, keys, manifests string) explore.Options {
 	return options
 }
 
-// Its Lease lasts five minutes, so a run that met another's, or its own after a crash, would fail.
+// Its Lease never runs out, so a run that met another's, or its own after a crash, would fail.
 func TestOperatorsInTheirPodsRunSideBySide(t *testing.T) {
 	t.Parallel()
 	g, options := NewWithT(t), residentProject(t, "", "injected.yaml")

@@ -13,16 +13,17 @@ import (
 	"os"
 	"time"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/kubernetes"
+	typedcoordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
-	"k8s.io/client-go/tools/leaderelection"
-	"k8s.io/client-go/tools/leaderelection/resourcelock"
 )
 
 var (
@@ -43,10 +44,12 @@ func read(path string) string { return string(must(os.ReadFile(path))) }
 
 func main() {
 	flag.Parse()
-	ctx, client := context.Background(), kubernetes.NewForConfigOrDie(must(rest.InClusterConfig()))
+	ctx, config := context.Background(), must(rest.InClusterConfig())
+	config.ContentType = runtime.ContentTypeProtobuf
+	client := typedcorev1.NewForConfigOrDie(config)
 	home := read("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 	if *prepare {
-		own := must(client.CoreV1().Pods(home).Get(ctx, os.Getenv("POD_NAME"), metav1.GetOptions{}))
+		own := must(client.Pods(home).Get(ctx, os.Getenv("POD_NAME"), metav1.GetOptions{}))
 		must(0, os.WriteFile("/work/app", []byte(own.Labels["app"]), 0o600))
 		return
 	}
@@ -56,23 +59,30 @@ func main() {
 		time.Sleep(time.Hour)
 	}
 	if *ownCA {
-		registerOwnCA(ctx, client, home)
+		registerOwnCA(ctx, config, home)
 	}
 	go serveWebhook()
-	leaderelection.RunOrDie(ctx, leaderelection.LeaderElectionConfig{
-		Lock: &resourcelock.LeaseLock{
-			LeaseMeta: metav1.ObjectMeta{Namespace: home, Name: "resident"}, Client: client.CoordinationV1(),
-			LockConfig: resourcelock.ResourceLockConfig{Identity: rand.Text()},
-		},
-		LeaseDuration: 5 * time.Minute, RenewDeadline: time.Minute, RetryPeriod: 2 * time.Second,
-		Callbacks: leaderelection.LeaderCallbacks{
-			OnStartedLeading: func(ctx context.Context) { lead(ctx, client, home) },
-			OnStoppedLeading: func() { log.Fatal("lost the Lease") },
-		},
+	awaitLease(ctx, typedcoordinationv1.NewForConfigOrDie(config).Leases(home), home)
+	lead(ctx, client, home)
+}
+
+// awaitLease returns once it holds the Lease, which never runs out.
+func awaitLease(ctx context.Context, leases typedcoordinationv1.LeaseInterface, home string) {
+	held := coordinationv1.LeaseSpec{HolderIdentity: new(rand.Text()), LeaseDurationSeconds: new(int32(3600))}
+	_ = wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
+		lease, err := leases.Get(ctx, "resident", metav1.GetOptions{})
+		switch {
+		case apierrors.IsNotFound(err):
+			lease, err = leases.Create(ctx, &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: home, Name: "resident"}, Spec: held}, metav1.CreateOptions{})
+		case err == nil && *lease.Spec.HolderIdentity == "":
+			lease.Spec = held
+			lease, err = leases.Update(ctx, lease, metav1.UpdateOptions{})
+		}
+		return err == nil && lease.Namespace == home && *lease.Spec.HolderIdentity == *held.HolderIdentity, nil
 	})
 }
 
-func lead(ctx context.Context, client kubernetes.Interface, home string) {
+func lead(ctx context.Context, client typedcorev1.CoreV1Interface, home string) {
 	reconcile := func(added any) {
 		in := added.(*corev1.Secret)
 		out := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "out"}, Data: map[string]string{
@@ -83,12 +93,12 @@ func lead(ctx context.Context, client kubernetes.Interface, home string) {
 			"hasScratch": fmt.Sprint(os.WriteFile("/tmp/scratch", nil, 0o600) == nil),
 		}}
 		_ = wait.PollUntilContextCancel(ctx, 50*time.Millisecond, true, func(ctx context.Context) (bool, error) {
-			_, err := client.CoreV1().ConfigMaps(in.Namespace).Create(ctx, out, metav1.CreateOptions{})
+			_, err := client.ConfigMaps(in.Namespace).Create(ctx, out, metav1.CreateOptions{})
 			return err == nil || apierrors.IsAlreadyExists(err), nil
 		})
 	}
 	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: cache.NewListWatchFromClient(client.CoreV1().RESTClient(), "secrets", metav1.NamespaceAll, fields.OneTermEqualSelector("metadata.name", "in")),
+		ListerWatcher: cache.NewListWatchFromClient(client.RESTClient(), "secrets", metav1.NamespaceAll, fields.OneTermEqualSelector("metadata.name", "in")),
 		ObjectType:    &corev1.Secret{},
 		Handler:       cache.ResourceEventHandlerFuncs{AddFunc: reconcile},
 	})

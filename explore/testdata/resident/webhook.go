@@ -11,13 +11,15 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/kubernetes"
+	typedadmissionv1 "k8s.io/client-go/kubernetes/typed/admissionregistration/v1"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/cert"
 )
 
 // registerOwnCA fills the Secret, and waits until its mount shows that.
-func registerOwnCA(ctx context.Context, client kubernetes.Interface, home string) {
-	secrets, hooks := client.CoreV1().Secrets(home), client.AdmissionregistrationV1().MutatingWebhookConfigurations()
+func registerOwnCA(ctx context.Context, config *rest.Config, home string) {
+	secrets, hooks := typedcorev1.NewForConfigOrDie(config).Secrets(home), typedadmissionv1.NewForConfigOrDie(config).MutatingWebhookConfigurations()
 	secret := must(secrets.Get(ctx, "serving", metav1.GetOptions{}))
 	if len(secret.Data) == 0 {
 		chain, key, err := cert.GenerateSelfSignedCertKey("hooks."+home+".svc", nil, nil)

@@ -2,10 +2,12 @@ package kubernetes
 
 import (
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
+	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -55,6 +57,18 @@ func TestTheAPIServerAuthorizesAnActorOnASharedControlPlane(t *testing.T) {
 	_, err := core.Secrets(s.Namespace).Update(ctx, secret, metav1.UpdateOptions{})
 	g.Expect(err).To(Satisfy(apierrors.IsConflict))
 	g.Expect(site.Calls(t, "patch")).To(ContainElement(HaveField("Result.Committed", true)), "the gate's own write needs no right of the account's")
+
+	// A requested token has the rights of its own account, even from an administrator.
+	issued := Must(typedcorev1.NewForConfigOrDie(s.Admin()).ServiceAccounts("system").CreateToken(ctx, "manager", &authenticationv1.TokenRequest{}, metav1.CreateOptions{}))(t)
+	withToken := func(token string) typedcorev1.CoreV1Interface {
+		tenant := Must(s.Config(ctx, "tenant-"+strconv.Itoa(len(token))))(t)
+		tenant.BearerToken = token
+		return typedcorev1.NewForConfigOrDie(tenant)
+	}
+	tenant := withToken(issued.Status.Token)
+	g.Expect(tenant.Secrets(s.Namespace).List(ctx, metav1.ListOptions{})).To(HaveField("Items", HaveLen(1)))
+	g.Expect(tenant.Secrets("").List(ctx, metav1.ListOptions{})).Error().To(Satisfy(apierrors.IsForbidden))
+	g.Expect(withToken(issued.Status.Token+"x").Secrets(s.Namespace).List(ctx, metav1.ListOptions{})).Error().To(Satisfy(apierrors.IsUnauthorized))
 
 	// Each is judged by itself, in the server's own words.
 	g.Expect(Must(check.Authorized{Actors: c.Traffic(), Accounts: c.Users()}.Check(ctx, site.History(t)))(t)).To(BeNil())
