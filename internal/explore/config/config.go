@@ -162,7 +162,10 @@ func Load(ctx context.Context, path string, progress io.Writer) (*Config, error)
 	if err != nil {
 		return c, err
 	}
-	return c, c.Build(ctx, progress)
+	if err := c.Build(ctx, progress); err != nil {
+		return nil, err
+	}
+	return c, nil
 }
 
 // Outline reads only what tells which servers the config needs, and so runs no helm.

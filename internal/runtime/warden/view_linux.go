@@ -145,8 +145,8 @@ func mirror(root, dir string, mounts []Mount) error {
 		default:
 			err = bind(from, to)
 		}
-		// An entry may have gone meanwhile, or be closed to this user.
-		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
+		// An entry may have gone meanwhile, be closed to this user, or be unbindable, as the root is.
+		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, unix.EINVAL) {
 			return fmt.Errorf("show %s: %w", from, err)
 		}
 	}
