@@ -34,7 +34,7 @@ type Draft struct {
 	text                  []byte
 }
 
-// Write creates the file at path from the project around it. It overwrites nothing.
+// Write creates the file at path from the project around it. It overwrites nothing, and keeps a file that turns out to need an edit.
 // If fetch is nil, it passes over what needs the network.
 func Write(ctx context.Context, path string, fetch *Fetch) (*Draft, error) {
 	taken := fmt.Errorf("%s already exists and was left as it is; move it, or name another file with -f", path)
@@ -52,14 +52,15 @@ func Write(ctx context.Context, path string, fetch *Fetch) (*Draft, error) {
 	d := &Draft{project: p, path: path, candidates: p.findWorkloads()}
 	d.workloads = choose(nil, d.candidates)
 	d.text = p.render(d.workloads)
-	if _, err := config.Parse(ctx, path, d.text, p.helm); err != nil {
-		return nil, fmt.Errorf("the project gives no valid config: %w", err)
-	}
-	err := create(path, d.text)
-	if errors.Is(err, fs.ErrExist) {
+	if err := create(path, d.text); errors.Is(err, fs.ErrExist) {
 		return nil, taken
+	} else if err != nil {
+		return nil, err
 	}
-	return d, err
+	if _, err := config.Parse(ctx, path, d.text, p.helm); err != nil {
+		return nil, fmt.Errorf("wrote %s, which needs an edit: %w", path, err)
+	}
+	return d, nil
 }
 
 // create writes a new file, whole or not at all.

@@ -115,3 +115,10 @@ func TestAFileThatWasEditedDuringTheProofIsKept(t *testing.T) {
 	g.Expect(draft.keep(draft.candidates[1:])).To(MatchError(ContainSubstring("was changed while init ran")))
 	g.Expect(os.ReadFile(path)).To(BeEquivalentTo("mine"))
 }
+
+func TestAConfigThatNeedsAnEditIsKept(t *testing.T) {
+	g := NewWithT(t)
+	path := projectOf(t, map[string]string{"install.yaml": queueCRDs + deploymentOf("pools", "env: [{name: TOKEN, valueFrom: {secretKeyRef: {name: cloud, key: token}}}]")})
+	g.Expect(Write(t.Context(), path, nil)).Error().To(MatchError(MatchRegexp(`needs an edit: .*racelab.yaml:2: .*TOKEN`)))
+	g.Expect(os.ReadFile(path)).To(ContainSubstring("deployment: pools"))
+}
