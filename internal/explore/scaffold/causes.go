@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/racelab/racelab/internal/shorten"
 )
@@ -15,14 +14,14 @@ import (
 type cause struct{ lack, remedy string }
 
 // explain tells what went wrong, the cause if the operator's log or calls show one, and what to do.
-func (p *project) explain(o outcome, timeout time.Duration) string {
+func (p *project) explain(o outcome) string {
 	var what string
 	var fallback cause
 	switch o.result {
 	case neverStarted:
 		what = o.detail
 	case timedOut:
-		what = fmt.Sprintf("the operator had acted on no sample after %s", timeout)
+		what = "the time was up before the operator had acted on any sample"
 		fallback.remedy = "If this machine is slow or busy, the config may still be right: `racelab explore` waits longer."
 	case ignored:
 		what = "the operator started, and wrote nothing for any sample, such as " + o.workload.main.String()

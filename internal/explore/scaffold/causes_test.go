@@ -3,7 +3,6 @@ package scaffold
 import (
 	"path/filepath"
 	"testing"
-	"time"
 
 	. "github.com/onsi/gomega"
 
@@ -15,7 +14,7 @@ func TestTheCauseComesFromTheLogAndTheCalls(t *testing.T) {
 	p := &project{tree: readTree(filepath.Dir(projectOf(t, map[string]string{"test/crds.yaml": queueCRDs}))), entries: []string{"deploy"}, programs: []program{{}}}
 	explain := func(o outcome) string {
 		o.result, o.detail = neverStarted, "it exited"
-		return p.explain(o, time.Minute)
+		return p.explain(o)
 	}
 	for log, want := range map[string]string{
 		`E0101 Get "https://api.cloud.test/v1": dial tcp: lookup api.cloud.test on 127.0.0.1:53: no such host`: "it calls api.cloud.test, ",

@@ -22,10 +22,13 @@ import (
 	"github.com/racelab/racelab/internal/terminal"
 )
 
-// DefaultTimeout leaves time to end the servers within a minute.
-const DefaultTimeout = 50 * time.Second
+// DefaultTimeout leaves time to end the runs and the servers within a minute.
+const DefaultTimeout = 45 * time.Second
 
-// Prove builds the programs, and runs the workloads once, as explore would, for at most timeout. A sample
+// overtime is how many timeouts the runs get in all, if they have shown neither success nor a cause in the first.
+const overtime = 4
+
+// Prove builds the programs, and runs the workloads once, as explore would. After timeout it starts no further run. A sample
 // that does not work makes way for the next, and the file keeps those that do. If none does, the file stays
 // as it is, and the error names the cause.
 func (d *Draft) Prove(ctx context.Context, timeout time.Duration, progress io.Writer) (err error) {
@@ -51,21 +54,23 @@ func (d *Draft) Prove(ctx context.Context, timeout time.Duration, progress io.Wr
 	}
 	working, stop := servers.Context(ctx)
 	defer stop()
-	working, cancel := context.WithTimeoutCause(working, timeout, ledger.ErrCut)
+	working, cancel := context.WithTimeoutCause(working, overtime*timeout, ledger.ErrCut)
 	defer cancel()
+	inTime, release := context.WithTimeout(working, timeout)
+	defer release()
 
 	say := func(text string) { fmt.Fprintln(progress, terminal.Printable(text)) }
 	say("starting the operator, with no route out, to try its samples")
-	l := lab{d, c, perform.New(c, servers, nil), scratch.Path}
-	works, failure := sift(working, d.candidates, l.try, say)
+	s := sieve{trier: lab{d, c, perform.New(c, servers, nil), scratch.Path}, candidates: d.candidates, due: inTime.Done(), say: say}
+	s.sift(working)
 	switch {
 	case ctx.Err() != nil || servers.Err() != nil:
 		return errors.Join(context.Cause(ctx), servers.Err())
-	case len(works) == 0:
-		return errors.New(d.project.explain(failure, timeout))
+	case len(s.works) == 0:
+		return errors.New(d.project.explain(s.failure))
 	}
-	say("the operator acted on " + samplesOf(works))
-	return d.keep(works)
+	say("the operator acted on " + samplesOf(s.works))
+	return d.keep(s.works)
 }
 
 func samplesOf(workloads []*workload) string {
@@ -90,9 +95,17 @@ func (l lab) try(ctx context.Context, w *workload, why ledger.Purpose) outcome {
 	if w.isPlain {
 		p.Steps = slices.DeleteFunc(slices.Clone(p.Steps), func(step plan.Step) bool { return step.Patch != nil })
 	}
-	dir := filepath.Join(l.dir, strconv.Itoa(at))
+	dir := l.dirOf(w)
 	record := l.runner.Run(ctx, ledger.Request{Why: why, ID: p.Workload, Plan: p, Pace: l.config.Settle}, dir, func() {})
 	o := outcomeOf(w, plan.Rounds(p.Steps), record)
 	o.log = logsOf(l.config, dir)
 	return o
+}
+
+func (l lab) showsCause(w *workload) bool {
+	return l.draft.project.causeInLog(logsOf(l.config, l.dirOf(w))) != cause{}
+}
+
+func (l lab) dirOf(w *workload) string {
+	return filepath.Join(l.dir, strconv.Itoa(slices.Index(l.draft.candidates, w)))
 }

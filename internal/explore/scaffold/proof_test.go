@@ -15,35 +15,72 @@ import (
 	"github.com/racelab/racelab/internal/runtime/netns"
 )
 
-// sifted has each sample end as its name says. It returns the names of those that work, of the failure, and of all that were tried.
+// script has each sample end as its name says.
+type script struct {
+	mu    sync.Mutex
+	tried []string
+	// due is closed by the samples "late" and "lacking". asked is closed once the sieve has looked for a cause.
+	due, asked chan struct{}
+}
+
+func nameOf(w *workload) string { return w.main.subjects[0].GetName() }
+
+func (s *script) try(ctx context.Context, w *workload, why ledger.Purpose) outcome {
+	s.mu.Lock()
+	s.tried = append(s.tried, nameOf(w))
+	s.mu.Unlock()
+	results := map[string]result{"refused": stepFailed, "stuck": stuck, "ignored": ignored, "dead": neverStarted, "lacking": timedOut}
+	if why != ledger.Patient {
+		results["slow"], results["sample"] = ignored, stepFailed
+	}
+	if !w.isPlain {
+		results["fixed"] = editRefused
+	}
+	switch nameOf(w) {
+	case "late":
+		close(s.due)
+		<-s.asked
+		if ctx.Err() != nil {
+			results["late"] = timedOut
+		}
+	case "lacking":
+		close(s.due)
+		<-ctx.Done()
+	}
+	return outcome{workload: w, result: results[nameOf(w)]}
+}
+
+func (s *script) showsCause(w *workload) bool {
+	close(s.asked)
+	return nameOf(w) == "lacking"
+}
+
+// sifted returns the names of the samples that work, of the failure, and of all that were tried.
 func sifted(t *testing.T, names ...string) (works []string, failure string, tried []string) {
 	files := map[string]string{"crds/all.yaml": queueCRDs}
 	for i, name := range names {
 		files[fmt.Sprint("samples/", i, ".yaml")] = pool(name, "note: "+strings.Repeat("x", 20*(i+1)))
 	}
-	draft := labtest.Must(Write(t.Context(), projectOf(t, files), nil))(t)
-	nameOf := func(w *workload) string { return w.main.subjects[0].GetName() }
-	var mu sync.Mutex
-	good, worst := sift(t.Context(), draft.candidates, func(_ context.Context, w *workload, why ledger.Purpose) outcome {
-		mu.Lock()
-		defer mu.Unlock()
-		tried = append(tried, nameOf(w))
-		results := map[string]result{"refused": stepFailed, "stuck": stuck, "ignored": ignored, "dead": neverStarted}
-		if why != ledger.Patient {
-			results["slow"], results["sample"] = ignored, stepFailed
-		}
-		if !w.isPlain {
-			results["fixed"] = editRefused
-		}
-		return outcome{workload: w, result: results[nameOf(w)]}
-	}, func(string) {})
-	for _, w := range good {
+	runs := &script{due: make(chan struct{}), asked: make(chan struct{})}
+	s := sieve{trier: runs, candidates: labtest.Must(Write(t.Context(), projectOf(t, files), nil))(t).candidates, due: runs.due, say: func(string) {}}
+	s.sift(t.Context())
+	for _, w := range s.works {
 		works = append(works, nameOf(w))
 	}
 	if works == nil {
-		failure = nameOf(worst.workload)
+		failure = nameOf(s.failure.workload)
 	}
-	return works, failure, tried
+	return works, failure, runs.tried
+}
+
+func TestWhenTheTimeIsUpOnlyARunWithACauseIsEnded(t *testing.T) {
+	g := NewWithT(t)
+	works, _, _ := sifted(t, "late")
+	g.Expect(works).To(Equal([]string{"late"}))
+
+	_, failure, tried := sifted(t, "lacking")
+	g.Expect(failure).To(Equal("lacking"))
+	g.Expect(tried).To(HaveLen(1))
 }
 
 func TestASampleThatFailsMakesWayForTheNext(t *testing.T) {

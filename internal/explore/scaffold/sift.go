@@ -7,46 +7,91 @@ import (
 	"github.com/racelab/racelab/internal/explore/ledger"
 )
 
-// sieve is the state of a search for the candidates that work.
+// trier runs candidates. It is safe for concurrent use.
+type trier interface {
+	try(ctx context.Context, w *workload, why ledger.Purpose) outcome
+	// showsCause reports whether the log of a run that is under way tells what the operator lacks.
+	showsCause(w *workload) bool
+}
+
+// sieve is a search for the candidates that work.
 type sieve struct {
-	candidates           []*workload
+	trier
+	candidates []*workload
+	// due is closed when the time is up.
+	due <-chan struct{}
+	// say hears of each sample that is left out.
+	say func(string)
+
 	left, running, works []*workload
 	// failure is the one that tells most. Its workload is nil until there is one.
 	failure outcome
+	isLate  bool
 }
 
-// sift tries candidates side by side, until those that work fill a config, or none is left. It returns
-// those in their order, and the failure that tells most. say hears of each sample that is left out.
-func sift(ctx context.Context, candidates []*workload, try func(context.Context, *workload, ledger.Purpose) outcome, say func(string)) ([]*workload, outcome) {
+// sift tries candidates side by side, until those that work fill a config, or none is left. Once the time is
+// up, it starts no run, and ends those under way as soon as there is an answer: a slow machine is none.
+func (s *sieve) sift(ctx context.Context) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	s, outcomes := &sieve{candidates: candidates, left: slices.Clone(candidates)}, make(chan outcome)
-	for {
-		if ctx.Err() != nil {
-			s.left = nil
+	s.left = slices.Clone(s.candidates)
+	outcomes, due := make(chan outcome), s.due
+	for s.startMore(ctx, outcomes) {
+		select {
+		case <-due:
+			due, s.isLate = nil, true
+		case o := <-outcomes:
+			s.note(o)
+			s.report(o)
 		}
-		for _, w := range choose(s.inOrder(slices.Concat(s.works, s.running)), s.left) {
-			s.left, s.running = without(s.left, w), append(s.running, w)
-			go func() { outcomes <- try(ctx, w, ledger.Reference) }()
-		}
-		if len(s.running) == 0 {
-			break
-		}
-		o := <-outcomes
-		s.note(o)
-		switch isOfAll := len(s.works) == 0; {
-		case o.result == neverStarted && isOfAll:
+		if s.failure.result == neverStarted && len(s.works) == 0 || s.isLate && s.hasAnswer() {
 			cancel(ledger.ErrCut)
-		case o.result != actedOn && o.result != editRefused && (o.result != timedOut || !isOfAll):
-			say("left out " + o.summary())
 		}
 	}
-	// An operator that acts on a timer needs the patience that explore would also come to have.
-	mayBeSlow := len(s.works) == 0 && ctx.Err() == nil && (s.failure.result == ignored || s.failure.result == stuck)
-	if mayBeSlow && try(ctx, s.failure.workload, ledger.Patient).result == actedOn {
-		s.works = append(s.works, s.failure.workload)
+	if len(s.works) == 0 && ctx.Err() == nil && !s.isLate && (s.failure.result == ignored || s.failure.result == stuck) {
+		s.tryPatiently(ctx, s.failure.workload)
 	}
-	return s.inOrder(s.works), s.failure
+	s.works = s.inOrder(s.works)
+}
+
+// startMore reports whether any run is under way.
+func (s *sieve) startMore(ctx context.Context, outcomes chan<- outcome) bool {
+	if ctx.Err() != nil || s.isLate {
+		s.left = nil
+	}
+	for _, w := range choose(s.inOrder(slices.Concat(s.works, s.running)), s.left) {
+		s.left, s.running = without(s.left, w), append(s.running, w)
+		go func() { outcomes <- s.try(ctx, w, ledger.Reference) }()
+	}
+	return len(s.running) > 0
+}
+
+func (s *sieve) hasAnswer() bool {
+	return len(s.works) > 0 || s.failure.result == stuck || slices.ContainsFunc(s.running, s.showsCause)
+}
+
+// tryPatiently is for an operator that acts on a timer, for which explore would also come to wait longer.
+func (s *sieve) tryPatiently(ctx context.Context, w *workload) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go func() {
+		select {
+		case <-s.due:
+			cancel(ledger.ErrCut)
+		case <-ctx.Done():
+		}
+	}()
+	if s.try(ctx, w, ledger.Patient).result == actedOn {
+		s.works = append(s.works, w)
+	}
+}
+
+// report passes over what is no fault of the sample, if the error is going to tell of it.
+func (s *sieve) report(o outcome) {
+	isGeneral := (o.result == neverStarted || o.result == timedOut) && len(s.works) == 0
+	if o.result != actedOn && o.result != editRefused && !isGeneral {
+		s.say("left out " + o.summary())
+	}
 }
 
 func (s *sieve) note(o outcome) {
