@@ -17,7 +17,7 @@ import (
 	"k8s.io/client-go/util/cert"
 )
 
-// registerOwnCA fills the Secret, and waits until its mount shows that.
+// registerOwnCA fills the Secret, and ends the program once its mount shows that.
 func registerOwnCA(ctx context.Context, config *rest.Config, home string) {
 	secrets, hooks := typedcorev1.NewForConfigOrDie(config).Secrets(home), typedadmissionv1.NewForConfigOrDie(config).MutatingWebhookConfigurations()
 	secret := must(secrets.Get(ctx, "serving", metav1.GetOptions{}))
@@ -25,14 +25,15 @@ func registerOwnCA(ctx context.Context, config *rest.Config, home string) {
 		chain, key, err := cert.GenerateSelfSignedCertKey("hooks."+home+".svc", nil, nil)
 		secret.Data = must(map[string][]byte{"tls.crt": chain, "tls.key": key}, err)
 		must(secrets.Update(ctx, secret, metav1.UpdateOptions{}))
+		_ = wait.PollUntilContextCancel(ctx, 20*time.Millisecond, true, func(context.Context) (bool, error) {
+			_, err := os.Stat("/certs/tls.key")
+			return err == nil, nil
+		})
+		os.Exit(0)
 	}
 	configuration := must(hooks.Get(ctx, "resident", metav1.GetOptions{}))
 	configuration.Webhooks[0].ClientConfig.CABundle = secret.Data["tls.crt"]
 	must(hooks.Update(ctx, configuration, metav1.UpdateOptions{}))
-	_ = wait.PollUntilContextCancel(ctx, 20*time.Millisecond, true, func(context.Context) (bool, error) {
-		_, err := os.Stat("/certs/tls.key")
-		return err == nil, nil
-	})
 }
 
 func serveWebhook() {

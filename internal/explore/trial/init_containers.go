@@ -38,6 +38,7 @@ func (p *ownPod) runInit(ctx context.Context, name string, template *pod.Templat
 	actor.Command.Words = actor.Command.Words[:min(1, len(actor.Command.Words))]
 	r := &Replica{actor: actor, variables: maps.Clone(p.replica.variables)}
 	r.variables[config.Replica] = name
+	s.inits = append(s.inits, name)
 	if err := s.setApart(r); err != nil {
 		return err
 	}
@@ -45,7 +46,6 @@ func (p *ownPod) runInit(ctx context.Context, name string, template *pod.Templat
 		return err
 	}
 	r.pod.Name, r.pod.UID, r.pod.folders = p.Name, p.UID, p.folders
-	s.inits = append(s.inits, name)
 	if err := r.Start(ctx); err != nil {
 		return err
 	}

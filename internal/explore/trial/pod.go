@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/google/uuid"
 	"k8s.io/client-go/tools/clientcmd"
@@ -37,8 +38,9 @@ type ownPod struct {
 	server     *url.URL
 	authority  string
 	// folders has each volume's, by its name.
-	folders map[string]*pod.Folder
-	started bool
+	folders  map[string]*pod.Folder
+	started  bool
+	reloaded atomic.Int32
 }
 
 func (s *Stage) newPod(r *Replica, kubeconfig []byte) (*ownPod, error) {
@@ -66,6 +68,9 @@ func (p *ownPod) accountDir() string { return filepath.Join(p.replica.Dir(), "se
 
 // install writes what stays the same all through the run.
 func (p *ownPod) install() error {
+	if !p.stage.isInit(p.replica.Name()) {
+		backstage.Of(p.replica.Server).AllowRestarts(p.reloads)
+	}
 	account := pod.Folder{Path: p.accountDir()}
 	_, err := account.Fill(map[string]pod.File{"token": {Text: p.Token}, "ca.crt": {Text: p.authority}, "namespace": {Text: p.Home}})
 	variables := p.replica.variables
