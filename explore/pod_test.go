@@ -21,6 +21,7 @@ operator: {deployment: resident, command: [./resident], %s}
 manifests: [install.yaml, %s]
 references: 2
 patterns: [crash]
+settle: {patience: 1s, deadline: 2s}
 workloads: [{name: w, steps: [{apply: {apiVersion: v1, kind: Secret, metadata: {name: in}}}]}]
 invariants:
   - eventually: >-
@@ -43,9 +44,10 @@ func residentProject(t *testing.T, keys, manifests string) explore.Options {
 }
 
 // Its Lease never runs out, so a run that met another's, or its own after a crash, would fail.
+// So would one that took the silence of its warm-up for the end of its start.
 func TestOperatorsInTheirPodsRunSideBySide(t *testing.T) {
 	t.Parallel()
-	g, options := NewWithT(t), residentProject(t, "", "injected.yaml")
+	g, options := NewWithT(t), residentProject(t, "args: [--warm-up=4s]", "injected.yaml")
 	var progress bytes.Buffer
 	options.Progress = &progress
 

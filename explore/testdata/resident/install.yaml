@@ -24,6 +24,7 @@ spec:
             - {name: ACCOUNT, valueFrom: {fieldRef: {fieldPath: spec.serviceAccountName}}}
             - *name
           ports: [{name: hooks, containerPort: 9444}]
+          readinessProbe: {httpGet: {path: /ready, port: 8080}}
           volumeMounts:
             - {name: settings, mountPath: /etc/resident}
             - {name: about, mountPath: /etc/resident/about}

@@ -9,8 +9,9 @@ import (
 	"flag"
 	"fmt"
 	"log"
-	"net"
+	"net/http"
 	"os"
+	"sync/atomic"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -30,8 +31,16 @@ var (
 	greeting = flag.String("greeting", "", "goes into the output")
 	ownCA    = flag.Bool("own-ca", false, "make the webhook's certificate, and register its CA")
 	prepare  = flag.Bool("prepare", false, "be the init container")
-	hang     = flag.Bool("hang", false, "never get ready")
+	warmUp   = flag.Duration("warm-up", 0, "how long it is silent before it is ready")
 )
+
+var ready atomic.Bool
+
+func serveProbe(out http.ResponseWriter, _ *http.Request) {
+	if !ready.Load() {
+		out.WriteHeader(http.StatusServiceUnavailable)
+	}
+}
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -53,16 +62,14 @@ func main() {
 		must(0, os.WriteFile("/work/app", []byte(own.Labels["app"]), 0o600))
 		return
 	}
-	defer must(net.Listen("tcp", ":8080")).Close()
-	if *hang {
-		log.Print("waiting for a licence server")
-		time.Sleep(time.Hour)
-	}
+	go func() { log.Fatal(http.ListenAndServe(":8080", http.HandlerFunc(serveProbe))) }()
 	if *ownCA {
 		registerOwnCA(ctx, config, home)
 	}
 	go serveWebhook()
 	awaitLease(ctx, typedcoordinationv1.NewForConfigOrDie(config).Leases(home), home)
+	time.Sleep(*warmUp)
+	ready.Store(true)
 	lead(ctx, client, home)
 }
 

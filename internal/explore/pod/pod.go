@@ -127,7 +127,11 @@ func (t *Template) Services(objects []manifests.Object) map[manifests.Service]in
 			continue
 		}
 		for _, port := range service.Spec.Ports {
-			if target := t.port(port); target != 0 {
+			target := t.Port(port.TargetPort)
+			if port.TargetPort.Type == intstr.Int {
+				target = cmp.Or(target, port.Port)
+			}
+			if target != 0 {
 				ports[manifests.Service{Name: service.Name, Port: port.Port}] = target
 			}
 		}
@@ -135,17 +139,14 @@ func (t *Template) Services(objects []manifests.Object) map[manifests.Service]in
 	return ports
 }
 
-// port is 0 for a name that the container lacks.
-func (t *Template) port(of corev1.ServicePort) int32 {
-	if of.TargetPort.Type == intstr.Int {
-		return cmp.Or(of.TargetPort.IntVal, of.Port)
-	}
+// Port resolves a Service's or a probe's. It is 0 for a name that the container lacks.
+func (t *Template) Port(target intstr.IntOrString) int32 {
 	for _, port := range t.Container.Ports {
-		if port.Name == of.TargetPort.StrVal {
+		if target.Type == intstr.String && port.Name == target.StrVal {
 			return port.ContainerPort
 		}
 	}
-	return 0
+	return target.IntVal
 }
 
 // With returns the template with a run's variables filled in by expand.

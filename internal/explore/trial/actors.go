@@ -231,7 +231,9 @@ func (s *Stage) AwaitRecovery(ctx context.Context) error {
 	}
 	_, err := s.Await(ctx, s.Times.Timeout, func() bool {
 		for actor, r := range s.recovering {
-			isDeaf := func(replica *Replica) bool { return !replica.KeptDown.Load() && replica.listens(ctx) != nil }
+			isDeaf := func(replica *Replica) bool {
+				return !replica.KeptDown.Load() && (replica.listens(ctx) != nil || s.isUnready(ctx, replica))
+			}
 			if s.Tracker.HasRecovered(r.Recovery) && !slices.ContainsFunc(s.Replicas(actor), isDeaf) {
 				s.endRecovery(actor)
 			}
@@ -242,6 +244,7 @@ func (s *Stage) AwaitRecovery(ctx context.Context) error {
 		return err
 	}
 	for _, actor := range slices.Sorted(maps.Keys(s.recovering)) {
+		s.dropProbe(ctx, actor)
 		s.endRecovery(actor)
 	}
 	s.RestartClocks()

@@ -40,6 +40,7 @@ type ownPod struct {
 	// folders has each volume's, by its name.
 	folders  map[string]*pod.Folder
 	started  bool
+	ready    readiness
 	reloaded atomic.Int32
 }
 
@@ -95,7 +96,7 @@ func (p *ownPod) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.started = true
+	p.started, p.ready = true, readiness{}
 	if _, err := p.refresh(ctx); err != nil {
 		return err
 	}

@@ -19,11 +19,12 @@ type starts struct {
 
 	mu        sync.Mutex
 	succeeded bool
+	probes    map[string]probeRecord
 	slow      sync.Once
 }
 
 func newStarts() *starts {
-	s := &starts{}
+	s := &starts{probes: map[string]probeRecord{}}
 	s.doomed, s.doom = context.WithCancelCause(context.Background())
 	return s
 }

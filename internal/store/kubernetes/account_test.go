@@ -51,7 +51,8 @@ func TestTheAPIServerAuthorizesAnActorOnASharedControlPlane(t *testing.T) {
 	Check(t, s.Install(ctx, config.Variables{config.Namespace: s.Namespace}))
 	core := typedcorev1.NewForConfigOrDie(as)
 
-	g.Expect(core.ConfigMaps("").List(ctx, metav1.ListOptions{})).To(HaveField("Items", BeEmpty()), "an aggregated role holds, and other namespaces are hidden")
+	g.Expect(core.ConfigMaps("").List(ctx, metav1.ListOptions{})).
+		NotTo(HaveField("Items", ContainElement(HaveField("Namespace", Not(Equal(s.Namespace))))), "an aggregated role holds, and other namespaces are hidden")
 	secret := Must(core.Secrets(s.Namespace).Create(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "a"}}, metav1.CreateOptions{}))(t)
 	site.Gate.Fail(toxics.Match{Client: "operator", Verb: "update"}, toxics.Conflict)
 	_, err := core.Secrets(s.Namespace).Update(ctx, secret, metav1.UpdateOptions{})
