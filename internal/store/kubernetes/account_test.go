@@ -68,8 +68,10 @@ func TestTheAPIServerAuthorizesAnActorOnASharedControlPlane(t *testing.T) {
 	}
 	tenant := withToken(issued.Status.Token)
 	g.Expect(tenant.Secrets(s.Namespace).List(ctx, metav1.ListOptions{})).To(HaveField("Items", HaveLen(1)))
-	g.Expect(tenant.Secrets("").List(ctx, metav1.ListOptions{})).Error().To(Satisfy(apierrors.IsForbidden))
-	g.Expect(withToken(issued.Status.Token+"x").Secrets(s.Namespace).List(ctx, metav1.ListOptions{})).Error().To(Satisfy(apierrors.IsUnauthorized))
+	_, err = tenant.Secrets("").List(ctx, metav1.ListOptions{})
+	g.Expect(err).To(Satisfy(apierrors.IsForbidden))
+	_, err = withToken(issued.Status.Token+"x").Secrets(s.Namespace).List(ctx, metav1.ListOptions{})
+	g.Expect(err).To(Satisfy(apierrors.IsUnauthorized))
 
 	// Each is judged by itself, in the server's own words.
 	g.Expect(Must(check.Authorized{Actors: c.Traffic(), Accounts: c.Users()}.Check(ctx, site.History(t)))(t)).To(BeNil())
