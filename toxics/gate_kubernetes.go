@@ -148,11 +148,12 @@ func (x *kubeProxy) RoundTrip(request *http.Request) (*http.Response, error) {
 func (x *kubeProxy) carry(request *http.Request) (*http.Response, error) {
 	request.Header.Del("Accept-Encoding")
 	target, isResource := kubewire.ParsePath(strings.TrimPrefix(request.URL.Path, x.base))
-	if !isResource {
+	switch {
+	case !isResource:
 		return x.upstream.RoundTrip(request)
-	} else if target.Streams() {
+	case target.Streams():
 		return x.stream(request, target)
-	} else if x.isHomeLease(request, target) {
+	case x.isHomeLease(request, target):
 		return x.keepLease(request)
 	}
 	body, err := buffer(&request.Body)
