@@ -109,7 +109,8 @@ func (p *project) renderEdits(out *page, subjects []manifests.Object) {
 		}
 		for _, in := range inputsOf(o) {
 			read := madeUp(in.kind, in.name, o.GetNamespace(), nil).objects[0]
-			out.line("      - patch: {%s, merge: {%s: {EDITED: edited}}}", target(read), dataField(in.kind))
+			// The value is also valid base64. A patch of a Secret's stringData could not be undone.
+			out.line("      - patch: {%s, merge: {data: {EDITED: ZWRpdGVk}}}", target(read))
 		}
 	}
 }

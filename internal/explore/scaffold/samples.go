@@ -183,18 +183,14 @@ func madeUp(kind, name, namespace string, keys []string) *sample {
 	for _, key := range keys {
 		data[cmp.Or(key, "KEY")] = "made-up"
 	}
-	object := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": kind, dataField(kind): data}}
+	field := "data"
+	if kind == "Secret" {
+		field = "stringData"
+	}
+	object := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": kind, field: data}}
 	object.SetName(name)
 	object.SetNamespace(namespace)
 	return &sample{objects: []manifests.Object{{Unstructured: object}}}
-}
-
-// dataField is where a ConfigMap or a Secret takes plain text.
-func dataField(kind string) string {
-	if kind == "Secret" {
-		return "stringData"
-	}
-	return "data"
 }
 
 // holds reports whether one of the objects has o's kind and name.

@@ -73,7 +73,7 @@ func TestWithoutACRDTheSamplesAreThoseWithTheOperatorsAnnotation(t *testing.T) {
 		"deploy/all.yaml": deploymentOf("roll", "image: roll"), "README.md": page("other", "example.com/else") + page("app", "example.com/roll"),
 	})
 	g.Expect(f.steps).To(Equal(map[string][]string{"deployment": {"apply ConfigMap settings", "apply Deployment app",
-		`patch ConfigMap settings with {"data":{"EDITED":"edited"}}`, "delete Deployment app", "apply Deployment app"}}))
+		`patch ConfigMap settings with {"data":{"EDITED":"ZWRpdGVk"}}`, "delete Deployment app", "apply Deployment app"}}))
 	g.Expect(f.text).To(ContainSubstring(`"selector":{"matchLabels":{"a":"b"}}`))
 }
 

@@ -21,13 +21,6 @@ type workload struct {
 
 func (w *workload) samples() []*sample { return slices.Concat(w.before, []*sample{w.main}, w.after) }
 
-func (w *workload) objects() (all []manifests.Object) {
-	for _, s := range w.samples() {
-		all = append(all, s.objects...)
-	}
-	return all
-}
-
 func (w *workload) kind() string { return w.main.subjects[0].GetKind() }
 
 // The bounds on a config's workloads, each of which costs runs that no budget cuts, and on the candidates for them.
