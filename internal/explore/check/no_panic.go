@@ -3,6 +3,7 @@ package check
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,7 +15,8 @@ import (
 // a mistake in Python or Java, but a log does not show how wide a catch is: that is a warning.
 type NoPanic struct {
 	// Kind limits the check to one [PanicKind], so that no panic hides another.
-	Kind string `json:"kind,omitempty"`
+	Kind   string    `json:"kind,omitempty"`
+	Starts []Stretch `json:"starts,omitempty"`
 }
 
 // Name is "no-panic".
@@ -23,10 +25,10 @@ func (NoPanic) Name() string { return "no-panic" }
 // For implements [Check].
 func (NoPanic) For(in Input) (checks []Check) {
 	for _, kind := range in.Panics {
-		checks = append(checks, NoPanic{Kind: kind})
+		checks = append(checks, NoPanic{Kind: kind, Starts: in.Starts})
 	}
 	if len(checks) < 2 {
-		return []Check{NoPanic{}}
+		return []Check{NoPanic{Starts: in.Starts}}
 	}
 	return checks
 }
@@ -47,6 +49,8 @@ func (n NoPanic) Check(_ context.Context, h *history.History) (*Violation, error
 			}
 		}
 		switch fate, isException := fateOf(e.Process.Log); {
+		case n.gaveUp(h, e.Process.Name, message):
+			warning = violation("gave up its start").warning("(An owner may have chosen to end it so.)")
 		case !isException:
 			return violation("panicked"), nil
 		case fate == uncaught || diedOf(h, e.Process.Name, message):
@@ -56,6 +60,30 @@ func (n NoPanic) Check(_ context.Context, h *history.History) (*Violation, error
 		}
 	}
 	return warning, nil
+}
+
+// runtimeError matches the panics that Go itself raises.
+var runtimeError = regexp.MustCompile(`^(runtime error|interface conversion|assignment to entry in nil map|(close of|send on) (nil|closed) channel)`)
+
+// gaveUp reports whether a process ended with the message because a fault struck its
+// start, as by panic(err) in main. A mistake such as a nil pointer is no such choice.
+func (n NoPanic) gaveUp(h *history.History, process, message string) bool {
+	if runtimeError.MatchString(message) || mistake.MatchString(message) {
+		return false
+	}
+	isStruck := false
+	for _, e := range h.Events {
+		switch {
+		case e.Fault != nil && e.Fault.Phase == history.Fired && e.Fault.Call != 0 && h.Events[e.Fault.Call].Call.Client == process:
+			isStruck = slices.ContainsFunc(n.Starts, func(start Stretch) bool { return start.holds(e.Seq) })
+		case e.Process == nil || e.Process.Name != process:
+		case e.Process.State == history.Started:
+			isStruck = false
+		case e.Process.State == history.Exited && strings.Contains(e.Process.Log, message):
+			return isStruck
+		}
+	}
+	return false
 }
 
 // diedOf reports whether a process failed right after it logged the message, which may

@@ -10,6 +10,7 @@ import (
 
 	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/explore/check"
+	"github.com/racelab/racelab/internal/explore/exploretest"
 	"github.com/racelab/racelab/internal/explore/settle"
 	"github.com/racelab/racelab/internal/explore/traffic"
 )
@@ -152,6 +153,27 @@ var recoversTwins = []twins{
 		r.told.Probe = &check.Probe{Text: "exec get", Began: r.Position()}
 		r.Call(history.Call{Client: user, Verb: "exec"}, either(r, "", "exit status 1"))
 	}},
+}
+
+func TestAPanicByWhichAStartIsGivenUpIsAWarning(t *testing.T) {
+	for _, c := range []struct {
+		message               string
+		isStarting, isWarning bool
+	}{
+		{"cannot list the keys", true, true},
+		{"cannot list the keys", false, false},
+		{"runtime error: index out of range [0] with length 0", true, false},
+	} {
+		g, r, kind := NewWithT(t), exploretest.New(1), check.NoPanic{}
+		r.Fault("fail", r.Begin(r.About(operator, "list", "Secret")))
+		if c.isStarting {
+			kind.Starts = []check.Stretch{{From: 1, To: r.Position()}}
+		}
+		log := "panic: " + c.message + "\n\ngoroutine 1 [running]:\nmain.main()"
+		r.Add(history.Event{Process: &history.Process{Name: operator, State: history.Exited, Status: 2, Log: log}})
+		r.Add(history.Event{Process: &history.Process{Name: operator, State: history.Panicked, Log: check.FindPanics(log)[0]}})
+		g.Expect(kind.Check(t.Context(), r.Run().History)).To(HaveField("Warning", c.isWarning), "%+v", c)
+	}
 }
 
 func TestOnePanicHidesNoOther(t *testing.T) {
