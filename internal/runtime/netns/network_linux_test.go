@@ -16,6 +16,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/racelab/racelab/internal/labtest"
 	"github.com/racelab/racelab/internal/runtime/netns"
 	"github.com/racelab/racelab/internal/runtime/warden"
 )
@@ -70,9 +71,7 @@ func start(t *testing.T, n *netns.Network, role, address string) (*warden.Proces
 }
 
 func open(t *testing.T, hidden string) *netns.Network {
-	if err := netns.Available(); err != nil && os.Getenv("CI") == "" {
-		t.Skip(err)
-	}
+	labtest.Need(t, "network namespaces", netns.Available())
 	pool := new(netns.Pool)
 	t.Cleanup(func() { NewWithT(t).Expect(pool.Close()).To(Succeed()) })
 	n, err := pool.Open(func(port uint16) bool { return fmt.Sprint("127.0.0.1:", port) == hidden })

@@ -9,13 +9,12 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/racelab/racelab/internal/labtest"
 	"github.com/racelab/racelab/internal/runtime/warden"
 )
 
 func TestAViewShowsItsMountsToOneProgramAlone(t *testing.T) {
-	if err := warden.ViewsAvailable(); err != nil {
-		t.Skip(err)
-	}
+	labtest.Need(t, "mount namespaces", warden.ViewsAvailable())
 	g, dir := NewWithT(t), t.TempDir()
 	at := func(name string) string { return filepath.Join(dir, name) }
 	for _, name := range []string{"volume/a", "single", "covered/hidden", "covered/kept/b", "real/beside"} {

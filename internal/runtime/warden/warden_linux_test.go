@@ -14,6 +14,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/racelab/racelab/internal/labtest"
 	"github.com/racelab/racelab/internal/runtime/netns"
 	"github.com/racelab/racelab/internal/runtime/warden"
 )
@@ -77,8 +78,8 @@ func workingIn(dir string) (found []string) {
 func eachPlace(t *testing.T, test func(t *testing.T, place string)) {
 	for _, place := range []string{"host", "namespace"} {
 		t.Run(place, func(t *testing.T) {
-			if err := netns.Available(); place == "namespace" && err != nil && os.Getenv("CI") == "" {
-				t.Skip(err)
+			if place == "namespace" {
+				labtest.Need(t, "network namespaces", netns.Available())
 			}
 			test(t, place)
 		})
