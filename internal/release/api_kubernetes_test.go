@@ -36,7 +36,9 @@ func TestReleasedAPIFaultsKubernetes(t *testing.T) {
 	}
 	g.Expect(list()).To(HaveEach(HaveField("Status.Phase", corev1.PodPending)))
 	Check(t, slow.Heal(ctx))
-	g.Eventually(ctx, list).Should(HaveEach(HaveField("Status.Phase", corev1.PodRunning)))
+	// Ready is the kubelet's last write. One after the list below would be a conflict that needs no fault.
+	ready := And(HaveField("Type", corev1.PodReady), HaveField("Status", corev1.ConditionTrue))
+	g.Eventually(ctx, list).Should(HaveEach(HaveField("Status.Conditions", ContainElement(ready))))
 
 	reversed := lab.Gate.ReverseLists(toxics.Match{Kind: "Pod"})
 	g.Expect(list()).To(HaveExactElements(HaveField("Name", "b"), HaveField("Name", "a")))
