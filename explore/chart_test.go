@@ -23,9 +23,16 @@ func TestChartIsExploredAsInitWritesIt(t *testing.T) {
 	write := func(name, text string) { labtest.Check(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600)) }
 	g.Expect(os.CopyFS(filepath.Join(dir, "charts", "greeter"), os.DirFS("testdata/chart"))).To(Succeed())
 	write("charts/greeter/crd.yaml", read("../examples/python/manifests/crd.yaml"))
+	write("charts/greeter/Chart.yaml", read("testdata/chart/Chart.yaml")+`
+dependencies:
+  - {name: metrics, version: ~2.1, repository: "https://charts.invalid"}
+  - {name: database, version: ~9.1, repository: "https://charts.invalid", condition: database.enabled}
+`)
+	write("charts/greeter/values.yaml", read("testdata/chart/values.yaml")+"\ndatabase: {enabled: false}\n")
 	write("greeter.py", read("../examples/python/greeter.py"))
 	options := explore.Options{Config: filepath.Join(dir, "racelab.yaml"), Patterns: []string{"crash"}, Progress: t.Output()}
-	labtest.Must(scaffold.Write(t.Context(), options.Config, &scaffold.Fetch{Progress: t.Output()}))(t)
+	draft := labtest.Must(scaffold.Write(t.Context(), options.Config, &scaffold.Fetch{Progress: t.Output()}))(t)
+	g.Expect(draft.Warnings()).To(And(ContainElement(ContainSubstring("dependency metrics")), Not(ContainElement(ContainSubstring("database")))))
 	written := read(options.Config)
 
 	write("racelab.yaml", strings.Replace(written, "set: {", `set: {template: "{}, good day", `, 1)+

@@ -156,6 +156,12 @@ func (c *Config) HasFixedPorts(actor Actor) bool {
 	return actor.FixedPorts || actor.Pod != nil || isNumber(actor.ReadyPort) || slices.ContainsFunc(c.WebhookPorts(actor), isNumber)
 }
 
+// SharesNetwork reports whether copies of the actor are known to get on in one network: it
+// takes its ports from racelab. Any other gets a network of its own, as a pod has, wherever one can be made.
+func (c *Config) SharesNetwork(actor Actor) bool {
+	return !c.HasFixedPorts(actor) && slices.ContainsFunc(PortVariables(), actor.Uses)
+}
+
 // InContainer reports whether any actor needs the docker runtime.
 func (c *Config) InContainer() bool { return slices.ContainsFunc(c.Actors(), Actor.InContainer) }
 

@@ -108,3 +108,18 @@ func TestAMainPackageIsBuiltOutsideItsTree(t *testing.T) {
 	g.Expect(load("package main; func main() { absent() }")).Error().To(MatchError(MatchRegexp(`(?s)racelab.yaml:1.*main.go:1.*undefined: absent`)))
 	g.Expect(load("package library")).Error().To(MatchError(ContainSubstring("is no main package")))
 }
+
+func TestOnlyAProgramThatTakesAllItsPortsFromTheLabSharesANetwork(t *testing.T) {
+	for keys, want := range map[string]bool{
+		`args: []`:                                    false,
+		`args: ["${PORT_1}"]`:                         true,
+		`args: ["${PORT_1}"], fixedPorts: true`:       false,
+		`args: ["${PORT_1}"], readyPort: 8080`:        false,
+		`args: ["${PORT_1}"], readyPort: "${PORT_1}"`: true,
+	} {
+		g := NewWithT(t)
+		c, err := parse(t, project(t), []byte("operator: {command: [./bin/manager], "+keys+"}\nworkloads: [{name: one, steps: [{exec: [./bin/manager]}]}]\netcd: {}"))
+		g.Expect(err).NotTo(HaveOccurred())
+		g.Expect(c.SharesNetwork(c.Actors()[0])).To(Equal(want), keys)
+	}
+}

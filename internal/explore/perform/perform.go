@@ -73,13 +73,11 @@ func (r *Runner) Run(ctx context.Context, request ledger.Request, dir string, wa
 // try makes an attempt until it has all that it needs to itself.
 func (r *Runner) try(ctx context.Context, a trial.Attempt) ledger.Record {
 	for {
-		wasSerial, sharedNetwork := r.IsSerial(), r.SharesContainerNetwork()
+		wasSerial := r.IsSerial()
 		record, err := r.Runner.Run(ctx, a)
 		exit, exited := errors.AsType[trial.StartError](err)
-		switch portIsTaken := exited && exit.PortIsTaken(); {
-		case portIsTaken && sharedNetwork:
-			r.SeparateContainers()
-		case portIsTaken && !wasSerial && r.config.Operator.Replicas == 1:
+		switch {
+		case exited && exit.PortIsTaken() && !wasSerial && r.config.Operator.Replicas == 1:
 			if r.MakeSerial() {
 				r.saySerial("the operator listens on a fixed port")
 			}

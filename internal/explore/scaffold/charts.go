@@ -35,9 +35,6 @@ func (p *project) readChart(ctx context.Context, folder string) source {
 	}
 	chart, set := manifests.Chart{Path: manifests.LocalPath(dir)}, ""
 	objects, err := p.helm.Render(ctx, chart)
-	if err != nil && p.lacksDependencies(folder) {
-		err = fmt.Errorf("%w\nracelab fetches no dependency of a chart; run `helm dependency build %s`", err, folder)
-	}
 	if err != nil {
 		return p.passOver(folder, err)
 	}
@@ -51,18 +48,6 @@ func (p *project) readChart(ctx context.Context, folder string) source {
 		}
 	}
 	return source{folder, []string{fmt.Sprintf("{helm: {chart: %s%s}}", quote(folder), set)}, objects}
-}
-
-func (p *project) lacksDependencies(folder string) bool {
-	var about struct{ Dependencies []struct{ Name string } }
-	_ = yaml.Unmarshal([]byte(p.text(folder+"/Chart.yaml")), &about) // Helm tells what else is wrong.
-	held, _ := os.ReadDir(p.path(folder + "/charts"))
-	for _, dependency := range about.Dependencies {
-		if !slices.ContainsFunc(held, func(entry os.DirEntry) bool { return strings.HasPrefix(entry.Name(), dependency.Name) }) {
-			return true
-		}
-	}
-	return false
 }
 
 var namesCRDs = regexp.MustCompile(`(?i)crd|customresource`)

@@ -67,6 +67,11 @@ func (p *project) findManifests(ctx context.Context) error {
 
 func (p *project) use(s source) {
 	p.entries, p.objects = append(p.entries, s.entries...), append(p.objects, s.objects...)
+	for _, o := range s.objects {
+		if o.IsAbsentChart() {
+			p.warn("the chart's dependency %s has not been fetched, and is left out; if the operator needs it, run `helm dependency build %s`", o.GetName(), s.path)
+		}
+	}
 }
 
 // findInstallation goes through the layouts until one gives all that is needed. Of equals in a layout it takes the smallest.

@@ -8,14 +8,6 @@ func (r *Runner) IsSerial() bool { return r.serial.Load() }
 // MakeSerial makes them, and reports whether they did not before.
 func (r *Runner) MakeSerial() bool { return !r.serial.Swap(true) }
 
-// SharesContainerNetwork reports whether the containers of all runs are in one network namespace.
-func (r *Runner) SharesContainerNetwork() bool {
-	return r.config.InContainer() && !r.ownNetworks.Load()
-}
-
-// SeparateContainers gives each further container its own, which is slower to start.
-func (r *Runner) SeparateContainers() { r.ownNetworks.Store(true) }
-
 // Parallelism is how many runs can be at work at once.
 func (r *Runner) Parallelism(exclusive bool) int {
 	switch {

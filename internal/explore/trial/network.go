@@ -88,7 +88,7 @@ var loopbackPort = regexp.MustCompile(`\b\d{2,5}\b`)
 // Of this machine's listeners, it then reaches those whose ports the config gives it.
 func (s *Stage) setApart(r *Replica) error {
 	name := r.variables[config.Replica]
-	isSecondCopy := name != r.actor.Clients()[0] && s.config.HasFixedPorts(r.actor)
+	isSecondCopy := name != r.actor.Clients()[0] && !s.config.SharesNetwork(r.actor)
 	if s.lane.runner.network != ownNetwork || r.actor.InContainer() || r.actor.Pod == nil && !isSecondCopy {
 		return nil
 	}

@@ -49,8 +49,6 @@ type Runner struct {
 	// holds alone for writing; otherwise for reading.
 	serial atomic.Bool
 	alone  sync.RWMutex
-	// ownNetworks tells that a container has turned out to have fixed ports.
-	ownNetworks atomic.Bool
 }
 
 // NewRunner builds the servers. Call Close even if it fails.

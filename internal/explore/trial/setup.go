@@ -242,7 +242,7 @@ func (s *Stage) install(ctx context.Context, r *Replica) error {
 
 func (s *Stage) describe(name string, r *Replica) (fixtures.Operator, error) {
 	spec := r.actor
-	program := fixtures.Operator{Name: name, MayExit: true, Program: fixtures.Image(spec.Image), FixedPorts: s.config.HasFixedPorts(spec) || s.lane.runner.ownNetworks.Load()}
+	program := fixtures.Operator{Name: name, MayExit: true, Program: fixtures.Image(spec.Image), FixedPorts: !s.config.SharesNetwork(spec)}
 	if spec.Image == "" {
 		path, err := s.config.Program(spec.Command)
 		if err != nil {

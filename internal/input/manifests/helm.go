@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -21,6 +22,7 @@ import (
 	"github.com/racelab/racelab/internal/input/yamlfile"
 	"github.com/racelab/racelab/internal/runtime/binaries"
 	"github.com/racelab/racelab/internal/runtime/child"
+	"github.com/racelab/racelab/internal/runtime/rundir"
 )
 
 // Chart is a Helm chart on this machine, and how to install it.
@@ -132,7 +134,8 @@ const standIn = "racelab-home"
 
 // Render returns what `helm install` would apply. It asks no cluster and no repository.
 // The chart learns of the kinds that a lab serves, with those that the installed objects define.
-func (h *Helm) Render(ctx context.Context, c Chart, installed ...Object) ([]Object, error) {
+// A dependency that only a repository has gives one object, for which [Object.IsAbsentChart] is true.
+func (h *Helm) Render(ctx context.Context, c Chart, installed ...Object) (_ []Object, err error) {
 	if h.once.Do(func() { h.path, h.err = h.find(ctx) }); h.err != nil {
 		return nil, h.err
 	}
@@ -140,7 +143,19 @@ func (h *Helm) Render(ctx context.Context, c Chart, installed ...Object) ([]Obje
 	if err != nil {
 		return nil, err
 	}
-	schemas := remoteSchemas(string(c.Path))
+	path, advice := string(c.Path), ""
+	if len(lackingDependencies(path)) > 0 {
+		scratch, failure := rundir.Create()
+		if failure != nil {
+			return nil, failure
+		}
+		defer func() { err = errors.Join(err, scratch.Remove()) }()
+		if err := complete(path, scratch.Path, 0); err != nil {
+			return nil, err
+		}
+		path, advice = scratch.Path, fmt.Sprintf("\nracelab fetches no dependency of a chart; run `helm dependency build %s`", c.Path)
+	}
+	schemas := remoteSchemas(path)
 	if h.Offline && len(schemas) > 0 {
 		return nil, schemas.Lacking()
 	}
@@ -148,6 +163,24 @@ func (h *Helm) Render(ctx context.Context, c Chart, installed ...Object) ([]Obje
 	if c.Namespace == RunNamespace {
 		c.Namespace = ""
 	}
+	var stdout, stderr bytes.Buffer
+	cmd := exec.Command(h.path, append(c.flags(installed), "--", cmp.Or(c.Release, name), path)...)
+	cmd.Stdout, cmd.Stderr, cmd.Env = &stdout, &stderr, append(os.Environ(), "KUBECONFIG="+os.DevNull)
+	if err := child.Run(ctx, cmd); err != nil {
+		return nil, fmt.Errorf("helm cannot render the chart %s: %w\n%s%s", name, err, strings.TrimSpace(linkNotice.ReplaceAllString(stderr.String(), "")), advice)
+	}
+	objects, err := Parse("the output of `helm template` for "+name, stdout.Bytes())
+	for i := range objects {
+		objects[i].Place = c.Place
+		objects[i].installIn(c.Namespace)
+	}
+	return objects, err
+}
+
+// linkNotice matches what helm says of each link in a chart's mirror.
+var linkNotice = regexp.MustCompile(`.*found symbolic link.*\n`)
+
+func (c Chart) flags(installed []Object) []string {
 	args := []string{"template", "--include-crds", "--kube-version=" + binaries.KubernetesRelease, "--namespace=" + cmp.Or(c.Namespace, standIn)}
 	args = append(args, "--api-versions="+strings.Join(capabilities(installed), ","))
 	for _, values := range c.Values {
@@ -156,18 +189,7 @@ func (h *Helm) Render(ctx context.Context, c Chart, installed ...Object) ([]Obje
 	for _, key := range slices.Sorted(maps.Keys(c.Set)) {
 		args = append(args, "--set="+key+"="+literal.Replace(c.Set[key]))
 	}
-	var stdout, stderr bytes.Buffer
-	cmd := exec.Command(h.path, append(args, "--", cmp.Or(c.Release, name), string(c.Path))...)
-	cmd.Stdout, cmd.Stderr, cmd.Env = &stdout, &stderr, append(os.Environ(), "KUBECONFIG="+os.DevNull)
-	if err := child.Run(ctx, cmd); err != nil {
-		return nil, fmt.Errorf("helm cannot render the chart %s: %w\n%s", name, err, strings.TrimSpace(stderr.String()))
-	}
-	objects, err := Parse("the output of `helm template` for "+name, stdout.Bytes())
-	for i := range objects {
-		objects[i].Place = c.Place
-		objects[i].installIn(c.Namespace)
-	}
-	return objects, err
+	return args
 }
 
 // literal keeps helm from reading a value as several, or as a list.

@@ -16,7 +16,7 @@ const RunNamespace = "${NAMESPACE}"
 
 // ForLab splits an operator's installation into what a lab applies and what it
 // leaves out: the manager's Deployment, since the lab runs the operator itself,
-// the objects of add-ons that the lab does not have, Helm's chores, and an
+// the objects of add-ons that the lab does not have, Helm's chores and absent charts, and an
 // APIService that leads to a pod, which would fail every client's discovery.
 func ForLab(objects []Object) (kept, left []Object) {
 	defined := map[string]bool{}
@@ -31,7 +31,7 @@ func ForLab(objects []Object) (kept, left []Object) {
 		_, isManager := o.Manager()
 		isAddOn := strings.HasSuffix(group, "cert-manager.io") || group == "monitoring.coreos.com"
 		_, leadsToPod, _ := unstructured.NestedString(o.Object, "spec", "service", "name")
-		if isManager || isAddOn && !defined[group] || o.isChore() || leadsToPod && o.GetKind() == "APIService" {
+		if isManager || isAddOn && !defined[group] || o.isChore() || o.IsAbsentChart() || leadsToPod && o.GetKind() == "APIService" {
 			left = append(left, o)
 		} else {
 			kept = append(kept, o)
