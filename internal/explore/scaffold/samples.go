@@ -177,11 +177,13 @@ func (p *project) makeSamples() (samples []*sample) {
 	return samples
 }
 
+const madeUpValue = "made-up"
+
 // madeUp returns a ConfigMap or a Secret.
 func madeUp(kind, name, namespace string, keys []string) *sample {
 	data := map[string]any{}
 	for _, key := range keys {
-		data[cmp.Or(key, "KEY")] = "made-up"
+		data[cmp.Or(key, "KEY")] = madeUpValue
 	}
 	field := "data"
 	if kind == "Secret" {

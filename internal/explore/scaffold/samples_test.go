@@ -91,3 +91,23 @@ func TestManyExamplesGiveAFewWorkloads(t *testing.T) {
 	g.Expect([]string{f.steps["pool"][0], f.steps["pool-2"][0], f.steps["pool-3"][0]}).To(Equal([]string{"apply Pool basic", "apply Pool p1", "apply Pool p4"}))
 	g.Expect(f.warnings).To(ConsistOf(ContainSubstring("no Go main package")))
 }
+
+func TestASampleIsFittedToALab(t *testing.T) {
+	g := NewWithT(t)
+	textOf := func(files map[string]string) string {
+		files["config/crd/all.yaml"] = queueCRDs
+		return written(t, files).text
+	}
+	const secret = "{apiVersion: v1, kind: Secret, metadata: {name: token, namespace: default}, data: {pin: aHVudGVyMg==}, stringData: {word: hunter2}}"
+	inDefault := pool("main\n  namespace: default", "secretRef: {name: token, namespace: default}")
+
+	g.Expect(textOf(map[string]string{"samples/a.yaml": inDefault, "README.md": "```\n" + secret + "\n```\n"})).To(And(
+		ContainSubstring(`"secretRef":{"name":"token","namespace":"${NAMESPACE}"}`), ContainSubstring(`"stringData":{"pin":"made-up","word":"made-up"}`),
+		Not(MatchRegexp(`default|hunter2|aHVudGVyMg`))))
+	g.Expect(textOf(map[string]string{"samples/a.yaml": inDefault, "samples/secret.yaml": secret})).To(And(
+		ContainSubstring(`apply: "samples/secret.yaml"`), ContainSubstring(`apply: "samples/a.yaml"`)))
+
+	g.Expect(textOf(map[string]string{"samples/a.yaml": pool("a", `schedules: ["*/5 * * * *", "0 0 3 * * MON"], note: "1 2 3 4 5"`)})).To(
+		ContainSubstring(`{"note":"1 2 3 4 5","schedules":["0 0 29 2 *","0 0 0 29 2 *"]}`))
+	g.Expect(textOf(map[string]string{"samples/a.yaml": pool("a", `schedule: round-robin`)})).To(ContainSubstring(`apply: "samples/a.yaml"`))
+}

@@ -121,6 +121,7 @@ func (p *project) newWorkload(main *sample, samples []*sample) *workload {
 			addNeeds(s)
 		}
 	}
+	w.adapt()
 	return w
 }
 

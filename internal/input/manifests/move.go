@@ -15,10 +15,17 @@ func MoveToRun(objects []Object, namespace string) []Object {
 			continue
 		}
 		moved[i].Unstructured = o.DeepCopy()
-		moved[i].SetNamespace("")
-		rename(moved[i].Object, "", namespace)
+		moved[i].LeaveNamespace(namespace)
 	}
 	return moved
+}
+
+// LeaveNamespace puts the run's namespace wherever o names the given one.
+func (o Object) LeaveNamespace(namespace string) {
+	if o.GetNamespace() == namespace {
+		o.SetNamespace("")
+	}
+	rename(o.Object, "", namespace)
 }
 
 // rename leaves names and labels alone: an operator is often called as its namespace is.
