@@ -44,13 +44,10 @@ func (k KeepsRunning) Check(_ context.Context, h *history.History) (*Violation, 
 			for _, part := range fault.Parts {
 				excused[part] = excused[part] || terms[part].began && (fault.Kind == "pause" || fault.Kind == "partition")
 			}
-			if e.Fault.Call != 0 && slices.ContainsFunc(k.Starts, func(start Stretch) bool { return start.holds(e.Seq) }) {
-				excused[h.Events[e.Fault.Call].Call.Client] = true
-			}
 		case e.Process == nil || !k.judges(e.Process.Name):
 		case e.Process.State == history.Started:
 			terms[e.Process.Name], excused[e.Process.Name] = term{}, false
-		case e.Process.State == history.Exited && !excused[e.Process.Name] && !terms[e.Process.Name].isLostAt(e.At):
+		case e.Process.State == history.Exited && !excused[e.Process.Name] && !terms[e.Process.Name].isLostAt(e.At) && !startWasStruck(h, e, k.Starts):
 			return &Violation{
 				Summary:  fmt.Sprintf("%s exited by itself, with status %d.", e.Process.Name, e.Process.Status),
 				Evidence: withFaults(h.Events[:e.Seq], cite(e, "its last output:\n%s", e.Process.Log)),
@@ -59,6 +56,20 @@ func (k KeepsRunning) Check(_ context.Context, h *history.History) (*Violation, 
 		}
 	}
 	return nil, nil
+}
+
+// startWasStruck reports whether a fault fell on a call of the process that has exited, while that was starting.
+func startWasStruck(h *history.History, exit *history.Event, starts []Stretch) bool {
+	for _, e := range slices.Backward(h.Events[:exit.Seq]) {
+		if e.Process != nil && e.Process.Name == exit.Process.Name && e.Process.State == history.Started {
+			break
+		}
+		isStruck := e.Fault != nil && e.Fault.Phase == history.Fired && e.Fault.Call != 0 && h.Events[e.Fault.Call].Call.Client == exit.Process.Name
+		if isStruck && slices.ContainsFunc(starts, func(start Stretch) bool { return start.holds(e.Seq) }) {
+			return true
+		}
+	}
+	return false
 }
 
 // term is one process's hold on a lease.

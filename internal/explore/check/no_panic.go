@@ -71,19 +71,10 @@ func (n NoPanic) gaveUp(h *history.History, process, message string) bool {
 	if runtimeError.MatchString(message) || mistake.MatchString(message) {
 		return false
 	}
-	isStruck := false
-	for _, e := range h.Events {
-		switch {
-		case e.Fault != nil && e.Fault.Phase == history.Fired && e.Fault.Call != 0 && h.Events[e.Fault.Call].Call.Client == process:
-			isStruck = slices.ContainsFunc(n.Starts, func(start Stretch) bool { return start.holds(e.Seq) })
-		case e.Process == nil || e.Process.Name != process:
-		case e.Process.State == history.Started:
-			isStruck = false
-		case e.Process.State == history.Exited && strings.Contains(e.Process.Log, message):
-			return isStruck
-		}
-	}
-	return false
+	at := slices.IndexFunc(h.Events, func(e *history.Event) bool {
+		return e.Process != nil && e.Process.Name == process && e.Process.State == history.Exited && strings.Contains(e.Process.Log, message)
+	})
+	return at >= 0 && startWasStruck(h, h.Events[at], n.Starts)
 }
 
 // diedOf reports whether a process failed right after it logged the message, which may
