@@ -83,6 +83,18 @@ func (p *project) missingKind(kind, pattern string) cause {
 	}
 }
 
+func (p *project) missingFile(file string) cause {
+	found := cause{"it reads " + file + ", which only its image or another container has", fmt.Sprintf("Add under operator:\n  files: [{path: %s, text: CONTENT}]", quote(file))}
+	if d := p.programs[0].deployment; d != nil {
+		for _, word := range slices.Concat(d.Container.Command, d.Container.Args) {
+			if flag, value, _ := strings.Cut(word, "="); value == file {
+				found.remedy += fmt.Sprintf("\nOr, if it can do without that file:\n  args: [%s]", quote(flag+"="))
+			}
+		}
+	}
+	return found
+}
+
 const isLacking = `(?i:must be (?:set|specified|provided|defined)|(?:not|n't) (?:been )?(?:set|specified|provided|defined|found)|required|missing|unset|empty)`
 
 var (
@@ -139,7 +151,7 @@ func (p *project) causeInLog(log string) cause {
 		case outsidePod.MatchString(line) && p.programs[0].deployment == nil:
 			return cause{"it runs only in a pod", "Add a Deployment for it to manifests, and under operator:\n  deployment: NAME"}
 		case file != "":
-			return cause{"it reads " + file + ", which only its image or another container has", fmt.Sprintf("Add under operator:\n  files: [{path: %s, text: CONTENT}]", quote(file))}
+			return p.missingFile(file)
 		case flag != "":
 			return cause{"it needs the flag --" + flag, fmt.Sprintf("Add under operator:\n  args: [--%s=VALUE]", flag)}
 		case variable != "":

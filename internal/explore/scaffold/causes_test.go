@@ -5,8 +5,10 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/explore/pod"
 )
 
 func TestTheCauseComesFromTheLogAndTheCalls(t *testing.T) {
@@ -32,6 +34,10 @@ func TestTheCauseComesFromTheLogAndTheCalls(t *testing.T) {
 	for _, log := range []string{"LOG_LEVEL is not set, using the default", "CLOUD_TOKEN is empty\na\nb\nc", "serving on 127.0.0.1:80", ""} {
 		g.Expect(explain(outcome{log: log})).To(Equal("it exited"))
 	}
+
+	p.programs[0].deployment = &deployment{Template: &pod.Template{Container: corev1.Container{Args: []string{"--log=2", "--rules=/opt/rules.json"}}}}
+	g.Expect(explain(outcome{log: "open /opt/rules.json: no such file"})).To(HaveSuffix("args: [--rules=]"))
+	g.Expect(explain(outcome{log: "open /opt/other.json: no such file"})).NotTo(ContainSubstring("args"))
 
 	failed := func(verb, refusal string) outcome {
 		return outcome{failedCalls: []history.Operation{{Call: &history.Call{Verb: verb, Kind: "queues.example.com"}, Result: &history.Return{Error: refusal}}}}

@@ -47,8 +47,38 @@ func (p *project) readChart(ctx context.Context, folder string) source {
 			objects, set = with, fmt.Sprintf(", set: {%s: true}", quote(key))
 		}
 	}
-	return source{folder, []string{fmt.Sprintf("{helm: {chart: %s%s}}", quote(folder), set)}, objects}
+	return source{folder, []string{fmt.Sprintf("%schart: %s%s}}", chartEntry, quote(folder), set)}, objects}
 }
+
+// installWhereSamplesAre puts a chart into the namespace that its samples take for granted. An
+// operator often reads its settings only from its own.
+func (p *project) installWhereSamplesAre(candidates []*workload) {
+	for i, entry := range p.entries {
+		keys, isChart := strings.CutPrefix(entry, chartEntry)
+		if home := homeOf(candidates, p.code.nameOf(".")); isChart && home != "" {
+			p.entries[i] = fmt.Sprintf("%snamespace: %s, %s", chartEntry, quote(home), keys)
+		}
+	}
+}
+
+// homeOf returns the namespace of most samples, if it is named as that of an installation is.
+func homeOf(candidates []*workload, project string) string {
+	counts, total := map[string]int{}, 0
+	for _, w := range candidates {
+		if w.main.file != "" {
+			counts[w.main.subjects[0].GetNamespace()]++
+			total++
+		}
+	}
+	for namespace, count := range counts {
+		if 2*count > total && namespace != "" && (strings.HasSuffix(namespace, "-system") || strings.EqualFold(namespace, project)) {
+			return namespace
+		}
+	}
+	return ""
+}
+
+const chartEntry = "{helm: {"
 
 var namesCRDs = regexp.MustCompile(`(?i)crd|customresource`)
 

@@ -1,9 +1,12 @@
 package scaffold
 
 import (
+	"fmt"
 	"testing"
 
 	. "github.com/onsi/gomega"
+
+	"github.com/racelab/racelab/internal/labtest"
 )
 
 func TestAnInstallationIsFoundInEachLayout(t *testing.T) {
@@ -37,4 +40,22 @@ func TestAChartIsFoundAndWhatItLacksNamed(t *testing.T) {
 	path := projectOf(t, map[string]string{"deploy/charts/pools/Chart.yaml": "name: pools", "vendor/other/Chart.yaml": "name: other"})
 	g.Expect(Write(t.Context(), path, nil)).Error().To(MatchError(And(
 		ContainSubstring("deploy/charts/pools was passed over: correct or unset RACELAB_HELM_BINARY"), Not(MatchRegexp("vendor")))))
+}
+
+func TestAChartGoesIntoTheNamespaceOfItsSamples(t *testing.T) {
+	for namespaces, want := range map[[3]string]string{
+		{"pools-system", "pools-system", ""}: "{helm: {namespace: pools-system, chart: chart}}",
+		{"pools", "pools", "team"}:           "{helm: {namespace: pools, chart: chart}}",
+		{"pools-system", "", ""}:             "{helm: {chart: chart}}",
+		{"team", "team", "team"}:             "{helm: {chart: chart}}",
+	} {
+		files := map[string]string{"go.mod": "module example.com/pools", "crds/all.yaml": queueCRDs}
+		for i, namespace := range namespaces {
+			files[fmt.Sprint("samples/", i, ".yaml")] = pool(fmt.Sprintf("p%d\n  namespace: %q", i, namespace), "mode: x")
+		}
+		draft := labtest.Must(Write(t.Context(), projectOf(t, files), nil))(t)
+		draft.project.entries = []string{"{helm: {chart: chart}}", "crds"}
+		draft.project.installWhereSamplesAre(draft.candidates)
+		NewWithT(t).Expect(draft.project.entries).To(Equal([]string{want, "crds"}))
+	}
 }
