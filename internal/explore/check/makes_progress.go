@@ -45,13 +45,22 @@ func Stall(in Input, h *history.History, round int, failureIsAsked bool) (eviden
 		return evidence
 	}
 	aside := in.Asides[round]
-	if aside.LateDials > 0 || aside.Dials > 0 && !slices.ContainsFunc(reporters, object.isReady) {
+	if aside.LateDials > 0 || aside.Dials > 0 && !slices.ContainsFunc(topmost(reporters), object.isReady) {
 		evidence = append(evidence, "it dials an address that leads nowhere: no pod here answers, and there is no route out")
 	}
 	if aside.Complaint != "" {
 		evidence = append(evidence, fmt.Sprintf("it keeps logging an error: %.300s", aside.Complaint))
 	}
 	return evidence
+}
+
+// topmost leaves out the objects whose owner is among them: a Ready child does not show that its owner has got anywhere.
+func topmost(objects []object) []object {
+	return slices.DeleteFunc(slices.Clone(objects), func(o object) bool {
+		return slices.ContainsFunc(objects, func(owner object) bool {
+			return slices.ContainsFunc(o.Metadata.OwnerReferences, func(ref struct{ Kind, UID string }) bool { return ref.UID == owner.Metadata.UID })
+		})
+	})
 }
 
 var (

@@ -48,7 +48,7 @@ func (s *study) compareRuns(l *lesson, d depth, further []baseline.Run) {
 	differs := l.disagrees || d == withPatient && slices.ContainsFunc(further, func(run baseline.Run) bool { return !s.lessons[references].base.Reaches(run) })
 	hasTimer := false
 	for _, run := range l.runs {
-		hasTimer = hasTimer || longestPause(run) >= s.workload.pace.Patience/2
+		hasTimer = hasTimer || longestPause(run.Actors, run.History.Events[:run.Settled[len(run.Settled)-1].Events]) >= s.workload.pace.Patience/2
 	}
 	l.isHasty = d > references && s.lessons[d-1].isHasty || isLate || differs && hasTimer
 }
@@ -117,14 +117,14 @@ func comesLater(differences []state.Difference, run baseline.Run, masks state.Ma
 
 // longestPause returns the longest that all was still, or that nothing changed, before
 // the programs or the cluster went on by themselves.
-func longestPause(run baseline.Run) (longest time.Duration) {
+func longestPause(actors traffic.Actors, events []*history.Event) (longest time.Duration) {
 	var active, changed time.Duration
 	hasBegun := false
-	for _, e := range run.History.Events[:run.Settled[len(run.Settled)-1].Events] {
+	for _, e := range events {
 		switch {
 		case e.Note != nil && e.Note.Kind == history.Step, e.Call != nil && e.Call.Client == traffic.User:
 			active, changed = e.At, e.At
-		case e.Call != nil && run.Actors.IsWork(*e.Call):
+		case e.Call != nil && actors.IsWork(*e.Call):
 			if !hasBegun {
 				active, changed, hasBegun = e.At, e.At, true
 			}

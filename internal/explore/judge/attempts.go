@@ -92,7 +92,7 @@ func (c *candidate) weigh(record *ledger.Record, lessons []*lesson) (_ *Entry, s
 	if len(own) == 0 {
 		return e, true
 	}
-	if !c.hearWitnesses(slices.ContainsFunc(own, Damage.isComparison)) {
+	if !c.hearWitnesses(record, slices.ContainsFunc(own, Damage.isComparison)) {
 		// A witness cannot touch what binds in any run.
 		e.damages = leading(without(own, without(own, bindingDamages(c.attempts[0], e.Judgement))))
 		if len(e.damages) > 0 {
@@ -112,7 +112,7 @@ func (c *candidate) weigh(record *ledger.Record, lessons []*lesson) (_ *Entry, s
 }
 
 // hearWitnesses reports whether their runs are there, and asks for them if not.
-func (c *candidate) hearWitnesses(compares bool) bool {
+func (c *candidate) hearWitnesses(record *ledger.Record, compares bool) bool {
 	w := c.workload
 	if own := w.own.learn(withWitnesses, ledger.Always); own == nil || own.isHasty {
 		return false
@@ -121,7 +121,7 @@ func (c *candidate) hearWitnesses(compares bool) bool {
 		return true
 	}
 	if c.ways == nil {
-		c.ways = append([]otherWay{}, w.otherWays(c.Plan, c.expects.last.base)...)
+		c.ways = append(append([]otherWay{}, w.otherWays(c.Plan, c.expects.last.base)...), w.lingering(c.Plan, record)...)
 	}
 	x, isHeard := c.expects.at(withWitnesses, ledger.Always)
 	for _, way := range c.ways {

@@ -16,7 +16,10 @@ type source struct {
 }
 
 // studyKind is all but the steps that tells one study from another.
-type studyKind struct{ partial, probes, madeUp bool }
+type studyKind struct {
+	partial, probes, madeUp bool
+	linger                  ledger.Linger
+}
 
 type studyKey struct {
 	steps string
@@ -27,12 +30,12 @@ type studyKey struct {
 func (w *workload) sourceOf(steps []plan.Step, kind studyKind) source {
 	own := plan.Rounds(w.whole.Steps)
 	round := plan.RoundOf(own, len(steps))
-	if round >= 0 && (len(steps) == 0 || own[round].Last() == len(steps) && w.j.keyOf(steps) == w.j.keyOf(w.whole.Steps[:len(steps)])) {
+	if round >= 0 && kind.linger.For == 0 && (len(steps) == 0 || own[round].Last() == len(steps) && w.j.keyOf(steps) == w.j.keyOf(w.whole.Steps[:len(steps)])) {
 		return source{w.own, round}
 	}
 	s := remember(&w.studies, studyKey{w.j.keyOf(steps), kind}, func() *study {
 		p := plan.Plan{Workload: w.whole.Workload, Steps: steps, Partial: kind.partial}
-		return w.newStudy(ledger.Request{Plan: p, Probes: kind.probes, MadeUp: kind.madeUp}, false)
+		return w.newStudy(ledger.Request{Plan: p, Probes: kind.probes, MadeUp: kind.madeUp, Linger: kind.linger}, false)
 	})
 	return source{s, len(plan.Rounds(steps)) - 1}
 }

@@ -59,6 +59,27 @@ func (w *workload) otherWays(p plan.Plan, base *baseline.Baseline) (ways []other
 	return ways
 }
 
+// lingering returns the plan's steps with as long a stay in one round as its run made, if the programs went on
+// by themselves there after more stillness than any witness waits out. That may be a timer, which needs no fault.
+func (w *workload) lingering(p plan.Plan, record *ledger.Record) []otherWay {
+	run, ok := w.j.runOf(record)
+	if !ok || pattern.Bind(p).Expect != nil {
+		return nil
+	}
+	for round, settled := range slices.Backward(run.Settled) {
+		if settled.Events <= settled.Began {
+			continue
+		}
+		events := run.History.Events[settled.Began:settled.Events]
+		if longestPause(run.Actors, events) > w.pace.Deadline {
+			stay := (events[len(events)-1].At - events[0].At).Truncate(w.pace.Deadline) + w.pace.Deadline
+			kind := studyKind{madeUp: true, linger: ledger.Linger{Round: round, For: stay}}
+			return []otherWay{{expectation: w.expect(plan.Plan{Steps: p.Steps, Partial: true}, kind), from: round}}
+		}
+	}
+	return nil
+}
+
 // hear reports whether the runs of the other way are there, and asks for them if not.
 func (o otherWay) hear() bool {
 	_, isHeard := o.at(references, ledger.Always)

@@ -161,6 +161,9 @@ func TestAStuckOperatorIsAProblemAndGetsNoPlan(t *testing.T) {
 			s.Call(s.About(operator, "create", "Service web"), failure)
 		}
 	}
+	child := func(s *fakerun.Step, phase string) {
+		s.PutStatus(operator, "Cache part", "owner: Cache demo, status: {phase: "+phase+"}")
+	}
 	exec := func(s *fakerun.Step, failure string) {
 		call := s.About(operator, "get", "Pod db")
 		call.Subresource = "exec"
@@ -189,6 +192,10 @@ func TestAStuckOperatorIsAProblemAndGetsNoPlan(t *testing.T) {
 		"dials an address that leads nowhere": {
 			func(s *fakerun.Step) { status(s, "phase: Ready"); s.Aside.Dials = 1 },
 			func(s *fakerun.Step) { status(s, "phase: Joining"); s.Aside.Dials = 1 },
+		},
+		"no pod here answers": {
+			func(s *fakerun.Step) { status(s, "phase: Ready"); child(s, "Joining"); s.Aside.Dials = 1 },
+			func(s *fakerun.Step) { status(s, "phase: Joining"); child(s, "Ready"); s.Aside.Dials = 1 },
 		},
 		"keeps logging an error: ERROR try 3 failed": {
 			func(s *fakerun.Step) {
@@ -224,4 +231,19 @@ func TestOnlyTheLastRequestMustNotEndStuck(t *testing.T) {
 	g := NewWithT(t)
 	g.Expect(failsIn(1).Problems).To(BeEmpty())
 	g.Expect(failsIn(2).Problems).To(ConsistOf(saying(`status.phase = "Failed"`)))
+}
+
+func TestATimerThatRunsOutWhileAPlanWaitsIsNotTheFaultsDoing(t *testing.T) {
+	// After a fault the Secret goes, 20 s later. With a time to live, it does in any run that stays so long.
+	expiring := func(hasTimeToLive bool) func(*fakerun.Step) {
+		return func(s *fakerun.Step) {
+			if s.Make("Secret auth", "") || hasTimeToLive && s.Request.Linger.For >= 20*time.Second {
+				s.Pass(20 * time.Second)
+				s.Script.Delete(operator, "Secret auth")
+			}
+		}
+	}
+	g := NewWithT(t)
+	g.Expect(explore(t, runner("", expiring(true)), "crash")).To(beClean())
+	g.Expect(explore(t, runner("", expiring(false)), "crash").Findings).To(ConsistOf(saying("Secret auth is missing")))
 }

@@ -3,6 +3,7 @@ package ledger
 import (
 	"crypto/sha256"
 	"fmt"
+	"time"
 
 	"github.com/racelab/racelab/internal/explore/baseline"
 	"github.com/racelab/racelab/internal/explore/cause"
@@ -45,6 +46,12 @@ const (
 	Always
 )
 
+// Linger is a further wait at the end of a round. The zero value is none.
+type Linger struct {
+	Round int
+	For   time.Duration
+}
+
 // Request is one run to make.
 type Request struct {
 	// Key is a hash of the fields down to Call. [Request.Keyed] sets it.
@@ -56,6 +63,8 @@ type Request struct {
 	N int
 	// Probes tells a run without a fault to try one more step after the last.
 	Probes bool
+	// Linger makes a run without a fault stay in one round.
+	Linger Linger
 	// Call is the one to locate.
 	Call *cause.Call
 
@@ -76,7 +85,7 @@ type Request struct {
 // Keyed returns the request with its key, given [plan.Key] of its steps.
 func (r Request) Keyed(steps string) *Request {
 	hash := sha256.New()
-	fmt.Fprintln(hash, r.Why, r.Plan.Workload, steps, plan.Key(r.Plan.Faults), r.Plan.Partial, r.Pace, r.N, r.Probes)
+	fmt.Fprintln(hash, r.Why, r.Plan.Workload, steps, plan.Key(r.Plan.Faults), r.Plan.Partial, r.Pace, r.N, r.Probes, r.Linger)
 	if r.Call != nil {
 		fmt.Fprintf(hash, "%#v", *r.Call)
 	}

@@ -143,6 +143,9 @@ func (s *Stage) endRound(ctx context.Context, err error) error {
 	if failure, failed := errors.AsType[stepError](err); failed {
 		err = s.weigh(failure)
 	}
+	if linger := s.attempt.Linger; err == nil && linger.For > 0 && linger.Round == s.Round {
+		err = s.Pass(ctx, linger.For)
+	}
 	if err == nil {
 		err = s.settleRound(ctx)
 	}
