@@ -32,6 +32,7 @@ const (
 type outcome struct {
 	workload *workload
 	result   result
+	wasAlone bool
 	// detail is the run's own account of a failure.
 	detail string
 	// log is the programs' output, and failedCalls are their calls that were refused, with no success since.
@@ -40,7 +41,7 @@ type outcome struct {
 }
 
 func outcomeOf(w *workload, rounds []plan.Round, record ledger.Record) outcome {
-	o := outcome{workload: w, detail: record.Reason}
+	o := outcome{workload: w, detail: record.Reason, wasAlone: record.Exclusive}
 	settled, h := record.Input.Settled, record.History
 	if h != nil {
 		o.failedCalls = failedCalls(h, record.Input.Actors)

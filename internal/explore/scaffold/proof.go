@@ -19,6 +19,7 @@ import (
 	"github.com/racelab/racelab/internal/explore/plan"
 	"github.com/racelab/racelab/internal/explore/trial"
 	"github.com/racelab/racelab/internal/runtime/rundir"
+	"github.com/racelab/racelab/internal/store/kubernetes"
 	"github.com/racelab/racelab/internal/terminal"
 )
 
@@ -62,6 +63,7 @@ func (d *Draft) Prove(ctx context.Context, timeout time.Duration, progress io.Wr
 	say := func(text string) { fmt.Fprintln(progress, terminal.Printable(text)) }
 	say("starting the operator, with no route out, to try its samples")
 	s := sieve{trier: lab{d, c, perform.New(c, servers, nil), scratch.Path}, candidates: d.candidates, due: inTime.Done(), say: say}
+	s.isAlone = kubernetes.NeedsExclusive(c, nil)
 	s.sift(working)
 	switch {
 	case ctx.Err() != nil || servers.Err() != nil:

@@ -47,7 +47,7 @@ func (s *script) try(ctx context.Context, w *workload, why ledger.Purpose) outco
 		close(s.due)
 		<-ctx.Done()
 	}
-	return outcome{workload: w, result: results[nameOf(w)]}
+	return outcome{workload: w, result: results[nameOf(w)], wasAlone: nameOf(w) == "alone"}
 }
 
 func (s *script) showsCause(w *workload) bool {
@@ -88,6 +88,9 @@ func TestASampleThatFailsMakesWayForTheNext(t *testing.T) {
 	works, _, tried := sifted(t, "refused", "a", "ignored", "fixed", "b", "c")
 	g.Expect(works).To(Equal([]string{"a", "fixed", "b"}))
 	g.Expect(tried).NotTo(ContainElement("sample"))
+
+	works, _, _ = sifted(t, "a", "b", "alone")
+	g.Expect(works).To(Equal([]string{"a", "b"}))
 
 	works, _, _ = sifted(t, "refused", "slow")
 	g.Expect(works).To(Equal([]string{"slow"}))

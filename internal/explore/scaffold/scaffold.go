@@ -51,7 +51,7 @@ func Write(ctx context.Context, path string, fetch *Fetch) (*Draft, error) {
 	p.findPrograms()
 	d := &Draft{project: p, path: path, candidates: p.findWorkloads()}
 	p.installWhereSamplesAre(d.candidates)
-	d.workloads = choose(nil, d.candidates)
+	d.workloads = choose(nil, d.candidates, mostWorkloads)
 	d.text = p.render(d.workloads)
 	if err := create(path, d.text); errors.Is(err, fs.ErrExist) {
 		return nil, taken

@@ -27,6 +27,15 @@ type sieve struct {
 	// failure is the one that tells most. Its workload is nil until there is one.
 	failure outcome
 	isLate  bool
+	// isAlone tells that runs need a control plane to themselves.
+	isAlone bool
+}
+
+func (s *sieve) most() int {
+	if s.isAlone {
+		return mostAlone
+	}
+	return mostWorkloads
 }
 
 // sift tries candidates side by side, until those that work fill a config, or none is left. Once the time is
@@ -51,7 +60,7 @@ func (s *sieve) sift(ctx context.Context) {
 	if len(s.works) == 0 && ctx.Err() == nil && !s.isLate && (s.failure.result == ignored || s.failure.result == stuck) {
 		s.tryPatiently(ctx, s.failure.workload)
 	}
-	s.works = s.inOrder(s.works)
+	s.works = s.inOrder(s.works)[:min(len(s.works), s.most())]
 }
 
 // startMore reports whether any run is under way.
@@ -59,7 +68,7 @@ func (s *sieve) startMore(ctx context.Context, outcomes chan<- outcome) bool {
 	if ctx.Err() != nil || s.isLate {
 		s.left = nil
 	}
-	for _, w := range choose(s.inOrder(slices.Concat(s.works, s.running)), s.left) {
+	for _, w := range choose(s.inOrder(slices.Concat(s.works, s.running)), s.left, s.most()) {
 		s.left, s.running = without(s.left, w), append(s.running, w)
 		go func() { outcomes <- s.try(ctx, w, ledger.Reference) }()
 	}
@@ -98,7 +107,7 @@ func (s *sieve) note(o outcome) {
 	s.running = without(s.running, o.workload)
 	switch o.result {
 	case actedOn:
-		s.works = append(s.works, o.workload)
+		s.works, s.isAlone = append(s.works, o.workload), s.isAlone || o.wasAlone
 		return
 	case editRefused:
 		o.workload.isPlain, s.left = true, slices.Insert(s.left, 0, o.workload)

@@ -27,6 +27,8 @@ func (w *workload) kind() string { return w.main.subjects[0].GetKind() }
 const (
 	mostOfAKind   = 3
 	mostWorkloads = 4
+	// mostAlone holds if each run needs a control plane to itself, which takes ten times as long.
+	mostAlone     = 2
 	mostInReserve = 8
 )
 
@@ -70,12 +72,12 @@ func (p *project) findWorkloads() (candidates []*workload) {
 
 // choose returns the candidates that a config would have beside those that are taken. A further one
 // of a kind must come from as good a place as the first, and a made-up one is the last resort.
-func choose(taken, candidates []*workload) (chosen []*workload) {
+func choose(taken, candidates []*workload, most int) (chosen []*workload) {
 	for _, w := range candidates {
 		all := slices.Concat(taken, chosen)
 		ofKind := slices.DeleteFunc(slices.Clone(all), func(other *workload) bool { return other.kind() != w.kind() })
 		switch {
-		case len(all) >= mostWorkloads || len(ofKind) >= mostOfAKind:
+		case len(all) >= most || len(ofKind) >= mostOfAKind:
 		case w.main.file == "" && len(all) > 0 && all[0].main.file != "":
 		case len(ofKind) > 0 && areaOf(w.main.file) > areaOf(ofKind[0].main.file):
 		case len(all) > 0 && areaOf(w.main.file) == inNotes && areaOf(all[0].main.file) != inNotes:

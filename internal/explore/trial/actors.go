@@ -76,16 +76,23 @@ func (s *Stage) startActors(ctx context.Context) error {
 }
 
 func (s *Stage) awaitListening(ctx context.Context, r *Replica) error {
-	limit := max(listenTimeout, s.Times.Timeout)
-	if r.pod != nil && s.attempt.Base == nil {
-		limit = s.Times.Timeout
-	}
-	deaf, err := s.awaitStart(ctx, r, limit, func() error {
+	lacks := func() error {
 		if s.FiredSince(0) {
 			return nil
 		}
 		return r.listens(ctx)
-	})
+	}
+	longest := max(listenTimeout, s.Times.Timeout)
+	limit := longest
+	if r.pod != nil && s.attempt.Base == nil {
+		limit = s.Times.Timeout
+	}
+	deaf, err := s.awaitStart(ctx, r, limit, lacks)
+	// One that has written is under way, as with its certificates, for which it may then wait with a back-off.
+	if err == nil && deaf != nil && limit < longest && s.hasWritten(r.actor.Name, 0) {
+		deaf, err = s.awaitStart(ctx, r, longest-limit, lacks)
+		limit = longest
+	}
 	if err == nil && deaf != nil {
 		return neverReadyError{stuckError{fmt.Errorf("%s did not become ready within %s: %w; its last output:\n%s", r.Name(), limit, deaf, r.LogTail())}}
 	}

@@ -62,13 +62,15 @@ func (s *Stage) hasServedSinceFaults() bool {
 	if lastFault == 0 || at < 0 {
 		return lastFault == 0
 	}
-	return !slices.ContainsFunc(s.attempt.Faults, func(fault Fault) bool {
-		return !slices.ContainsFunc(s.Tracker.Events[s.input.Settled[at].Began:], func(e *history.Event) bool {
-			if e.Return == nil || !traffic.Changed(*e.Return) {
-				return false
-			}
-			call := *s.Tracker.Events[e.Return.Call].Call
-			return s.input.Actors.IsWork(call) && s.input.Actors.Of(call.Client) == fault.Spec().ActorName()
-		})
+	return !slices.ContainsFunc(s.attempt.Faults, func(fault Fault) bool { return !s.hasWritten(fault.Spec().ActorName(), s.input.Settled[at].Began) })
+}
+
+func (s *Stage) hasWritten(actor string, since int) bool {
+	return slices.ContainsFunc(s.Tracker.Events[since:], func(e *history.Event) bool {
+		if e.Return == nil || !traffic.Changed(*e.Return) {
+			return false
+		}
+		call := *s.Tracker.Events[e.Return.Call].Call
+		return s.input.Actors.IsWork(call) && s.input.Actors.Of(call.Client) == actor
 	})
 }

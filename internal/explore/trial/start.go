@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -72,7 +73,8 @@ func (s *Stage) awaitStart(ctx context.Context, r *Replica, limit time.Duration,
 	}
 	if runner := s.lane.runner; s.attempt.Base == nil {
 		runner.starts.slow.Do(func() {
-			runner.say("%s", s.withoutSecrets(fmt.Errorf("waiting up to %s for %s to start: %w; its last output:\n%s", limit, r.Name(), lacking, r.LogTail())))
+			lines := strings.Split(r.LogTail(), "\n")
+			runner.say("%s", s.withoutSecrets(fmt.Errorf("waiting up to %s for %s to start: %w; its last output:\n%s", limit, r.Name(), lacking, strings.Join(lines[max(0, len(lines)-3):], "\n"))))
 		})
 	}
 	_, err = s.Await(ctx, limit-slowStart, done)
