@@ -21,6 +21,8 @@ type StopsWriting struct {
 	// Progress is how often each field of a Kubernetes object may change before
 	// that is a circle. An operator with many objects is only slow.
 	Progress int `json:"progress,omitempty"`
+	// Settled tells that the last step came to rest, however long that took.
+	Settled bool `json:"settled,omitempty"`
 }
 
 // Name is "stops-writing".
@@ -28,15 +30,22 @@ func (StopsWriting) Name() string { return "stops-writing" }
 
 // For implements [Check].
 func (StopsWriting) For(in Input) []Check {
-	return []Check{StopsWriting{Setting: in.Setting, Ignore: in.Masks.Ignore, Since: in.Began, Pause: in.Times.Patience, Limit: in.Times.Timeout / 2, Progress: 3}}
+	last := len(in.Settled) - 1
+	return []Check{StopsWriting{
+		Setting: in.Setting, Ignore: in.Masks.Ignore, Since: in.Began, Pause: in.Times.Patience, Limit: in.Times.Timeout / 2, Progress: 3,
+		Settled: last >= 0 && in.Settled[last].Began == in.Began && in.Settled[last].Events > 0,
+	}}
 }
 
 // Check implements [Check].
 func (s StopsWriting) Check(_ context.Context, h *history.History) (*Violation, error) {
+	if s.Settled {
+		return nil, nil
+	}
 	run := state.NewRun(s.Setting)
 	var burst []*history.Event
 	var touched string
-	seen := map[string]int{}
+	seen, exists := map[string]int{}, map[string]bool{}
 	for _, e := range h.Events {
 		if e.Change == nil {
 			continue
@@ -47,12 +56,18 @@ func (s StopsWriting) Check(_ context.Context, h *history.History) (*Violation, 
 					burst, touched, seen = nil, "", map[string]int{}
 				}
 				burst = append(burst, e)
-				if seen[what]++; seen[what] > s.Progress || e.Change.Store != history.Kubernetes {
+				// Objects with generated names go by one name. Their edits are each one's own.
+				counted := what
+				if !e.Change.Deleted && exists[e.Change.Key] {
+					counted += e.Change.Key
+				}
+				if seen[counted]++; seen[counted] > s.Progress || e.Change.Store != history.Kubernetes {
 					touched = what
 				}
 			}
 		}
 		run.Apply(*e.Change)
+		exists[e.Change.Key] = !e.Change.Deleted
 	}
 	if len(burst) < 2 || touched == "" {
 		return nil, nil

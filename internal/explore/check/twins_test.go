@@ -60,6 +60,8 @@ type twins struct {
 type run struct {
 	*exploretest.Script
 	flawed bool
+	// isRestless tells that the last step never settled.
+	isRestless bool
 	// told has what a trial would tell the checks beyond the script.
 	told check.Input
 }
@@ -87,6 +89,9 @@ func (tw twins) judge(t *testing.T, name string, number int, flawed bool, levels
 	in, known := r.told, r.Input()
 	known.Masks.Ignore = in.Masks.Ignore
 	in.Run, in.Began, in.Finished, in.Levels = known.Run, known.Began, true, levels
+	if r.isRestless {
+		in.Settled = in.Settled[:len(in.Settled)-1]
+	}
 	in.Times = settle.Times{Patience: 2 * time.Second, Timeout: 8 * time.Second}
 	if tw.compared {
 		base := exploretest.Learn(nil, func(s *exploretest.Script) {

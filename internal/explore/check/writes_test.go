@@ -85,22 +85,38 @@ func (r *run) counts(object string, seconds ...int) {
 
 var stopsWritingTwins = []twins{
 	{name: "one pause is enough", fails: "never stops writing: data.count of ConfigMap demo", write: func(r *run) {
+		r.isRestless = true
 		r.counts("ConfigMap demo", 0, 1, either(r, 2, 1), 1, 1)
 	}},
 	{name: "many objects are slow work", fails: "never stops", write: func(r *run) {
+		r.isRestless = true
 		for i := range 5 {
 			r.Pass(time.Second)
 			r.Put(operator, fmt.Sprint("ConfigMap c", either(r, i, 0)), fmt.Sprintf("data: {count: %d}", i))
 		}
 	}},
+	{name: "many objects of one generated name are too", fails: "never stops", write: func(r *run) {
+		r.isRestless = true
+		for i := range 9 {
+			r.Pass(time.Second)
+			r.Put(operator, fmt.Sprintf("ConfigMap part-bcdf%c", "bcd"[either(r, i%3, 0)]), fmt.Sprintf("metadata: {generateName: part-}, data: {count: %d}", i))
+		}
+	}},
+	{name: "the step settles", fails: "never stops", write: func(r *run) {
+		r.isRestless = either(r, false, true)
+		r.counts("ConfigMap demo", 0, 1, 1, 1, 1)
+	}},
 	{name: "it ends", fails: "never stops", write: func(r *run) {
+		r.isRestless = true
 		r.counts("ConfigMap demo", 0, 1, 1, 1, 1)
 		r.Pass(either(r, 2*time.Second, time.Second))
 	}},
 	{name: "a leader renews its lease", fails: "never stops", write: func(r *run) {
+		r.isRestless = true
 		r.counts(either(r, "Lease lock", "ConfigMap lock"), 0, 1, 1, 1, 1)
 	}},
 	{name: "the user ignores it", fails: "never stops", write: func(r *run) {
+		r.isRestless = true
 		r.told.Masks.Ignore = []state.Rule{{Path: either(r, "data.count", "data.size")}}
 		r.counts("ConfigMap demo", 0, 1, 1, 1, 1)
 	}},

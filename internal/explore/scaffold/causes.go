@@ -37,12 +37,14 @@ func (p *project) explain(o outcome) string {
 	if o.result != neverStarted && o.log != "" {
 		lines = append(lines, "Its last output:", strings.Join(lastLines(o.log, 5), "\n"))
 	}
-	found := cmp.Or(p.causeInCalls(o), p.causeInLog(o.log), fallback)
+	found := cmp.Or(p.causeOf(o), fallback)
 	if found.lack != "" {
 		lines = append(lines, "The cause: "+found.lack+".")
 	}
 	return strings.TrimSpace(strings.Join(append(lines, found.remedy), "\n"))
 }
+
+func (p *project) causeOf(o outcome) cause { return cmp.Or(p.causeInCalls(o), p.causeInLog(o.log)) }
 
 func lastLines(log string, count int) []string {
 	lines := strings.Split(strings.TrimSpace(log), "\n")

@@ -21,9 +21,10 @@ type result int
 const (
 	actedOn result = iota
 	editRefused
-	timedOut
 	stepFailed
 	ignored
+	// timedOut leaves open that the sample works.
+	timedOut
 	stuck
 	neverStarted
 )
@@ -33,6 +34,8 @@ type outcome struct {
 	workload *workload
 	result   result
 	wasAlone bool
+	// hasCause tells that the log or the calls show what the operator lacks.
+	hasCause bool
 	// detail is the run's own account of a failure.
 	detail string
 	// log is the programs' output, and failedCalls are their calls that were refused, with no success since.

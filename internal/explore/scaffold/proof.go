@@ -29,7 +29,7 @@ const DefaultTimeout = 45 * time.Second
 // overtime is how many timeouts the runs get in all, if they have shown neither success nor a cause in the first.
 const overtime = 4
 
-// Prove builds the programs, and runs the workloads once, as explore would. After timeout it starts no further run. A sample
+// Prove builds the programs, and runs the workloads once, as explore would. After timeout it ends at the first answer. A sample
 // that does not work makes way for the next, and the file keeps those that do. If none does, the file stays
 // as it is, and the error names the cause.
 func (d *Draft) Prove(ctx context.Context, timeout time.Duration, progress io.Writer) (err error) {
@@ -101,6 +101,7 @@ func (l lab) try(ctx context.Context, w *workload, why ledger.Purpose) outcome {
 	record := l.runner.Run(ctx, ledger.Request{Why: why, ID: p.Workload, Plan: p, Pace: l.config.Settle}, dir, func() {})
 	o := outcomeOf(w, plan.Rounds(p.Steps), record)
 	o.log = logsOf(l.config, dir)
+	o.hasCause = l.draft.project.causeOf(o) != cause{}
 	return o
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -21,6 +22,8 @@ type script struct {
 	tried []string
 	// due is closed by the samples "late" and "lacking". asked is closed once the sieve has looked for a cause.
 	due, asked chan struct{}
+	ask        sync.Once
+	names      []string
 }
 
 func nameOf(w *workload) string { return w.main.subjects[0].GetName() }
@@ -29,7 +32,7 @@ func (s *script) try(ctx context.Context, w *workload, why ledger.Purpose) outco
 	s.mu.Lock()
 	s.tried = append(s.tried, nameOf(w))
 	s.mu.Unlock()
-	results := map[string]result{"refused": stepFailed, "stuck": stuck, "ignored": ignored, "dead": neverStarted, "lacking": timedOut}
+	results := map[string]result{"refused": stepFailed, "stuck": stuck, "ignored": ignored, "dead": neverStarted, "lacking": timedOut, "unfinished": timedOut}
 	if why != ledger.Patient {
 		results["slow"], results["sample"] = ignored, stepFailed
 	}
@@ -43,6 +46,14 @@ func (s *script) try(ctx context.Context, w *workload, why ledger.Purpose) outco
 		if ctx.Err() != nil {
 			results["late"] = timedOut
 		}
+	case "stuck-late":
+		close(s.due)
+		<-s.asked
+		results["stuck-late"] = stuck
+	case "refused", "ignored":
+		if slices.Contains(s.names, "stuck-late") {
+			<-s.asked
+		}
 	case "lacking":
 		close(s.due)
 		<-ctx.Done()
@@ -51,7 +62,7 @@ func (s *script) try(ctx context.Context, w *workload, why ledger.Purpose) outco
 }
 
 func (s *script) showsCause(w *workload) bool {
-	close(s.asked)
+	s.ask.Do(func() { close(s.asked) })
 	return nameOf(w) == "lacking"
 }
 
@@ -61,7 +72,7 @@ func sifted(t *testing.T, names ...string) (works []string, failure string, trie
 	for i, name := range names {
 		files[fmt.Sprint("samples/", i, ".yaml")] = pool(name, "note: "+strings.Repeat("x", 20*(i+1)))
 	}
-	runs := &script{due: make(chan struct{}), asked: make(chan struct{})}
+	runs := &script{due: make(chan struct{}), asked: make(chan struct{}), names: names}
 	s := sieve{trier: runs, candidates: labtest.Must(Write(t.Context(), projectOf(t, files), nil))(t).candidates, due: runs.due, say: func(string) {}}
 	s.sift(t.Context())
 	for _, w := range s.works {
@@ -77,6 +88,12 @@ func TestWhenTheTimeIsUpOnlyARunWithACauseIsEnded(t *testing.T) {
 	g := NewWithT(t)
 	works, _, _ := sifted(t, "late")
 	g.Expect(works).To(Equal([]string{"late"}))
+
+	works, _, _ = sifted(t, "stuck-late", "refused", "ignored", "a")
+	g.Expect(works).To(Equal([]string{"a"}), "a poor sample is no answer")
+
+	_, failure, _ := sifted(t, "ignored", "unfinished")
+	g.Expect(failure).To(Equal("unfinished"))
 
 	_, failure, tried := sifted(t, "lacking")
 	g.Expect(failure).To(Equal("lacking"))

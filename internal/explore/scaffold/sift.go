@@ -39,7 +39,7 @@ func (s *sieve) most() int {
 }
 
 // sift tries candidates side by side, until those that work fill a config, or none is left. Once the time is
-// up, it starts no run, and ends those under way as soon as there is an answer: a slow machine is none.
+// up, it ends as soon as there is an answer. A slow machine is none, and neither is a poor sample.
 func (s *sieve) sift(ctx context.Context) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -65,7 +65,7 @@ func (s *sieve) sift(ctx context.Context) {
 
 // startMore reports whether any run is under way.
 func (s *sieve) startMore(ctx context.Context, outcomes chan<- outcome) bool {
-	if ctx.Err() != nil || s.isLate {
+	if ctx.Err() != nil {
 		s.left = nil
 	}
 	for _, w := range choose(s.inOrder(slices.Concat(s.works, s.running)), s.left, s.most()) {
@@ -76,7 +76,7 @@ func (s *sieve) startMore(ctx context.Context, outcomes chan<- outcome) bool {
 }
 
 func (s *sieve) hasAnswer() bool {
-	return len(s.works) > 0 || s.failure.result == stuck || slices.ContainsFunc(s.running, s.showsCause)
+	return len(s.works) > 0 || s.failure.hasCause || slices.ContainsFunc(s.running, s.showsCause)
 }
 
 // tryPatiently is for an operator that acts on a timer, for which explore would also come to wait longer.
@@ -121,6 +121,8 @@ func (s *sieve) note(o outcome) {
 
 func (s *sieve) tellsMore(a, b outcome) bool {
 	switch {
+	case a.hasCause != b.hasCause && a.result != neverStarted && b.result != neverStarted:
+		return a.hasCause
 	case a.result != b.result:
 		return a.result > b.result
 	case a.result == neverStarted: // The first failed start ends the other runs, before they have logged as much.
