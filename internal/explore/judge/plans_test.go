@@ -164,3 +164,29 @@ func TestCoverageCountsTheFieldsOfTheEditsThatWereJudged(t *testing.T) {
 	r.Supply(j, runs)
 	g.Expect(j.Coverage().Lines(1)).To(ContainElement("w: 2 edits of Cache demo cover 2 of its 2 fields (100%)"))
 }
+
+func TestAFewPlansOfACutSearchAreNoShare(t *testing.T) {
+	problemsAfter := func(unfired int) []reports.Problem {
+		r := runner("", func(s *fakerun.Step) {
+			for i := range 40 {
+				if name := fmt.Sprintf("Secret %c%c", 'a'+i/10, 'a'+i%10); i < unfired {
+					s.Put(operator, name, "")
+				} else {
+					s.Make(name, "")
+				}
+			}
+		})
+		runs := &ledger.Ledger{}
+		j := judge.New(r.Policy("crash"), runs)
+		for {
+			report, lacks, err := j.Judge()
+			NewWithT(t).Expect(err).NotTo(HaveOccurred())
+			if len(r.Made(ledger.Fault)) == 6 {
+				return report.Problems
+			}
+			NewWithT(t).Expect(runs.Add(t.Context(), *lacks[0], "", r.Run(t.Context(), *lacks[0], "", nil))).To(Succeed())
+		}
+	}
+	NewWithT(t).Expect(problemsAfter(3)).To(BeEmpty())
+	NewWithT(t).Expect(problemsAfter(4)).To(ConsistOf(saying("the fault never fired in 4 of 6 plans")))
+}

@@ -68,6 +68,8 @@ func (j *Judge) unsearched(w *workload) []string {
 	return []string{fmt.Sprintf("%s: its steps do not run their course without a fault, so no plan could be tried: %s", w.whole.Workload, l.obstacle().Violations[0].Summary)}
 }
 
+const smallestSample = 30
+
 // shortfalls tells how entries fall short. expectsPlans tells that some should have been judged.
 func (j *Judge) shortfalls(entries []*Entry, expectsPlans bool) (lines []string) {
 	var judged, unfired, inapplicable, cut int
@@ -94,10 +96,12 @@ func (j *Judge) shortfalls(entries []*Entry, expectsPlans bool) (lines []string)
 	for _, reason := range slices.Sorted(maps.Keys(byReason)) {
 		lines = append(lines, shorten.List(byReason[reason], 3)+": "+reason)
 	}
+	// A few plans tell little of the share among all. Those that were cut fill such a sample up, as if they had run well.
+	padding := min(cut, max(0, smallestSample-judged-unfired))
 	switch most := j.policy.Config.MaxSkipped; {
-	case float64(unfired) > most*float64(judged+unfired):
+	case float64(unfired) > most*float64(judged+unfired+padding):
 		lines = append(lines, fmt.Sprintf("the fault never fired in %d of %d plans, which is more than maxSkipped (%g) allows", unfired, judged+unfired, most))
-	case inapplicable > judged:
+	case inapplicable > judged+padding:
 		lines = append(lines, fmt.Sprintf("%d of %d plans could not take their steps", inapplicable, judged+inapplicable))
 	case expectsPlans && judged == 0 && len(lines) == 0 && (j.policy.Shards < 2 || cut > 0):
 		lines = append(lines, "no plan ran, so nothing was shown")
