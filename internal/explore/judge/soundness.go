@@ -82,15 +82,10 @@ func (w *workload) stall() (evidence []string, isKnown bool) {
 
 // stallOf looks at the last step that asks for something. An earlier one may lack what a later one brings.
 func (w *workload) stallOf(l *lesson, e *Entry) []string {
-	rounds := plan.Rounds(w.whole.Steps)
-	last := len(rounds) - 1
-	for last > 0 && rounds[last].Steps[0].Delete != nil {
-		last--
-	}
 	failsPods := slices.ContainsFunc(w.whole.Steps, func(step plan.Step) bool {
 		return slices.ContainsFunc(step.Branches(), func(branch plan.Step) bool { return branch.Finish != nil && branch.Finish.Phase == "Failed" })
 	})
 	in := e.Record.Input
 	in.Masks.Names = l.base.Reference.Masks.Names
-	return check.Stall(in, l.runs[e].History, last, failsPods)
+	return check.Stall(in, l.runs[e].History, plan.LastWish(plan.Rounds(w.whole.Steps)), failsPods)
 }

@@ -62,3 +62,12 @@ func Order(steps []Step, i, order int) []int {
 	}
 	return taken
 }
+
+// LastWish returns the last round that asks for something, which a delete does not, or else 0.
+func LastWish(rounds []Round) int {
+	last := len(rounds) - 1
+	for last > 0 && rounds[last].Steps[0].Delete != nil {
+		last--
+	}
+	return last
+}

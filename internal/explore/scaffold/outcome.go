@@ -63,11 +63,7 @@ func outcomeOf(w *workload, rounds []plan.Round, record ledger.Record) outcome {
 	case len(settled) <= main:
 		o.result, o.detail = stuck, "it keeps writing or exiting"
 	default:
-		last := len(settled) - 1
-		for rounds[last].Steps[0].Delete != nil {
-			last--
-		}
-		evidence := check.Stall(record.Input, h, last, false)
+		evidence := check.Stall(record.Input, h, plan.LastWish(rounds[:len(settled)]), false)
 		switch {
 		case len(evidence) > 0:
 			o.result, o.detail = stuck, strings.Join(evidence, "; ")

@@ -98,7 +98,9 @@ func (l lab) try(ctx context.Context, w *workload, why ledger.Purpose) outcome {
 		p.Steps = slices.DeleteFunc(slices.Clone(p.Steps), func(step plan.Step) bool { return step.Patch != nil })
 	}
 	dir := l.dirOf(w)
-	record := l.runner.Run(ctx, ledger.Request{Why: why, ID: p.Workload, Plan: p, Pace: l.config.Settle}, dir, func() {})
+	// An operator may come to what it lacks only on a timer, which explore would wait for.
+	linger := ledger.Linger{Round: plan.LastWish(plan.Rounds(p.Steps)), For: l.config.Settle.Deadline}
+	record := l.runner.Run(ctx, ledger.Request{Why: why, ID: p.Workload, Plan: p, Pace: l.config.Settle, Linger: linger}, dir, func() {})
 	o := outcomeOf(w, plan.Rounds(p.Steps), record)
 	o.log = logsOf(l.config, dir)
 	o.hasCause = l.draft.project.causeOf(o) != cause{}
