@@ -198,7 +198,7 @@ const maxExits = 5
 
 func (s *Stage) noteExit(ctx context.Context, exit history.Process) error {
 	switch s.exits++; {
-	case s.Round == 0 && !s.FiredSince(0):
+	case s.Round == 0 && !s.FiredSince(0) && !s.onlySteppedDown(ctx):
 		return StartError{exit}
 	case s.exits <= maxExits:
 		return nil
@@ -206,6 +206,13 @@ func (s *Stage) noteExit(ctx context.Context, exit history.Process) error {
 		return errStopped
 	}
 	return stuckError{fmt.Errorf("%s keeps exiting; its last output:\n%s", exit.Name, exit.Log)}
+}
+
+// onlySteppedDown reports whether each exit so far was that of a leader which had lost its lease, as one may on a busy machine.
+func (s *Stage) onlySteppedDown(ctx context.Context) bool {
+	in := s.input
+	in.Levels = nil
+	return s.violation(ctx, check.KeepsRunning{}, in) == nil
 }
 
 // ExpectStart makes the next settling wait until the actor has started as it did without a fault.
