@@ -71,6 +71,18 @@ var noExtraChurnTwins = []twins{
 		r.Put(operator, "Service demo", either(r, "owner: Cache demo", ""))
 		r.Delete(cluster, "Service demo")
 	}},
+	{name: "its own child is seen before it", compared: true, fails: "ConfigMap part was created too often", reference: func(r *run) {
+		r.applyCache("")
+		r.Delete(user, "Cache demo")
+	}, write: func(r *run) {
+		r.applyCache("")
+		r.Delete(user, "Cache demo")
+		r.Foresee("Service demo")
+		r.Put(cluster, "ConfigMap part", either(r, "owner: Service demo", ""))
+		r.Put(operator, "Service demo", "owner: Cache demo")
+		r.Delete(cluster, "Service demo")
+		r.Delete(cluster, "ConfigMap part")
+	}},
 }
 
 func makesService(r *run) {

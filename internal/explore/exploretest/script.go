@@ -33,6 +33,7 @@ type Script struct {
 	now      time.Duration
 	revision int64
 	uids     map[string]string
+	foreseen map[string]bool
 	stored   map[string]history.Value
 	watches  []int
 	settled  []state.Settled
@@ -41,7 +42,7 @@ type Script struct {
 
 // New starts a run with an operator that watches caches.
 func New(number int) *Script {
-	s := &Script{Number: number, uids: map[string]string{}, stored: map[string]history.Value{}}
+	s := &Script{Number: number, uids: map[string]string{}, foreseen: map[string]bool{}, stored: map[string]history.Value{}}
 	s.Process(Operator, history.Started)
 	s.Watch(Operator, "Cache")
 	return s

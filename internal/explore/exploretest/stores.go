@@ -36,10 +36,18 @@ func (s *Script) Watch(client, kind string) {
 func (s *Script) Put(client, object, fields string) {
 	call := s.About(client, "update", object)
 	if s.stored[call.Key] == nil {
-		call.Verb, s.uids[object] = "create", fmt.Sprintf("%08d-0000-0000-0000-%012d", s.Number, s.Position())
+		if !s.foreseen[object] {
+			s.Foresee(object)
+		}
+		call.Verb, s.foreseen[object] = "create", false
 	}
 	call.MayConflict = call.Verb == "update"
 	s.Write(call, s.object(object, fields))
+}
+
+// Foresee picks the UID that an object gets when it is next created, so that a child can be seen before it.
+func (s *Script) Foresee(object string) {
+	s.foreseen[object], s.uids[object] = true, fmt.Sprintf("%08d-0000-0000-%04d-%012d", s.Number, len(s.uids), s.Position())
 }
 
 // PutStatus replaces an object through its status.

@@ -117,9 +117,22 @@ func (r *Run) Apply(change history.Change) {
 		if now.isScheduledJob() {
 			r.scheduled[now.uid] = true
 		}
-		if owners, _ := lookup(now.tree, "metadata", "ownerReferences").([]any); len(owners) > 0 {
-			now.orphan = !slices.ContainsFunc(owners, func(owner any) bool { return !r.doomed[text(owner, "uid")] })
-			r.doomed[now.uid] = now.orphan
+		r.noteOrphan(now)
+	}
+}
+
+// noteOrphan marks a new object whose owners are all doomed, and so its children. Each
+// kind has its own watch, so those may have been seen before it.
+func (r *Run) noteOrphan(e *entry) {
+	owners, _ := lookup(e.tree, "metadata", "ownerReferences").([]any)
+	if len(owners) == 0 || slices.ContainsFunc(owners, func(owner any) bool { return !r.doomed[text(owner, "uid")] }) {
+		return
+	}
+	e.orphan, r.doomed[e.uid] = true, true
+	for _, other := range r.born {
+		owners, _ := lookup(other.tree, "metadata", "ownerReferences").([]any)
+		if !other.orphan && slices.ContainsFunc(owners, func(owner any) bool { return text(owner, "uid") == e.uid }) {
+			r.noteOrphan(other)
 		}
 	}
 }
