@@ -47,3 +47,5 @@ workloads:
                 containers: [{name: main, image: worker, resources: {requests: {cpu: 1}}}]
       - delete: {apiVersion: batch/v1, kind: Job, name: first, namespace: team}
       - apply: {apiVersion: batch/v1, kind: Job, metadata: {name: second, namespace: team, labels: *queued}, spec: *allOfTheQuota}
+      # With this step, no Job ends by itself and so gives its quota back.
+      - finish: {}

@@ -59,8 +59,9 @@ func (w *workload) otherWays(p plan.Plan, base *baseline.Baseline) (ways []other
 	return ways
 }
 
-// lingering returns the plan's steps with as long a stay in one round as its run made, if the programs went on
-// by themselves there after more stillness than any witness waits out. That may be a timer, which needs no fault.
+// lingering returns the plan's steps with as long a stay in one round as its run made, if a timer may explain the
+// difference: the programs went on by themselves after more stillness than any witness waits out, or the run
+// waited a whole timeout for a status, which the fault may only have brought up to date early.
 func (w *workload) lingering(p plan.Plan, record *ledger.Record) []otherWay {
 	run, ok := w.j.runOf(record)
 	if !ok || pattern.Bind(p).Expect != nil {
@@ -71,8 +72,9 @@ func (w *workload) lingering(p plan.Plan, record *ledger.Record) []otherWay {
 			continue
 		}
 		events := run.History.Events[settled.Began:settled.Events]
-		if longestPause(run.Actors, events) > w.pace.Deadline {
-			stay := (events[len(events)-1].At - events[0].At).Truncate(w.pace.Deadline) + w.pace.Deadline
+		lasted := run.History.Events[min(settled.Events, len(run.History.Events)-1)].At - events[0].At
+		if lasted >= w.pace.Timeout || longestPause(run.Actors, events) > w.pace.Deadline {
+			stay := min(lasted.Truncate(w.pace.Deadline)+w.pace.Deadline, w.pace.Longest())
 			kind := studyKind{madeUp: true, linger: ledger.Linger{Round: round, For: stay}}
 			return []otherWay{{expectation: w.expect(plan.Plan{Steps: p.Steps, Partial: true}, kind), from: round}}
 		}

@@ -247,3 +247,22 @@ func TestATimerThatRunsOutWhileAPlanWaitsIsNotTheFaultsDoing(t *testing.T) {
 	g.Expect(explore(t, runner("", expiring(true)), "crash")).To(beClean())
 	g.Expect(explore(t, runner("", expiring(false)), "crash").Findings).To(ConsistOf(saying("Secret auth is missing")))
 }
+
+func TestAStatusThatAFaultOnlyBringsEarlyIsRight(t *testing.T) {
+	// A restart writes the status at once, and the plan waits in vain for it to go back. With a slow queue, it comes anyway.
+	reporting := func(hasSlowQueue bool) func(*fakerun.Step) {
+		return func(s *fakerun.Step) {
+			isStruck := s.Make("Secret auth", "")
+			if isStruck || hasSlowQueue && s.Request.Linger.For >= 10*time.Second {
+				s.PutStatus(operator, "Cache demo", "status: {phase: Running}")
+			}
+			if isStruck {
+				s.Pass(s.Request.Pace.Longest())
+				s.Call(s.About(operator, "get", "Lease lock"), "")
+			}
+		}
+	}
+	g := NewWithT(t)
+	g.Expect(explore(t, runner("", reporting(true)), "crash")).To(beClean())
+	g.Expect(explore(t, runner("", reporting(false)), "crash").Findings).To(ConsistOf(saying("Running")))
+}
