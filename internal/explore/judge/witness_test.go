@@ -264,5 +264,5 @@ func TestAStatusThatAFaultOnlyBringsEarlyIsRight(t *testing.T) {
 	}
 	g := NewWithT(t)
 	g.Expect(explore(t, runner("", reporting(true)), "crash")).To(beClean())
-	g.Expect(explore(t, runner("", reporting(false)), "crash").Findings).To(ConsistOf(saying("Running")))
+	g.Expect(explore(t, runner("", reporting(false)), "crash").Findings).To(ConsistOf(saying("Cache demo has")))
 }
