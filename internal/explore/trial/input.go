@@ -5,6 +5,7 @@ import (
 
 	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/runtime/netns"
+	"github.com/racelab/racelab/internal/runtime/node"
 	"github.com/racelab/racelab/internal/runtime/runner"
 	"github.com/racelab/racelab/internal/runtime/warden"
 )
@@ -17,6 +18,9 @@ const noMounts = `this machine allows no mount namespace (%w), so the %s cannot 
 func CheckInput(c *config.Config, options Options) error {
 	if options.Kubeconfig != "" && c.Cluster == nil {
 		return errors.New("a kubeconfig was given, but the config does not use Kubernetes")
+	}
+	if err := checkRealPods(c, options, node.Available); err != nil {
+		return err
 	}
 	for _, actor := range c.Actors() {
 		switch {

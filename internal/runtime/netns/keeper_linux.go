@@ -178,6 +178,8 @@ func keep() {
 			err = send(line, reply{}, nil)
 		case r.Warden:
 			err = send(line, startWarden(file), nil)
+		case r.Routing:
+			err = sendRoutingSocket(line)
 		default:
 			err = sendSocket(line, r)
 		}

@@ -19,3 +19,4 @@ func (*keeper) ask(request, *os.File) (reply, *os.File, error) { return reply{},
 func (*keeper) stop() error                                    { return errNotLinux }
 func (*keeper) strays() int                                    { return 0 }
 func loopbackListeners() ([]netip.AddrPort, error)             { return nil, errNotLinux }
+func (*keeper) addLink(Link) error                             { return errNotLinux }
