@@ -71,7 +71,7 @@ var (
 	lasting = regexp.MustCompile(`^(400|422) `)
 )
 
-// ReachesIntoPod reports whether a call needs a running container. The gate records such a call only if it fails.
+// ReachesIntoPod reports whether a call needs a running container.
 func ReachesIntoPod(call history.Call) bool {
 	return slices.Contains([]string{"exec", "attach", "portforward", "proxy"}, call.Subresource)
 }

@@ -1,6 +1,7 @@
 package trial
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/racelab/racelab/internal/explore/config"
@@ -18,9 +19,6 @@ const noMounts = `this machine allows no mount namespace (%w), so the %s cannot 
 func CheckInput(c *config.Config, options Options) error {
 	if options.Kubeconfig != "" && c.Cluster == nil {
 		return errors.New("a kubeconfig was given, but the config does not use Kubernetes")
-	}
-	if err := checkRealPods(c, options, node.Available); err != nil {
-		return err
 	}
 	for _, actor := range c.Actors() {
 		switch {
@@ -54,5 +52,5 @@ func CheckInput(c *config.Config, options Options) error {
 		}
 	}
 	_, err := chooseNetwork(c, thisMachine)
-	return err
+	return cmp.Or(checkRealPods(c, options, node.Available), err)
 }

@@ -7,9 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
-
-	"github.com/racelab/racelab/internal/runtime/warden"
 )
 
 // Link is a veth pair from a namespace to that of a router.
@@ -29,35 +26,24 @@ type Link struct {
 func Idler() *exec.Cmd { return &exec.Cmd{Path: self, Args: []string{idlerName}} }
 
 // Join gives the namespace a way into another, which this user has made too. It keeps some files in dir.
+// No other call may be under way.
 func (n *Network) Join(link Link, dir string) error {
-	view := &warden.View{Root: filepath.Join(dir, "root")}
-	err := os.MkdirAll(view.Root, 0o700)
+	n.keeper.isJoined = true
 	// The machine's nsswitch.conf may hand names to a daemon outside.
-	for name, text := range map[string]string{"resolv.conf": link.Resolver, "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n"} {
-		view.Mounts = append(view.Mounts, warden.Mount{From: filepath.Join(dir, name), To: "/etc/" + name, ReadOnly: true})
-		err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644))
+	err := errors.Join(os.MkdirAll(dir, 0o700),
+		os.WriteFile(filepath.Join(dir, resolverFile), []byte(link.Resolver), 0o644),
+		os.WriteFile(filepath.Join(dir, switchFile), []byte("passwd: files\ngroup: files\nhosts: files dns\n"), 0o644))
+	if err == nil {
+		_, _, err = n.keeper.ask(request{Resolver: dir}, nil)
+	}
+	if err == nil {
+		n.keeper.wardens.DismissIdle() // They see the machine's files.
+		err = n.keeper.addLink(link)
 	}
 	if err != nil {
-		return err
-	}
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.joined = view
-	if err := n.keeper.addLink(link); err != nil {
 		return fmt.Errorf("join a network to the pods': %w", err)
 	}
 	return nil
 }
 
-// withResolver adds the files by which a program finds the names of a network that has been joined.
-func (n *Network) withResolver(view *warden.View) *warden.View {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	switch {
-	case n.joined == nil:
-		return view
-	case view == nil:
-		return n.joined
-	}
-	return &warden.View{Root: view.Root, Keep: view.Keep, Mounts: slices.Concat(n.joined.Mounts, view.Mounts)}
-}
+const resolverFile, switchFile = "resolv.conf", "nsswitch.conf"

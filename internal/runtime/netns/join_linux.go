@@ -5,11 +5,29 @@ import (
 	"errors"
 	"net"
 	"os"
+	"path/filepath"
 	"slices"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 )
+
+// coverResolver gives the keeper's thread, which starts the wardens, a mount namespace with the files.
+func coverResolver(dir string) reply {
+	err := unix.Unshare(unix.CLONE_NEWNS)
+	if err == nil {
+		err = unix.Mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, "")
+	}
+	for _, name := range []string{resolverFile, switchFile} {
+		if _, absent := os.Stat("/etc/" + name); err == nil && (absent == nil || name == resolverFile) {
+			err = unix.Mount(filepath.Join(dir, name), "/etc/"+name, "", unix.MS_BIND, "")
+		}
+	}
+	if err != nil {
+		return reply{Error: "cover /etc/resolv.conf: " + err.Error()}
+	}
+	return reply{}
+}
 
 // A veth pair takes rights over the user namespaces of both its ends. Neither the keeper nor
 // the router has those, but this process has, as the owner of both. So it sends the three

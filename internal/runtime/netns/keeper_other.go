@@ -12,7 +12,10 @@ import (
 
 var errNotLinux = errors.New("only Linux has them")
 
-type keeper struct{ wardens warden.Pool }
+type keeper struct {
+	wardens  warden.Pool
+	isJoined bool
+}
 
 func startKeeper() (*keeper, error)                            { return nil, errNotLinux }
 func (*keeper) ask(request, *os.File) (reply, *os.File, error) { return reply{}, nil, errNotLinux }

@@ -42,8 +42,6 @@ type Network struct {
 	mu        sync.Mutex
 	mirrors   map[netip.AddrPort]net.Listener
 	published map[uint16]net.Listener
-	// joined is nil unless Join was called.
-	joined *warden.View
 }
 
 // Available returns why this machine allows no such namespace, or nil.
@@ -102,7 +100,7 @@ func (n *Network) StartIn(view *warden.View, cmd *exec.Cmd, kill syscall.Signal)
 	if err := n.mirror(0); err != nil {
 		return nil, err
 	}
-	return n.keeper.wardens.StartIn(n.withResolver(view), cmd, kill)
+	return n.keeper.wardens.StartIn(view, cmd, kill)
 }
 
 // Strays grows with each call from the namespace that leads nowhere.
@@ -231,19 +229,21 @@ func (n *Network) Close() error {
 	if n.Strays() > 0 {
 		n.pool.strayed.Store(true)
 	}
-	if _, _, err := n.keeper.ask(request{}, nil); err != nil || n.joined != nil { // A link to pods must not reach the next run.
+	if _, _, err := n.keeper.ask(request{}, nil); err != nil || n.keeper.isJoined { // A link to pods must not reach the next run.
 		return errors.Join(err, n.keeper.stop())
 	}
 	return n.pool.put(n.keeper)
 }
 
-// request is one of four things that the keeper does in the namespace. An empty one asks whether it is alive.
+// request is one of the things that the keeper does in the namespace. An empty one asks whether it is alive.
 type request struct {
 	Listen, Dial string
 	// Warden starts one, on the line that comes with the request.
 	Warden bool
 	// Routing asks for a netlink socket, by which the namespace's links and routes are changed.
 	Routing bool
+	// Resolver is a folder whose files cover those in /etc, for the wardens from now on.
+	Resolver string
 }
 
 // reply comes with a socket, if the request was for one.

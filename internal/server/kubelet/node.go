@@ -22,7 +22,9 @@ func Register(ctx context.Context, config *rest.Config, addressRange netip.Prefi
 	return err
 }
 
-// register puts the nodes into three zones in turn.
+// Zone returns that of the node with an index. There are three, which take turns.
+func Zone(index int) string { return "racelab-" + string(rune('a'+index%3)) }
+
 func register(ctx context.Context, core typedcorev1.CoreV1Interface, addressRange netip.Prefix, index int) error {
 	name := NodeName(index)
 	room := corev1.ResourceList{
@@ -32,7 +34,7 @@ func register(ctx context.Context, core typedcorev1.CoreV1Interface, addressRang
 	node, err := core.Nodes().Create(ctx, &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{
 			corev1.LabelHostname: name, corev1.LabelOSStable: "linux", corev1.LabelArchStable: "amd64",
-			corev1.LabelTopologyRegion: "racelab", corev1.LabelTopologyZone: "racelab-" + string(rune('a'+index%3)),
+			corev1.LabelTopologyRegion: "racelab", corev1.LabelTopologyZone: Zone(index),
 		}},
 		Spec: corev1.NodeSpec{PodCIDR: addressRange.String()},
 		Status: corev1.NodeStatus{

@@ -46,6 +46,8 @@ func unheededBelow(path string, node any) (found []string) {
 	}
 	isPartly := path == "" || slices.ContainsFunc(heeded, func(field string) bool { return strings.HasPrefix(field, path+".") })
 	switch value := node.(type) {
+	case nil:
+		return nil
 	case []any:
 		for _, item := range value {
 			found = append(found, unheededBelow(path, item)...)

@@ -56,7 +56,6 @@ func (r Ranges) service(index byte) netip.Addr {
 // The API server gives out none of these, but the first to itself.
 func (r Ranges) apiServer() netip.Addr { return r.service(1) }
 func (r Ranges) resolver() netip.Addr  { return r.service(10) }
-func (r Ranges) tap() netip.Addr       { return r.service(11) }
 
 func (r Ranges) gateway() netip.Addr { return kubelet.NodeAddress(r.Pods, 0) }
 

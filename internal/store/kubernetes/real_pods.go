@@ -84,12 +84,13 @@ func (p *controlPlane) addDefaultAccount(ctx context.Context, namespace string) 
 	return err
 }
 
-// NodeSymbols maps the names and addresses of several nodes to one each, since which gets a pod depends on timing.
+// NodeSymbols maps the names, addresses and zones of several nodes to one each, since which gets a pod depends on timing.
 func (s *Session) NodeSymbols() map[string]string {
 	symbols := map[string]string{}
 	if nodes := s.pool.config.Cluster.Nodes; nodes > 1 && s.plane != nil {
 		for index := range nodes {
 			symbols[kubelet.NodeName(index)], symbols[kubelet.NodeAddress(s.pool.addresses.pods, index).String()] = "<node>", "<address of a node>"
+			symbols[kubelet.Zone(index)] = "<zone>" // The API server copies it to a pod's labels.
 		}
 	}
 	return symbols
