@@ -16,3 +16,11 @@ lint: $(NODE_MODULE)
 tidy-node: $(NODE_MODULE)
 	go -C $(NODE_MODULE) mod tidy
 	cp $(NODE_MODULE)/go.mod $(NODE_SOURCE)/pins/lab-node.mod && cp $(NODE_MODULE)/go.sum $(NODE_SOURCE)/pins/lab-node.sum
+
+.PHONY: prepare-pods explore-pods
+
+prepare-pods: build
+	@bin/racelab prepare --runtime process -f examples/etcd/racelab.yaml
+
+explore-pods: ## Find the etcd example's bugs that need a fault, and explore it whole, with real pods
+	$(EXAMPLES_TEST) -tags long -timeout 12h -v -run '^TestLong' ./etcd/test

@@ -34,7 +34,7 @@ func Stall(in Input, h *history.History, round int, failureIsAsked bool) (eviden
 		return nil
 	}
 	within := Stretch{in.Settled[round].Began, in.Settled[round].Events}
-	evidence = in.failingCalls(h, within)
+	evidence = append(in.neverHealthy(h.Events[:within.To]), in.failingCalls(h, within)...)
 	read, reporters := in.reader(h), in.reporters(h, h.Events[:within.To])
 	for _, o := range reporters {
 		if item, shown := read(*o.event.Change); shown && !failureIsAsked && failureOf(item) != "" {

@@ -41,6 +41,7 @@ type Config struct {
 	// Network has the value of cluster.network too, once the config is read.
 	Network   Network    `yaml:"network"`
 	Services  []Service  `yaml:"services"`
+	Data      *Data      `yaml:"data"`
 	Workloads []Workload `yaml:"workloads"`
 	// Patterns is empty for all of them.
 	Patterns   []Name       `yaml:"patterns"`

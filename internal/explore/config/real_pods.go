@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/explore/plan"
 	"github.com/racelab/racelab/internal/input/yamlfile"
 	"github.com/racelab/racelab/internal/server/kubelet"
@@ -53,6 +54,30 @@ func (i *Image) DecodeYAML(n yamlfile.Node) (err error) {
 	return nil
 }
 
+// Value is the variable that a write of [Data] is to store.
+const Value = "VALUE"
+
+// Data has the commands by which values are written to the pods all through a run, and read back.
+type Data struct {
+	Place yamlfile.Place
+	// Write exits 0 if ${VALUE} has been acknowledged, and 69 if it has certainly not been stored.
+	Write plan.Command `yaml:"write"`
+	// Read prints the values, one a line.
+	Read plan.Command `yaml:"read"`
+}
+
+// DecodeYAML checks the commands' variables.
+func (d *Data) DecodeYAML(n yamlfile.Node) error {
+	if err := n.DecodeFields(d); err != nil {
+		return err
+	}
+	if len(d.Write.Words) == 0 || len(d.Read.Words) == 0 {
+		return d.Place.Errorf("data needs a command under write, and one under read")
+	}
+	write := strings.ReplaceAll(strings.Join(d.Write.Words, " "), "${"+Value+"}", "")
+	return cmp.Or(checkVariables(d.Write.Place, write), checkVariables(d.Read.Place, strings.Join(d.Read.Words, " ")))
+}
+
 // HasRealPods reports whether racelab starts the containers of pods.
 func (c *Config) HasRealPods() bool { return c.Cluster != nil && c.Cluster.Pods == RealPods }
 
@@ -65,6 +90,9 @@ func (c *Config) ImageNames() []string {
 }
 
 func (c *Config) podCommands() (commands []plan.Command) {
+	if c.Data != nil {
+		commands = append(commands, c.Data.Write, c.Data.Read)
+	}
 	for _, name := range c.ImageNames() {
 		if command := c.Cluster.Images[name].Command; len(command.Words) > 0 {
 			commands = append(commands, command)
@@ -82,6 +110,11 @@ func (c *Config) setPodDefaults() {
 
 func (c *Config) validatePods(at func(key string) yamlfile.Place) error {
 	switch inContainer := slices.IndexFunc(c.Actors(), Actor.InContainer); {
+	case c.Data != nil && !c.HasRealPods():
+		return at("data").Errorf("data is written to pods that run; add cluster: {pods: real}")
+	case c.HasRealPods() && (slices.ContainsFunc(c.Services, func(s Service) bool { return s.Name == "pods" }) ||
+		slices.ContainsFunc(c.Programs, func(a Actor) bool { return a.Name == "pods" || a.Name == history.DataClient })):
+		return at("cluster").Errorf("with real pods, the names pods and data are taken; rename that program or service")
 	case c.Cluster == nil:
 	case c.Cluster.Nodes < 0 || c.Cluster.Nodes > kubelet.MaxNodes:
 		return at("cluster").Errorf("nodes must be from 1 to %d", kubelet.MaxNodes)

@@ -34,6 +34,9 @@ func TestWhatRealPodsCannotDoIsRefusedWithItsLine(t *testing.T) {
 	g, path := NewWithT(t), project(t)
 	for _, c := range [][3]string{
 		{"pods: real", "pods: rael", `:3: unknown kind of pods "rael"; did you mean "real"?`},
+		{"cluster:\n  pods: real", "data: {write: a, read: b}\ncluster:", ":2: data is written to pods that run"},
+		{"cluster:", "data: {write: a}\ncluster:", ":2: data needs a command under write, and one under read"},
+		{"cluster:", `data: {write: "a ${VALUE}", read: "b ${VALUE}"}` + "\ncluster:", ":2: unknown variable ${VALUE}"},
 		{"nodes: 3", "nodes: 101", "nodes must be from 1 to 100"},
 		{"nodes: 3", "network: host", "remove network: host"},
 		{"from: cluster.yaml", "from: db.tar", ":6: db.tar does not exist"},

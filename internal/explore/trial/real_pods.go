@@ -11,6 +11,7 @@ import (
 	"github.com/racelab/racelab/internal/runtime/binaries"
 	"github.com/racelab/racelab/internal/runtime/node"
 	"github.com/racelab/racelab/internal/server/realpods"
+	"github.com/racelab/racelab/internal/store/pods"
 )
 
 const noNode = `real pods need Linux with user namespaces, and this machine allows none (%w). Do one of these:
@@ -83,13 +84,14 @@ func (s *Stage) RealPods() *realpods.Pods {
 	return s.Cluster.RealPods()
 }
 
-// joinPods lets the steps and the actors reach real pods.
+// joinPods lets the steps and the actors reach real pods, the actors through the gate.
 func (s *Stage) joinPods(ctx context.Context) error {
-	pods, site := s.RealPods(), backstage.Of(s.Site)
-	if pods == nil {
+	running, site := s.RealPods(), backstage.Of(s.Site)
+	calls, isOpen := s.sessions[pods.Name].(*pods.Session)
+	if !isOpen {
 		return nil
 	}
-	if _, err := pods.Join(ctx, site.NetworkOf(""), s.Cluster.Namespace, s.Home("_resolver")); err != nil {
+	if _, err := running.Join(ctx, site.NetworkOf(""), s.Cluster.Namespace, s.Home("_resolver")); err != nil {
 		return err
 	}
 	for _, r := range s.replicas {
@@ -97,7 +99,11 @@ func (s *Stage) joinPods(ctx context.Context) error {
 		if r.pod != nil {
 			namespace = r.pod.Home
 		}
-		if _, err := pods.Join(ctx, site.NetworkOf(r.Name()), namespace, s.Home("_resolver-"+r.Name())); err != nil {
+		address, err := running.Join(ctx, site.NetworkOf(r.Name()), namespace, s.Home("_resolver-"+r.Name()))
+		if err == nil {
+			err = calls.Carry(ctx, running, r.Name(), address)
+		}
+		if err != nil {
 			return fmt.Errorf("give %s a way to the pods: %w", r.Name(), err)
 		}
 	}

@@ -88,7 +88,9 @@ func NewRunner(ctx context.Context, c *config.Config, options Options) (r *Runne
 	// Most of a run is waiting, so there are more lanes than cores.
 	cores := runtime.GOMAXPROCS(0)
 	r.lanes = make(chan struct{}, cmp.Or(options.Lanes, min(6*cores, 24)))
-	if options.Lanes == 0 {
+	if options.Lanes == 0 && c.HasRealPods() { // Those keep a core busy for most of a run.
+		r.lanes = make(chan struct{}, min((3*cores+1)/2, 6))
+	} else if options.Lanes == 0 {
 		r.waiting = make(chan struct{}, cap(r.lanes))
 	}
 	r.clusters = kubernetes.NewPool(r.host, c, options.LogDir, min(cap(r.lanes), 2*cores, 6))

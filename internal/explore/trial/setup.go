@@ -79,6 +79,7 @@ func (s *Stage) setUp(ctx context.Context, stores []namedStore) (err error) {
 		return err
 	}
 	s.completeInput()
+	s.learnHealth()
 	s.Tracker = settle.NewTracker(s.input.Actors, s.input.Setting, s.input.Masks.Ignore)
 	if s.Cluster == nil {
 		return nil

@@ -20,6 +20,9 @@ import (
 	"time"
 )
 
+// timeout bounds each call.
+var timeout = time.Minute
+
 var verbs = map[string]func(word string) error{
 	"say": func(text string) error { return say(os.ExpandEnv(text), nil) },
 	"cat": func(path string) error {
@@ -49,6 +52,10 @@ var verbs = map[string]func(word string) error{
 		addresses, err := net.LookupHost(name)
 		return say(strings.Join(slices.Sorted(slices.Values(addresses)), " "), err)
 	},
+	"within": func(duration string) (err error) {
+		timeout, err = time.ParseDuration(duration)
+		return err
+	},
 	"get":   func(url string) error { return get(http.DefaultTransport, url, "") },
 	"api":   callAPI,
 	"serve": serve,
@@ -75,7 +82,7 @@ func get(transport http.RoundTripper, url, token string) error {
 		return err
 	}
 	request.Header.Set("Authorization", "Bearer "+token)
-	response, err := (&http.Client{Transport: transport, Timeout: time.Minute}).Do(request)
+	response, err := (&http.Client{Transport: transport, Timeout: timeout}).Do(request)
 	if err != nil {
 		return err
 	}

@@ -53,6 +53,10 @@ type Kubelet struct {
 	// unbound has the claims that wait for a volume. Only the worker uses it.
 	unbound map[cache.ObjectName]bool
 
+	// working is held while an object is advanced. It guards lostNode, which is mostly empty.
+	working  sync.Mutex
+	lostNode string
+
 	mu    sync.Mutex
 	notes map[cache.ObjectName]note
 }
@@ -151,7 +155,9 @@ func (k *Kubelet) work() {
 		if closed {
 			return
 		}
+		k.working.Lock()
 		err := advance[next.resource](k.life, next.ObjectName)
+		k.working.Unlock()
 		if err != nil && !apierrors.IsNotFound(err) {
 			k.queue.AddRateLimited(next)
 		} else {

@@ -2,6 +2,7 @@ package kubelet
 
 import (
 	"fmt"
+	"math"
 	"net/netip"
 	"slices"
 
@@ -63,6 +64,7 @@ func (k *Kubelet) place(pod *corev1.Pod) string {
 			load[n.node]++
 		}
 	}
+	load[k.lostNode] = math.MaxInt32
 	chosen := slices.MinFunc(k.nodes, func(a, b string) int { return load[a] - load[b] })
 	n := k.notes[own]
 	n.node = chosen // The next pod may come before this one's binding is seen.

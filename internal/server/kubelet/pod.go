@@ -37,6 +37,8 @@ func (k *Kubelet) advancePod(ctx context.Context, name cache.ObjectName) error {
 		}
 	})
 	switch {
+	case k.lostNode != "" && pod.Spec.NodeName == k.lostNode:
+		return nil
 	case hasEnded(pod):
 		return k.clearAway(ctx, pod)
 	case pod.DeletionTimestamp != nil:

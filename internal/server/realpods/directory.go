@@ -175,3 +175,12 @@ func (d directory) routes() (all []nodeapi.Service) {
 	}
 	return all
 }
+
+func (d directory) podAt(address netip.Addr) *corev1.Pod {
+	for _, pod := range d.pods {
+		if pod.Status.PodIP == address.String() && !hasEnded(pod) {
+			return pod
+		}
+	}
+	return nil
+}

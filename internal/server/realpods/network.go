@@ -24,6 +24,8 @@ type network struct {
 	zone zone
 	// joined counts the programs' networks.
 	joined int
+	cuts   []*cut
+	taps   map[netip.Addr]func(net.Conn, netip.AddrPort)
 
 	applying sync.Mutex
 	applied  nodeapi.Rules
@@ -60,7 +62,7 @@ func (p *Pods) applyRules(ctx context.Context) error {
 	p.applying.Lock()
 	defer p.applying.Unlock()
 	p.mu.Lock()
-	rules := nodeapi.Rules{Services: p.directory.routes()}
+	rules := nodeapi.Rules{Services: p.directory.routes(), Cuts: p.cutPairs(), Tapped: p.tappedAddresses(), Tap: netip.AddrPortFrom(p.options.tap(), tapPort)}
 	p.mu.Unlock()
 	if reflect.DeepEqual(rules, p.applied) {
 		return nil

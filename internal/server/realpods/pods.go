@@ -56,6 +56,7 @@ func (r Ranges) service(index byte) netip.Addr {
 // The API server gives out none of these, but the first to itself.
 func (r Ranges) apiServer() netip.Addr { return r.service(1) }
 func (r Ranges) resolver() netip.Addr  { return r.service(10) }
+func (r Ranges) tap() netip.Addr       { return r.service(11) }
 
 func (r Ranges) gateway() netip.Addr { return kubelet.NodeAddress(r.Pods, 0) }
 
@@ -100,7 +101,7 @@ func Start(ctx context.Context, options Options) (_ *Pods, err error) {
 		return nil, err
 	}
 	p.life, p.fail = context.WithCancelCause(context.Background())
-	if err := cmp.Or(p.serveDNS(ctx), p.serveAPI(ctx), p.serveKubelet(ctx)); err != nil {
+	if err := cmp.Or(p.serveTap(ctx), p.serveDNS(ctx), p.serveAPI(ctx), p.serveKubelet(ctx)); err != nil {
 		return nil, errors.Join(fmt.Errorf("listen in the pods' network: %w", err), p.Close())
 	}
 	p.running.Go(p.follow)

@@ -38,6 +38,8 @@ type run struct {
 	// The lock of the pods guards these.
 	state    kubelet.State
 	deadline time.Time
+	// hasProcess is set under the sandbox's lock too.
+	hasProcess bool
 }
 
 func newRun(s *sandbox, c kubelet.Container) *run {
@@ -148,6 +150,9 @@ func (r *run) tryStart(image node.Image) error {
 	if err = r.node().Run(p.life, c, writer); err != nil {
 		fmt.Fprintln(log, "the container could not start:", err)
 	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	r.hasProcess = err == nil
 	return err
 }
 

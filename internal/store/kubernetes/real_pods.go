@@ -51,8 +51,8 @@ func (s *Session) startRealPods(ctx context.Context) (kubelet.Runtime, error) {
 
 // notice tells the kubelet, and its runtime before it, of an object.
 func (s *Session) notice(resource string, name cache.ObjectName) {
-	if real := s.RealPods(); real != nil {
-		real.Notice(resource, name)
+	if running := s.RealPods(); running != nil {
+		running.Notice(resource, name)
 	}
 	s.pods.Notice(resource, name)
 }

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -95,12 +96,14 @@ func (r realRun) inPod(pod string, args ...string) (string, error) {
 }
 
 // beside runs it where the steps run.
-func (r realRun) beside(args ...string) (string, error) {
+func (r realRun) beside(args ...string) (string, error) { return r.runIn("", args...) }
+
+func (r realRun) runIn(network string, args ...string) (string, error) {
 	output := Must(os.CreateTemp(r.t.TempDir(), ""))(r.t)
 	defer output.Close()
 	cmd := exec.Command(Tenant(r.t), args...)
 	cmd.Stdout = output
-	err := backstage.Of(r.site.Site).Exec(r.ctx, cmd)
+	err := Must(backstage.Of(r.site.Site).NetworkOf(network).Start(cmd, syscall.SIGKILL))(r.t).Wait(r.ctx)
 	said := strings.TrimSpace(string(Must(os.ReadFile(output.Name()))(r.t)))
 	if err != nil {
 		return "", fmt.Errorf("%w: %s", err, said)
@@ -145,12 +148,15 @@ func (r realRun) remove(pod string) {
 func TestRealPods(t *testing.T) {
 	t.Parallel()
 	cluster := openReal(t)
-	// The first counts the pods of each node, and the last ends the run.
+	// The first four share their pods, and the last ends the run.
 	for _, test := range []struct {
 		name string
 		run  func(realRun)
 	}{
 		{"members find each other and keep their claims", testMembers},
+		{"the operator's calls to them pass the gate", testCalls},
+		{"a cut holds for its side alone, and a pause for all", testCuts},
+		{"a volume outlasts a kill and a node, until it is lost", testLosses},
 		{"a container is as its image and its spec say", testImage},
 		{"files follow their objects, and no log keeps a secret", testFiles},
 		{"probes and hooks act", testProbes},
