@@ -13,7 +13,6 @@ import (
 	"github.com/racelab/racelab/fixtures"
 	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/runtime/binaries"
-	"github.com/racelab/racelab/internal/runtime/node"
 	"github.com/racelab/racelab/internal/runtime/runner"
 	"github.com/racelab/racelab/internal/server/pgserver"
 )
@@ -22,7 +21,6 @@ import (
 type needs struct {
 	pins     []binaries.Pin
 	postgres bool
-	realPods bool
 	// exactEtcd is set if the run asks for etcd by release, as scenarios do.
 	exactEtcd bool
 }
@@ -90,7 +88,7 @@ func scenarioNeeds(extended bool) needs {
 }
 
 func exploreNeeds(c *config.Config) needs {
-	wanted := needs{postgres: c.Postgres != nil, realPods: c.HasRealPods()}
+	wanted := needs{postgres: c.Postgres != nil}
 	for _, name := range append(c.Servers(), "toxiproxy") {
 		pin, _ := binaries.Find(name, "") // Each is in the catalog.
 		wanted.pins = append(wanted.pins, pin)
@@ -106,14 +104,11 @@ func (n needs) build(ctx context.Context, options fixtures.HostOptions) error {
 			programs[i] = fixtures.Stock(pin.Name, pin.Release)
 		}
 	}
-	if err := fixtures.Prepare(ctx, options, programs...); err != nil {
+	if err := fixtures.Prepare(ctx, options, programs...); err != nil || !n.postgres {
 		return err
 	}
 	cache, err := binaries.OpenCache(options.Progress)
-	if err == nil && n.realPods {
-		_, err = node.GetPrograms(ctx, cache)
-	}
-	if err != nil || !n.postgres {
+	if err != nil {
 		return err
 	}
 	_, err = pgserver.Find(ctx, cache, options.Runtime)
@@ -124,9 +119,6 @@ func (n needs) key(platform binaries.Platform) string {
 	hash := sha256.New()
 	for _, pin := range n.pins {
 		fmt.Fprintln(hash, pin, pin.Key(platform))
-	}
-	if n.realPods {
-		fmt.Fprintln(hash, binaries.Runc.Key(platform), binaries.LabNode.Key(platform))
 	}
 	return fmt.Sprintf("racelab-%s-%x", platform, hash.Sum(nil)[:8])
 }

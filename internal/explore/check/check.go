@@ -28,9 +28,6 @@ func all() []Check {
 		&Authorized{},
 		&KeepsRunning{},
 		&NoPanic{},
-		&KeepsData{},
-		&RollsInTurn{},
-		&GetsHealthy{},
 		&MatchesReference{},
 		&MatchesFreshInstall{},
 		&NoExtraChurn{},
@@ -109,7 +106,7 @@ func (in Input) until(c Check) int {
 		return 0
 	case in.Probe != nil:
 		return in.Probe.Began
-	case isAmong(c.Name(), Always{}, KeepsClaims{}, SurvivesPods{}, HonestStatus{}, KeepsData{}):
+	case isAmong(c.Name(), Always{}, KeepsClaims{}, SurvivesPods{}, HonestStatus{}):
 		return 0
 	}
 	return in.Disrupted

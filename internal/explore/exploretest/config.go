@@ -2,7 +2,6 @@ package exploretest
 
 import (
 	"context"
-	"strings"
 
 	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/explore/plan"
@@ -20,10 +19,7 @@ const (
 
 // Config returns one with further keys, and its only workload as a plan with no fault.
 func Config(keys string, steps ...string) (*config.Config, plan.Plan) {
-	if !strings.Contains(keys, "cluster:") {
-		keys += "\ncluster: {}"
-	}
-	text := keys + "\noperator: {command: [./manager]}\nworkloads:\n- name: w\n  steps:\n"
+	text := keys + "\noperator: {command: [./manager]}\ncluster: {}\nworkloads:\n- name: w\n  steps:\n"
 	for _, step := range steps {
 		text += "  - " + step + "\n"
 	}

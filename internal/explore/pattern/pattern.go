@@ -42,7 +42,6 @@ func All() []Pattern {
 		restart,
 		foregroundDelete,
 		upgrade,
-		memberFailure,
 	}
 }
 

@@ -1,12 +1,10 @@
 package trial
 
 import (
-	"cmp"
 	"errors"
 
 	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/runtime/netns"
-	"github.com/racelab/racelab/internal/runtime/node"
 	"github.com/racelab/racelab/internal/runtime/runner"
 	"github.com/racelab/racelab/internal/runtime/warden"
 )
@@ -52,5 +50,5 @@ func CheckInput(c *config.Config, options Options) error {
 		}
 	}
 	_, err := chooseNetwork(c, thisMachine)
-	return cmp.Or(checkRealPods(c, options, node.Available), err)
+	return err
 }
