@@ -135,7 +135,11 @@ type kubeProxy struct {
 }
 
 func (x *kubeProxy) RoundTrip(request *http.Request) (*http.Response, error) {
-	switch shown := request.Header.Get("Authorization"); {
+	shown := request.Header.Get("Authorization")
+	if scheme, token, _ := strings.Cut(shown, " "); strings.EqualFold(scheme, "Bearer") { // In a pod, Python's client writes "bearer".
+		shown = "Bearer " + token
+	}
+	switch {
 	case subtle.ConstantTimeCompare([]byte(shown), []byte("Bearer "+x.route.Token)) == 1:
 		request.Header.Del("Authorization")
 		return x.carry(request)
