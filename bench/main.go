@@ -69,6 +69,7 @@ func (s *session) figures(ctx context.Context) []figure {
 		{"scenario_docker", "B", 0.35, inBaselines(func() (float64, error) { return s.scenario(ctx, "docker") })},
 		{"explore_plan", "B", 0.06, inBaselines(explore("ExplorePlan", "s/plan", "explore_seconds_per_plan"))},
 		{"explore_plan_exclusive", "B", 0.15, inBaselines(explore("ExploreExclusive", "s/plan", "explore_exclusive_seconds_per_plan"))},
+		{"real_pods_plan", "B", 1.5, inBaselines(explore("RealPodsPlan", "s/plan", "real_pods_seconds_per_plan"))},
 		{"explore_growth", "times", 3, explore("ExploreGrowth", "times", "explore_100_over_10_objects")},
 		{"first_finding_cold", "s", 120, func() (float64, error) { return s.firstFindingCold(ctx) }},
 	}

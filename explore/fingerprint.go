@@ -53,6 +53,11 @@ func fingerprintOf(ctx context.Context, c *config.Config, o Options) ledger.Fing
 			add("the image "+actor.Image, id)
 		}
 	}
+	for _, name := range c.ImageNames() {
+		if file := c.Cluster.Images[name].File; file != "" { // One of the two is an error, the same each time.
+			add("the image "+name, hashOf(hashOfFile(file)+hashOfFile(filepath.Join(file, "index.json"))))
+		}
+	}
 	for _, file := range filesOf(c, commands) {
 		add("the program "+filepath.Base(file), hashOfFile(file))
 	}

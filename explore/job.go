@@ -152,6 +152,7 @@ func (t task) run(ctx context.Context, result *Result, homes map[string]*ledger.
 	err = errors.Join(death, err, x.addTo(result, report))
 	if death == nil {
 		coverage.Notes = append(coverage.Notes, runner.NetworkNotes(result.Passed())...)
+		coverage.Notes = append(coverage.Notes, runner.PodNotes()...)
 	}
 	result.Coverage.Add(coverage, false)
 	result.Elapsed += time.Since(began)

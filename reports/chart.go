@@ -69,16 +69,25 @@ func drawChart(h *history.History) *chart {
 	c := &chart{Summary: fmt.Sprintf("Of %d calls, %d failed or had an unknown outcome. The slowest took %s.", calls, failed, slowest.Round(time.Microsecond))}
 	c.plotLatencies(latencies[:], slowest)
 	c.plotErrors(failures[:])
+	c.Times, c.Faults = timeTicks(length), faultBoxes(h, length)
+	return c
+}
+
+func timeTicks(length time.Duration) (ticks []tick) {
 	for i := range 6 {
-		c.Times = append(c.Times, tick{plotWidth * float64(i) / 5, fmt.Sprintf("%.1f s", length.Seconds()*float64(i)/5)})
+		ticks = append(ticks, tick{plotWidth * float64(i) / 5, fmt.Sprintf("%.1f s", length.Seconds()*float64(i)/5)})
 	}
+	return ticks
+}
+
+func faultBoxes(h *history.History, length time.Duration) (boxes []box) {
 	x := func(e *history.Event) float64 { return round(plotWidth * float64(e.At) / float64(length)) }
 	for _, f := range h.Faults() {
 		if f.Fired != nil {
-			c.Faults = append(c.Faults, box{X: x(f.Fired), Width: round(max(1, x(endOf(h, f))-x(f.Fired))), Height: plotHeight, Title: f.Planned.Fault.Text})
+			boxes = append(boxes, box{X: x(f.Fired), Width: round(max(1, x(endOf(h, f))-x(f.Fired))), Height: plotHeight, Title: f.Planned.Fault.Text})
 		}
 	}
-	return c
+	return boxes
 }
 
 func (c *chart) plotLatencies(buckets [][]time.Duration, slowest time.Duration) {

@@ -41,6 +41,8 @@ type page struct {
 	// WarningList has the warnings that Diagram does not show.
 	WarningList []shownWarning
 	Chart       *chart
+	// Availability, if set, takes the place of Chart.
+	Availability *availability
 	// Linearization is the file name of Porcupine's view, or NoLinearization
 	// why it could not be drawn.
 	Linearization, NoLinearization string
@@ -192,6 +194,7 @@ func (p *page) read(file io.Reader, target string) error {
 		drawn = &invariants.Violation{Invariant: f.Check, Summary: f.Summary, Evidence: f.Evidence}
 	}
 	p.Events, p.Diagram, p.Chart = len(h.Events), drawDiagram(h, drawn), drawChart(h)
+	p.Availability = drawAvailability(h)
 	p.Diagram.Warning = p.warned()
 	for i := range p.Warnings {
 		if w := &p.Warnings[i]; w != p.leading() {

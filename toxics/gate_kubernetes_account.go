@@ -3,6 +3,7 @@ package toxics
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"io"
 	"net/http"
 	"regexp"
@@ -51,18 +52,46 @@ func (x *kubeProxy) mayReadEverywhere(request *http.Request, target kubewire.Tar
 	return review.Status.Allowed || response.StatusCode != http.StatusCreated, err
 }
 
-// stream passes a raw stream on, and records it only if it is refused. That a pod has no log is no news.
+// stream passes a raw stream on. Its call ends once the stream has been opened.
 func (x *kubeProxy) stream(request *http.Request, target kubewire.Target) (*http.Response, error) {
+	call := kubewire.Call(target, request.Method, nil, nil)
+	call.Client, call.Server, call.Commits, call.Writes = x.route.Client, x.route.Server, false, nil
+	if target.Subresource == "log" {
+		return x.streamLog(request, call)
+	}
+	p, err := x.gate.admit(request.Context(), call)
+	if refused, ok := errors.AsType[refusal](err); ok {
+		return refusalResponse(request, target, call, refused), nil
+	} else if err != nil {
+		return nil, err
+	}
+	result := history.Return{Outcome: history.OK}
 	response, err := x.upstream.RoundTrip(request)
-	if err != nil || response.StatusCode != http.StatusForbidden && (response.StatusCode < http.StatusBadRequest || target.Subresource == "log") {
+	if err == nil && response.StatusCode >= http.StatusBadRequest {
+		var body []byte
+		body, err = buffer(&response.Body)
+		result = kubewire.Result(call, response.StatusCode, body)
+	}
+	if err != nil {
+		p.complete(request.Context(), p.unanswered(err))
+		return nil, err
+	}
+	if !p.complete(request.Context(), result) {
+		return lostResponse(request), response.Body.Close()
+	}
+	return response, nil
+}
+
+// streamLog records only a call that is forbidden. That a pod has no log is no news.
+func (x *kubeProxy) streamLog(request *http.Request, call history.Call) (*http.Response, error) {
+	response, err := x.upstream.RoundTrip(request)
+	if err != nil || response.StatusCode != http.StatusForbidden {
 		return response, err
 	}
 	body, err := buffer(&response.Body)
 	if err != nil {
 		return nil, err
 	}
-	call := kubewire.Call(target, request.Method, nil, nil)
-	call.Client, call.Server, call.Commits, call.Writes = x.route.Client, x.route.Server, false, nil
 	x.gate.recorder.Return(x.gate.recorder.Begin(call), kubewire.Result(call, response.StatusCode, body))
 	return response, nil
 }

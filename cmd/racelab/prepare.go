@@ -13,6 +13,7 @@ import (
 	"github.com/racelab/racelab/fixtures"
 	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/runtime/binaries"
+	"github.com/racelab/racelab/internal/runtime/node"
 	"github.com/racelab/racelab/internal/runtime/runner"
 	"github.com/racelab/racelab/internal/server/pgserver"
 )
@@ -21,6 +22,7 @@ import (
 type needs struct {
 	pins     []binaries.Pin
 	postgres bool
+	realPods bool
 	// exactEtcd is set if the run asks for etcd by release, as scenarios do.
 	exactEtcd bool
 }
@@ -88,7 +90,7 @@ func scenarioNeeds(extended bool) needs {
 }
 
 func exploreNeeds(c *config.Config) needs {
-	wanted := needs{postgres: c.Postgres != nil}
+	wanted := needs{postgres: c.Postgres != nil, realPods: c.HasRealPods()}
 	for _, name := range append(c.Servers(), "toxiproxy") {
 		pin, _ := binaries.Find(name, "") // Each is in the catalog.
 		wanted.pins = append(wanted.pins, pin)
@@ -104,11 +106,14 @@ func (n needs) build(ctx context.Context, options fixtures.HostOptions) error {
 			programs[i] = fixtures.Stock(pin.Name, pin.Release)
 		}
 	}
-	if err := fixtures.Prepare(ctx, options, programs...); err != nil || !n.postgres {
+	if err := fixtures.Prepare(ctx, options, programs...); err != nil {
 		return err
 	}
 	cache, err := binaries.OpenCache(options.Progress)
-	if err != nil {
+	if err == nil && n.realPods {
+		_, err = node.GetPrograms(ctx, cache)
+	}
+	if err != nil || !n.postgres {
 		return err
 	}
 	_, err = pgserver.Find(ctx, cache, options.Runtime)
@@ -119,6 +124,9 @@ func (n needs) key(platform binaries.Platform) string {
 	hash := sha256.New()
 	for _, pin := range n.pins {
 		fmt.Fprintln(hash, pin, pin.Key(platform))
+	}
+	if n.realPods {
+		fmt.Fprintln(hash, binaries.Runc.Key(platform), binaries.LabNode.Key(platform))
 	}
 	return fmt.Sprintf("racelab-%s-%x", platform, hash.Sum(nil)[:8])
 }

@@ -110,6 +110,8 @@ func (c *Cause) readEvidence(ours *trail, v invariants.Violation) {
 	if c.ByPlace {
 		evidence = evidence[:min(len(evidence), 1)]
 	}
+	// These cite the write, and may go on with what the pods made of it.
+	c.ByPlace = c.ByPlace || slices.Contains([]string{check.GetsHealthy{}.Name(), check.RollsInTurn{}.Name()}, v.Invariant)
 	for _, cited := range evidence {
 		e := ours.History.Events[cited.Event]
 		if e.Process != nil && (v.Invariant == check.NoPanic{}.Name() || v.Invariant == check.KeepsRunning{}.Name()) {

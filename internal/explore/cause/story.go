@@ -42,6 +42,7 @@ var races = map[string]race{
 	"restart":           {"a fresh start, with nothing in memory", "its earlier work was in the stores", ensureEach + "; rely on no order of a list"},
 	"overtake":          {"the state as it was before its CALL", "another writer came in between", "make the write conditional on what was read, or lock it, and start over on a conflict"},
 	"drift":             {"", "another client had changed or deleted OBJECT", "watch each kind that it makes, and compare what exists with what should on every pass"},
+	"member-failure":    {"", "a member had failed", "change the members only while the rest are healthy, and replace one that cannot come back under a new identity"},
 	"delete-order":      {"", "OBJECT was gone before what refers to it", "let a finalizer go on when what it needs is gone already"},
 	"upgrade":           {"what the previous release had made", "", "bring what exists up to date, in place, as well as make what is missing"},
 	"foreground-delete": {"", "the owner was being deleted, and outlasted its dependents", "make nothing for an object that has a deletionTimestamp"},

@@ -28,6 +28,9 @@ func all() []Check {
 		&Authorized{},
 		&KeepsRunning{},
 		&NoPanic{},
+		&KeepsData{},
+		&RollsInTurn{},
+		&GetsHealthy{},
 		&MatchesReference{},
 		&MatchesFreshInstall{},
 		&NoExtraChurn{},
@@ -106,7 +109,7 @@ func (in Input) until(c Check) int {
 		return 0
 	case in.Probe != nil:
 		return in.Probe.Began
-	case isAmong(c.Name(), Always{}, KeepsClaims{}, SurvivesPods{}, HonestStatus{}):
+	case isAmong(c.Name(), Always{}, KeepsClaims{}, SurvivesPods{}, HonestStatus{}, KeepsData{}):
 		return 0
 	}
 	return in.Disrupted

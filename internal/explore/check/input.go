@@ -47,6 +47,8 @@ type Input struct {
 	Unready []state.Settled
 	// Disrupted is the position at which a pod was struck after the last step, or 0.
 	Disrupted int
+	// RealPods is nil unless they are.
+	RealPods *RealPods `json:",omitempty"`
 	// Probe is nil unless the run made one.
 	Probe *Probe
 	// Asides has one for each round of a run from which a reference is learnt.

@@ -34,7 +34,7 @@ func Stall(in Input, h *history.History, round int, failureIsAsked bool) (eviden
 		return nil
 	}
 	within := Stretch{in.Settled[round].Began, in.Settled[round].Events}
-	evidence = in.failingCalls(h, within)
+	evidence = append(in.neverHealthy(h.Events[:within.To]), in.failingCalls(h, within)...)
 	read, reporters := in.reader(h), in.reporters(h, h.Events[:within.To])
 	for _, o := range reporters {
 		if item, shown := read(*o.event.Change); shown && !failureIsAsked && failureOf(item) != "" {
@@ -71,7 +71,7 @@ var (
 	lasting = regexp.MustCompile(`^(400|422) `)
 )
 
-// ReachesIntoPod reports whether a call needs a running container. The gate records such a call only if it fails.
+// ReachesIntoPod reports whether a call needs a running container.
 func ReachesIntoPod(call history.Call) bool {
 	return slices.Contains([]string{"exec", "attach", "portforward", "proxy"}, call.Subresource)
 }

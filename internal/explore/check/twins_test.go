@@ -43,6 +43,10 @@ var twinsOf = map[string][]twins{
 
 	"matches-fresh-install": matchesFreshInstallTwins,
 	"upgrades-in-place":     upgradesInPlaceTwins,
+
+	"data":          dataTwins,
+	"gets-healthy":  getsHealthyTwins,
+	"rolls-in-turn": rollsInTurnTwins,
 }
 
 // twins are a run that a check passes, and a near copy that it does not.

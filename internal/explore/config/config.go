@@ -41,6 +41,7 @@ type Config struct {
 	// Network has the value of cluster.network too, once the config is read.
 	Network   Network    `yaml:"network"`
 	Services  []Service  `yaml:"services"`
+	Data      *Data      `yaml:"data"`
 	Workloads []Workload `yaml:"workloads"`
 	// Patterns is empty for all of them.
 	Patterns   []Name       `yaml:"patterns"`
@@ -72,6 +73,11 @@ type Config struct {
 type Cluster struct {
 	Controllers []Controller `yaml:"controllers"`
 	Network     Network      `yaml:"network"`
+	Pods        PodKind      `yaml:"pods"`
+	// Nodes is 0 for one.
+	Nodes int `yaml:"nodes"`
+	// Images are by the names that pods use.
+	Images map[string]Image `yaml:"images"`
 }
 
 // Network is where the programs that are not in containers run.
@@ -252,6 +258,7 @@ func (c *Config) setDefaults() {
 	if c.Postgres == nil && slices.ContainsFunc(postgresVariables, c.uses) {
 		c.Postgres = &Postgres{}
 	}
+	c.setPodDefaults()
 	s := &c.Settle
 	s.Lenient = s.Deadline == 0
 	s.Quiet = cmp.Or(s.Quiet, 300*time.Millisecond)
@@ -284,7 +291,7 @@ func (c *Config) validate(document yamlfile.Node) error {
 		return at("settle").Errorf("quiet (%s) must not exceed patience (%s) or deadline (%s), and timeout (%s) must exceed both",
 			s.Quiet, s.Patience, s.Deadline, s.Timeout)
 	}
-	if err := cmp.Or(c.validateActors(), c.validateServices(document), c.validateWorkloads()); err != nil {
+	if err := cmp.Or(c.validateActors(), c.validateServices(document), c.validateWorkloads(), c.validatePods(at)); err != nil {
 		return err
 	}
 	for i := range c.Invariants {

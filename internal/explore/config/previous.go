@@ -55,7 +55,7 @@ func (o Actor) validatePrevious() error {
 
 // OtherCommands returns those of the previous releases, and of the services.
 func (c *Config) OtherCommands() []plan.Command {
-	var commands []plan.Command
+	commands := c.podCommands()
 	for _, actor := range c.Actors() {
 		if actor.Previous != nil && actor.Previous.Image == "" {
 			commands = append(commands, actor.Previous.Command)

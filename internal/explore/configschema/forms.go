@@ -37,6 +37,8 @@ func ownForm(t reflect.Type) *jsonschema.Schema {
 		return listOf(anyOf(text(), object(), chart))
 	case reflect.TypeFor[config.Network]():
 		return choice("isolated", string(config.HostNetwork))
+	case reflect.TypeFor[config.PodKind]():
+		return choice(string(config.SimulatedPods), string(config.RealPods))
 	case reflect.TypeFor[config.Controller]():
 		return choice("statefulset", "deployment", "replicaset", "job")
 	case reflect.TypeFor[plan.Phase]():

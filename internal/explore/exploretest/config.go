@@ -2,6 +2,7 @@ package exploretest
 
 import (
 	"context"
+	"strings"
 
 	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/explore/plan"
@@ -19,7 +20,10 @@ const (
 
 // Config returns one with further keys, and its only workload as a plan with no fault.
 func Config(keys string, steps ...string) (*config.Config, plan.Plan) {
-	text := keys + "\noperator: {command: [./manager]}\ncluster: {}\nworkloads:\n- name: w\n  steps:\n"
+	if !strings.Contains(keys, "cluster:") {
+		keys += "\ncluster: {}"
+	}
+	text := keys + "\noperator: {command: [./manager]}\nworkloads:\n- name: w\n  steps:\n"
 	for _, step := range steps {
 		text += "  - " + step + "\n"
 	}

@@ -42,6 +42,7 @@ func All() []Pattern {
 		restart,
 		foregroundDelete,
 		upgrade,
+		memberFailure,
 	}
 }
 

@@ -35,6 +35,8 @@ type Fault struct {
 	// Object is what another client changes, and Patch is how.
 	Object *Target `yaml:"object,omitempty"`
 	Patch  *JSON   `yaml:"patch,omitempty"`
+	// Role picks one of the pods that Object names.
+	Role string `yaml:"role,omitempty"`
 	// Edit tells a change in words.
 	Edit string `yaml:"edit,omitempty"`
 }

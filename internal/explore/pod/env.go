@@ -32,6 +32,8 @@ type Pod struct {
 	Home string
 	// Token is what the pod shows to the API server.
 	Token string
+	// Node, Address and NodeAddress are empty for a program that only runs as in a pod.
+	Node, Address, NodeAddress string
 	// Data has the entries of each of its sources that exists.
 	Data map[Source]map[string]string
 }
@@ -91,7 +93,12 @@ func keyOf(variable corev1.EnvVar) (entry, bool) {
 // Env returns the container's variables, of which overrides replace some. It fails
 // where a kubelet would not start the container.
 func (p Pod) Env(overrides map[string]string) (map[string]string, error) {
-	env := map[string]string{"HOSTNAME": p.Name}
+	return p.EnvOver(map[string]string{"HOSTNAME": p.Name}, overrides)
+}
+
+// EnvOver is Env with the variables that every container has, which its own replace and may refer to.
+func (p Pod) EnvOver(common, overrides map[string]string) (map[string]string, error) {
+	env := maps.Clone(common)
 	for _, from := range p.Container.EnvFrom {
 		source, optional := sourceOfAll(from)
 		data, exists := p.Data[source]
@@ -144,9 +151,11 @@ func (p Pod) downward(field *corev1.ObjectFieldSelector, amount *corev1.Resource
 	case "spec.serviceAccountName":
 		return p.Account()
 	case "spec.nodeName":
-		return "racelab"
-	case "status.podIP", "status.podIPs", "status.hostIP", "status.hostIPs":
-		return "127.0.0.1"
+		return cmp.Or(p.Node, "racelab")
+	case "status.podIP", "status.podIPs":
+		return cmp.Or(p.Address, "127.0.0.1")
+	case "status.hostIP", "status.hostIPs":
+		return cmp.Or(p.NodeAddress, "127.0.0.1")
 	case "metadata.annotations":
 		entries = p.Annotations
 	}

@@ -121,8 +121,10 @@ func defaultMode(v corev1.Volume) *int32 {
 // Folder holds a filled volume as a kubelet lays it out, which programs that watch
 // their files rely on: each name is a link through ..data, and an update swaps that one link.
 type Folder struct {
-	Path  string
-	files map[string]File
+	Path string
+	// Private keeps each file's mode, for a reader that owns the files.
+	Private bool
+	files   map[string]File
 	// version is the folder that ..data leads to.
 	version string
 }
@@ -170,8 +172,10 @@ func (f *Folder) writeVersion(files map[string]File) (string, error) {
 			return "", fmt.Errorf("the path %q must stay within its volume", name)
 		}
 		name = filepath.Join(version, name)
-		// An image's user reads it by its group, as under an fsGroup.
-		err = errors.Join(err, os.MkdirAll(filepath.Dir(name), 0o755), os.WriteFile(name, []byte(file.Text), file.Mode|0o440))
+		if file.Mode |= 0o400; !f.Private { // An image's user reads it by its group, as under an fsGroup.
+			file.Mode |= 0o040
+		}
+		err = errors.Join(err, os.MkdirAll(filepath.Dir(name), 0o755), os.WriteFile(name, []byte(file.Text), file.Mode))
 	}
 	return version, err
 }

@@ -44,7 +44,9 @@ func (p *project) explain(o outcome) string {
 	return strings.TrimSpace(strings.Join(append(lines, found.remedy), "\n"))
 }
 
-func (p *project) causeOf(o outcome) cause { return cmp.Or(p.causeInCalls(o), p.causeInLog(o.log)) }
+func (p *project) causeOf(o outcome) cause {
+	return cmp.Or(p.causeInCalls(o), needsRealPods(o), p.causeInLog(o.log))
+}
 
 func lastLines(log string, count int) []string {
 	lines := strings.Split(strings.TrimSpace(log), "\n")

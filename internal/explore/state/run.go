@@ -24,6 +24,8 @@ type Setting struct {
 	Literals []string `json:"literals,omitempty"`
 	// PodAddresses tells that each pod has an address of its own, which then stands for the pod.
 	PodAddresses bool `json:"podAddresses,omitempty"`
+	// Members tells that pods whose names differ only by an index are compared up to renaming.
+	Members bool `json:"members,omitempty"`
 	// Schemas has what the CRDs among the manifests say of lists and quantities.
 	Schemas Schemas `json:"schemas,omitempty"`
 	// ByMeaning is [Masks.ByMeaning] for [Run.Touches], which has no masks.
@@ -293,6 +295,9 @@ func (r *Run) symbols(masks Masks) *symbols {
 	if r.setting.PodAddresses {
 		r.addAddresses(s, masks)
 	}
+	if r.setting.Members {
+		s.members = r.members()
+	}
 	return s
 }
 
@@ -330,7 +335,7 @@ type Namer func(store, name string) string
 // Namer returns one that knows every name that the run has had.
 func (r *Run) Namer(masks Masks) Namer {
 	s := r.symbols(masks)
-	s.gone = nil
+	s.gone, s.members = nil, nil // A call is aimed at by the name that it has.
 	return func(store, name string) string {
 		if model.IsService(store) {
 			return s.stablePath(name)

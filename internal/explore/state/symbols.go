@@ -30,6 +30,7 @@ type symbols struct {
 	// hasAddresses tells that those two also have the addresses of pods.
 	hasAddresses bool
 	made         madeIDs
+	members      *members
 	// keepsFarTimes leaves the times in values that are not near the run's clock.
 	keepsFarTimes bool
 }
@@ -53,11 +54,13 @@ func (s *symbols) add(text, symbol string) {
 }
 
 // replace leaves the text as it is if s is nil.
-func (s *symbols) replace(text string) string { return s.replaceIn(text, false) }
+func (s *symbols) replace(text string) string {
+	return s.renameMembers(s.replaceIn(text, false), false)
+}
 
 // replaceInValue is for the value of a field.
 func (s *symbols) replaceInValue(text string) string {
-	return s.replaceIn(text, s != nil && s.keepsFarTimes)
+	return s.renameMembers(s.replaceIn(text, s != nil && s.keepsFarTimes), true)
 }
 
 func (s *symbols) replaceIn(text string, keepsFarTimes bool) string {

@@ -92,6 +92,9 @@ func (s *Stage) settleRound(ctx context.Context) error {
 
 // awaitRest waits until done holds, with the actors up and watching.
 func (s *Stage) awaitRest(ctx context.Context, done func(settle.Status) bool) error {
+	if s.input.RealPods != nil {
+		return s.awaitHealthyRest(ctx, done)
+	}
 	for {
 		if err := s.AwaitRecovery(ctx); err != nil {
 			return err

@@ -1,10 +1,12 @@
 package trial
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/runtime/netns"
+	"github.com/racelab/racelab/internal/runtime/node"
 	"github.com/racelab/racelab/internal/runtime/runner"
 	"github.com/racelab/racelab/internal/runtime/warden"
 )
@@ -50,5 +52,5 @@ func CheckInput(c *config.Config, options Options) error {
 		}
 	}
 	_, err := chooseNetwork(c, thisMachine)
-	return err
+	return cmp.Or(checkRealPods(c, options, node.Available), err)
 }

@@ -89,7 +89,7 @@ var loopbackPort = regexp.MustCompile(`\b\d{2,5}\b`)
 func (s *Stage) setApart(r *Replica) error {
 	name := r.variables[config.Replica]
 	isSecondCopy := name != r.actor.Clients()[0] && !s.config.SharesNetwork(r.actor)
-	if s.lane.runner.network != ownNetwork || r.actor.InContainer() || r.actor.Pod == nil && !isSecondCopy {
+	if s.lane.runner.network != ownNetwork || r.actor.InContainer() || r.actor.Pod == nil && !isSecondCopy && !s.config.HasRealPods() {
 		return nil
 	}
 	var reached []uint16

@@ -18,6 +18,7 @@ import (
 	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/runtime/binaries"
 	"github.com/racelab/racelab/internal/runtime/runner"
+	"github.com/racelab/racelab/internal/server/realpods"
 	"github.com/racelab/racelab/internal/store/kubernetes"
 	"github.com/racelab/racelab/internal/terminal"
 )
@@ -42,6 +43,8 @@ type Runner struct {
 	network  network
 	progress io.Writer
 	starts   *starts
+	// supplies is nil unless pods are real.
+	supplies *realpods.Supplies
 
 	// lanes bounds the runs that are at work, and waiting those that await a retry, or are urgent.
 	lanes, waiting chan struct{}
@@ -85,10 +88,15 @@ func NewRunner(ctx context.Context, c *config.Config, options Options) (r *Runne
 	// Most of a run is waiting, so there are more lanes than cores.
 	cores := runtime.GOMAXPROCS(0)
 	r.lanes = make(chan struct{}, cmp.Or(options.Lanes, min(6*cores, 24)))
-	if options.Lanes == 0 {
+	if options.Lanes == 0 && c.HasRealPods() { // Those keep a core busy for most of a run.
+		r.lanes = make(chan struct{}, min((3*cores+1)/2, 6))
+	} else if options.Lanes == 0 {
 		r.waiting = make(chan struct{}, cap(r.lanes))
 	}
 	r.clusters = kubernetes.NewPool(r.host, c, options.LogDir, min(cap(r.lanes), 2*cores, 6))
+	if err := r.supplyRealPods(ctx); err != nil {
+		return r, err
+	}
 	r.stores = storesOf(c, r.clusters)
 	if options.Kubeconfig == "" && !r.network.hasRouteOut() {
 		r.clusters.UseUnroutedAddresses()

@@ -75,7 +75,11 @@ func (s *Stage) setUp(ctx context.Context, stores []namedStore) (err error) {
 	if err := s.installActors(ctx); err != nil {
 		return err
 	}
+	if err := s.joinPods(ctx); err != nil {
+		return err
+	}
 	s.completeInput()
+	s.learnHealth()
 	s.Tracker = settle.NewTracker(s.input.Actors, s.input.Setting, s.input.Masks.Ignore)
 	if s.Cluster == nil {
 		return nil

@@ -65,6 +65,9 @@ type Stage struct {
 	actions sync.WaitGroup
 	// waited is the number of the latest wait step.
 	waited int
+	// data is nil unless the config has that key. gaveUp tells that real pods have had their time in this round.
+	data   *dataClient
+	gaveUp bool
 	// userHome makes the folder and the kubeconfig of exec steps.
 	userHome    sync.Once
 	userHomeErr error
@@ -86,6 +89,7 @@ func (s *Stage) run(ctx context.Context) error {
 			}
 		}
 	}
+	defer func() { s.data.stop() }()
 	for s.Round = range s.Rounds {
 		if err := s.takeRound(ctx); err != nil {
 			return s.excusePrevious(err)
@@ -96,7 +100,10 @@ func (s *Stage) run(ctx context.Context) error {
 		return err
 	}
 	if s.disrupt != nil {
-		return s.takeDisruption(ctx)
+		if err := s.takeDisruption(ctx); err != nil {
+			return err
+		}
+		return s.readAfterDisruption(ctx)
 	}
 	return s.probe(ctx)
 }
@@ -160,8 +167,11 @@ func (s *Stage) endRound(ctx context.Context, err error) error {
 	s.armed = nil
 	s.input.Settled = append(s.input.Settled, s.moment())
 	s.endAside()
+	isDamaged, err := s.endPodRound(ctx)
 	switch {
-	case s.differs(), s.input.StepFailure != nil, len(s.input.Recoveries) > 0 && s.Shows(ctx, check.Recovers{}):
+	case err != nil:
+		return err
+	case isDamaged, s.differs(), s.input.StepFailure != nil, len(s.input.Recoveries) > 0 && s.Shows(ctx, check.Recovers{}):
 		return errStopped
 	case !s.allFired():
 		return ErrUnfired

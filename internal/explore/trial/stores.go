@@ -7,6 +7,7 @@ import (
 	"github.com/racelab/racelab/internal/store/etcd"
 	"github.com/racelab/racelab/internal/store/http"
 	"github.com/racelab/racelab/internal/store/kubernetes"
+	"github.com/racelab/racelab/internal/store/pods"
 	"github.com/racelab/racelab/internal/store/postgres"
 )
 
@@ -20,6 +21,9 @@ func storesOf(c *config.Config, clusters *kubernetes.Pool) []namedStore {
 	var stores []namedStore
 	if c.Cluster != nil {
 		stores = append(stores, namedStore{history.Kubernetes, clusters})
+	}
+	if c.HasRealPods() {
+		stores = append(stores, namedStore{pods.Name, pods.Store{}})
 	}
 	if c.Postgres != nil {
 		stores = append(stores, namedStore{history.Postgres, postgres.Store{Init: c.Postgres.Init}})

@@ -117,7 +117,7 @@ func (r *Runner) runIn(ctx context.Context, lane *lane, a Attempt, record *ledge
 		err = s.setUp(running, r.stores)
 	}
 	if err == nil {
-		err = s.run(running)
+		err = s.excuseMissingImage(s.run(running))
 	}
 	why := cmp.Or(context.Cause(running), err)
 	record.Ended, err = s.end(running, why)

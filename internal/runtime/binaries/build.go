@@ -29,7 +29,7 @@ func (c *Cache) buildPin(ctx context.Context, pin Pin, platform Platform) error 
 	defer c.report("building "+pin.String()+", once for this machine", 0)()
 	module, err := c.writeModule(pin, platform)
 	if err == nil {
-		err = compile(ctx, module, pin.pkg, pin.ldflags, path, platform)
+		err = compile(ctx, module, pin.pkg, pin.ldflags, path, platform, pin.buildEnv()...)
 	}
 	if err != nil {
 		return fmt.Errorf("build %s: %w", pin, err)
@@ -100,11 +100,9 @@ func (c *Cache) SourceDir(ctx context.Context, pin Pin) (string, error) {
 
 func (c *Cache) writeModule(pin Pin, platform Platform) (string, error) {
 	dir := filepath.Join(c.Dir, pin.entry(platform), "module")
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return "", err
-	}
 	for name, content := range pin.files() {
-		if err := os.WriteFile(filepath.Join(dir, name), content, 0o644); err != nil {
+		path := filepath.Join(dir, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, content, 0o644)); err != nil {
 			return "", err
 		}
 	}
@@ -125,7 +123,7 @@ func compile(ctx context.Context, module, pkg, ldflags, path string, platform Pl
 	if err := os.MkdirAll(work, 0o755); err != nil {
 		return err
 	}
-	env = append(env, "CGO_ENABLED=0", "GOOS="+platform.OS, "GOARCH="+platform.Arch, "GOTMPDIR="+work)
+	env = append([]string{"CGO_ENABLED=0", "GOOS=" + platform.OS, "GOARCH=" + platform.Arch, "GOTMPDIR=" + work}, env...)
 	_, err := runGo(ctx, module, env, "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w "+ldflags, "-o", path, pkg)
 	if err = errors.Join(err, os.RemoveAll(work)); err != nil {
 		return err

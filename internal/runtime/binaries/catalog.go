@@ -10,7 +10,9 @@ import (
 	"crypto/sha256"
 	"embed"
 	"fmt"
+	"maps"
 	"runtime"
+	"slices"
 	"strings"
 )
 
@@ -27,6 +29,8 @@ type Pin struct {
 	Extended bool
 
 	module, pkg, ldflags string
+	// cgoTags is set for a program that needs a C compiler.
+	cgoTags string
 }
 
 // The default releases.
@@ -101,13 +105,22 @@ func (p Pin) files() map[string][]byte {
 	if p.module == "relay" {
 		files["main.go"] = relaySource
 	}
+	if p == LabNode {
+		addNodeSource(files)
+	}
 	return files
 }
 
 // Key changes whenever what p builds for the platform could.
 func (p Pin) Key(platform Platform) string {
 	files := p.files()
-	return shortHash(p.pkg, p.ldflags, platform.String(), string(files["go.mod"]), string(files["go.sum"]), string(files["main.go"]))
+	source := p.cgoTags
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if strings.HasSuffix(name, ".go") {
+			source += string(files[name])
+		}
+	}
+	return shortHash(p.pkg, p.ldflags, platform.String(), string(files["go.mod"]), string(files["go.sum"]), source)
 }
 
 // entry names p's folder in the cache, whether it is downloaded or built.

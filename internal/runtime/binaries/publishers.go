@@ -31,6 +31,7 @@ var publishers = map[string]publisher{
 	"helm":                    {slices.Concat(linuxPlatforms, macPlatforms), helmAsset},
 	"kube-apiserver":          {linuxPlatforms, kubernetesAsset},
 	"kube-controller-manager": {linuxPlatforms, kubernetesAsset},
+	"runc":                    {linuxPlatforms, runcAsset},
 	"toxiproxy":               {append([]Platform{{"linux", "amd64"}, {"linux", "arm64"}}, macPlatforms...), toxiproxyAsset},
 }
 

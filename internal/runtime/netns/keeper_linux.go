@@ -24,6 +24,8 @@ import (
 type keeper struct {
 	cmd     *exec.Cmd
 	wardens warden.Pool
+	// isJoined tells that the namespace has a way to pods.
+	isJoined bool
 
 	mu   sync.Mutex
 	line *net.UnixConn
@@ -54,7 +56,7 @@ func startKeeper() (*keeper, error) {
 		Cloneflags:  syscall.CLONE_NEWNET | syscall.CLONE_NEWUSER,
 		UidMappings: []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}},
 		GidMappings: []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}},
-		AmbientCaps: []uintptr{unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE},
+		AmbientCaps: []uintptr{unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_SYS_ADMIN},
 	})
 }
 
@@ -178,6 +180,10 @@ func keep() {
 			err = send(line, reply{}, nil)
 		case r.Warden:
 			err = send(line, startWarden(file), nil)
+		case r.Resolver != "":
+			err = send(line, coverResolver(r.Resolver), nil)
+		case r.Routing:
+			err = sendRoutingSocket(line)
 		default:
 			err = sendSocket(line, r)
 		}

@@ -12,10 +12,14 @@ import (
 
 var errNotLinux = errors.New("only Linux has them")
 
-type keeper struct{ wardens warden.Pool }
+type keeper struct {
+	wardens  warden.Pool
+	isJoined bool
+}
 
 func startKeeper() (*keeper, error)                            { return nil, errNotLinux }
 func (*keeper) ask(request, *os.File) (reply, *os.File, error) { return reply{}, nil, errNotLinux }
 func (*keeper) stop() error                                    { return errNotLinux }
 func (*keeper) strays() int                                    { return 0 }
 func loopbackListeners() ([]netip.AddrPort, error)             { return nil, errNotLinux }
+func (*keeper) addLink(Link) error                             { return errNotLinux }

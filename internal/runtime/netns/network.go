@@ -229,17 +229,21 @@ func (n *Network) Close() error {
 	if n.Strays() > 0 {
 		n.pool.strayed.Store(true)
 	}
-	if _, _, err := n.keeper.ask(request{}, nil); err != nil {
+	if _, _, err := n.keeper.ask(request{}, nil); err != nil || n.keeper.isJoined { // A link to pods must not reach the next run.
 		return errors.Join(err, n.keeper.stop())
 	}
 	return n.pool.put(n.keeper)
 }
 
-// request is one of three things that the keeper does in the namespace. An empty one asks whether it is alive.
+// request is one of the things that the keeper does in the namespace. An empty one asks whether it is alive.
 type request struct {
 	Listen, Dial string
 	// Warden starts one, on the line that comes with the request.
 	Warden bool
+	// Routing asks for a netlink socket, by which the namespace's links and routes are changed.
+	Routing bool
+	// Resolver is a folder whose files cover those in /etc, for the wardens from now on.
+	Resolver string
 }
 
 // reply comes with a socket, if the request was for one.

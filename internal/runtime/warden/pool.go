@@ -140,7 +140,14 @@ func (p *Pool) Clear() {
 	}
 }
 
-// Close does so too, and ends the wardens. No program starts after it.
+// DismissIdle makes the next program get a new warden.
+func (p *Pool) DismissIdle() {
+	for idle := p.takeIdle(); idle != nil; idle = p.takeIdle() {
+		idle.dismiss()
+	}
+}
+
+// Close closes each process too, and ends the wardens. No program starts after it.
 func (p *Pool) Close() {
 	p.mu.Lock()
 	idle := p.idle

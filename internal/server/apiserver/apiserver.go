@@ -53,7 +53,7 @@ func Flags(dir, listen, etcd string) []string {
 		// Service addresses are made up, so they must lead nowhere.
 		"--service-cluster-ip-range=127.96.0.0/16",
 		// No controller makes service accounts.
-		"--disable-admission-plugins=ServiceAccount",
+		withoutAccounts,
 		"--enable-priority-and-fairness=false", "--allow-privileged=true",
 	}
 }

@@ -1,6 +1,7 @@
 package kubelet
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -62,13 +63,13 @@ func containerStatuses(pod *corev1.Pod) []corev1.ContainerStatus {
 // show puts the state of a container that was started into its status.
 func (c container) show(state State, now metav1.Time) {
 	c.status.Ready = state.Stage == Ready && c.Role != Init
-	if state.Stage == Ready {
+	if state.Stage == Ready || state.HasStarted {
 		c.status.Started = new(true)
 	}
 	if state.Stage != Exited {
 		return
 	}
-	ended := &corev1.ContainerStateTerminated{ExitCode: state.ExitCode, Reason: "Error", StartedAt: now, FinishedAt: now}
+	ended := &corev1.ContainerStateTerminated{ExitCode: state.ExitCode, Reason: cmp.Or(state.Reason, "Error"), Message: state.Message, StartedAt: now, FinishedAt: now}
 	if running := c.status.State.Running; running != nil {
 		ended.StartedAt = running.StartedAt
 	}

@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	typedstoragev1 "k8s.io/client-go/kubernetes/typed/storage/v1"
 	"k8s.io/client-go/rest"
@@ -30,6 +31,10 @@ type Options struct {
 	Seen Cache
 	// JobLull, if set, lets a Job's containers succeed once nothing has changed for so long.
 	JobLull time.Duration
+	// Nodes is how many [Register] has made. Zero means one.
+	Nodes int
+	// Runtime, if set, runs real containers. It tells of a change by [Kubelet.Notice].
+	Runtime Runtime
 }
 
 // Kubelet looks after the pods and claims of one namespace, or of all. It is safe for concurrent use.
@@ -37,8 +42,9 @@ type Kubelet struct {
 	objects
 	namespace string
 	addresses *addresses
+	nodes     []string
 	runtime   Runtime
-	// simulated is the runtime, as faults see it.
+	// simulated keeps the holds and the troubles. It is the runtime too, unless that is real.
 	simulated *simulated
 	queue     workqueue.TypedRateLimitingInterface[item]
 	life      context.Context
@@ -46,6 +52,10 @@ type Kubelet struct {
 	running   sync.WaitGroup
 	// unbound has the claims that wait for a volume. Only the worker uses it.
 	unbound map[cache.ObjectName]bool
+
+	// working is held while an object is advanced. It guards lostNode, which is mostly empty.
+	working  sync.Mutex
+	lostNode string
 
 	mu    sync.Mutex
 	notes map[cache.ObjectName]note
@@ -76,6 +86,15 @@ func Start(config *rest.Config, options Options) (*Kubelet, error) {
 	}
 	k.simulated = newSimulated(k.wake, options.JobLull)
 	k.runtime = k.simulated
+	if options.Runtime != nil {
+		k.runtime = &troubled{real: options.Runtime, faults: k.simulated, reached: map[types.UID]map[runKey]Stage{}}
+	}
+	for index := range max(options.Nodes, 1) {
+		k.nodes = append(k.nodes, NodeName(index))
+	}
+	if options.Runtime != nil || options.Nodes > 1 {
+		k.addresses.setAsideReserved()
+	}
 	// An informer would complain on the terminal when its watch is ended.
 	k.life, k.stop = context.WithCancel(logr.NewContext(context.Background(), logr.Discard()))
 	k.running.Go(k.work)
@@ -136,7 +155,9 @@ func (k *Kubelet) work() {
 		if closed {
 			return
 		}
+		k.working.Lock()
 		err := advance[next.resource](k.life, next.ObjectName)
+		k.working.Unlock()
 		if err != nil && !apierrors.IsNotFound(err) {
 			k.queue.AddRateLimited(next)
 		} else {

@@ -11,6 +11,8 @@ import (
 // note is what the kubelet knows of a pod beyond its object.
 type note struct {
 	uid types.UID
+	// node is empty until one is chosen, and once the pod has ended.
+	node string
 	// waits tells that it may lack a claim, a Secret or a ConfigMap.
 	waits bool
 	// reported has the containers' statuses as the kubelet last stored them, or nil.

@@ -1,6 +1,7 @@
 package kubelet
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -25,6 +26,9 @@ func (k *Kubelet) advancePod(ctx context.Context, name cache.ObjectName) error {
 		return nil
 	}
 	known := k.editNote(pod, func(n *note) {
+		if n.node = cmp.Or(pod.Spec.NodeName, n.node); hasEnded(pod) {
+			n.node = ""
+		}
 		n.waits = !hasEnded(pod) && !isTrue(pod, corev1.ContainersReady)
 		if !hasEnded(pod) || !slices.Contains(pod.Finalizers, batchv1.JobTrackingFinalizer) {
 			n.uncounted = time.Time{}
@@ -33,6 +37,8 @@ func (k *Kubelet) advancePod(ctx context.Context, name cache.ObjectName) error {
 		}
 	})
 	switch {
+	case k.lostNode != "" && pod.Spec.NodeName == k.lostNode:
+		return nil
 	case hasEnded(pod):
 		return k.clearAway(ctx, pod)
 	case pod.DeletionTimestamp != nil:
@@ -65,7 +71,7 @@ func (k *Kubelet) report(ctx context.Context, pod *corev1.Pod, known note) error
 		return err
 	}
 	if pod.Status.PodIP == "" && pod.DeletionTimestamp == nil && isTrue(pod, corev1.PodReadyToStartContainers) {
-		setAddresses(pod, k.addresses.of(name), nodeAddress(k.addresses.within))
+		setAddresses(pod, k.addresses.of(name), k.hostAddress(pod))
 	}
 	if equality.Semantic.DeepEqual(before, &pod.Status) {
 		return nil

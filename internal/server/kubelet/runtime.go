@@ -13,7 +13,7 @@ import (
 type Runtime interface {
 	// Run starts the container, unless it has been started, and tells how it stands.
 	Run(context.Context, Container) (State, error)
-	// Stop asks it to end, and kills it at the deadline.
+	// Stop asks it to end, and kills it at the deadline. If that is zero, it only kills.
 	Stop(ctx context.Context, c Container, deadline time.Time) (State, error)
 	// Remove ends and forgets all that is left of a pod.
 	Remove(pod types.UID)
@@ -43,8 +43,11 @@ const (
 // State is how a container stands.
 type State struct {
 	Stage Stage
-	// ExitCode counts once it has Exited.
-	ExitCode int32
+	// HasStarted tells that it has passed its startup probe. Ready implies that.
+	HasStarted bool
+	// ExitCode counts once it has Exited. Reason, if set, is why, and Message is its last word.
+	ExitCode        int32
+	Reason, Message string
 }
 
 // Stage is how far a container has come.

@@ -31,7 +31,7 @@ func (k *Kubelet) schedule(ctx context.Context, pod *corev1.Pod) error {
 			return k.awaitBinding(ctx, pod, claim)
 		}
 	}
-	binding := &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: pod.Name, UID: pod.UID}, Target: corev1.ObjectReference{Kind: "Node", Name: nodeFor(pod)}}
+	binding := &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: pod.Name, UID: pod.UID}, Target: corev1.ObjectReference{Kind: "Node", Name: k.place(pod)}}
 	return k.core.Pods(pod.Namespace).Bind(ctx, binding, metav1.CreateOptions{})
 }
 
@@ -45,7 +45,7 @@ func (k *Kubelet) awaitBinding(ctx context.Context, pod *corev1.Pod, claim *core
 }
 
 func (k *Kubelet) refuse(ctx context.Context, pod *corev1.Pod, why string) error {
-	message := "0/1 nodes are available: " + why + "."
+	message := fmt.Sprintf("0/%d nodes are available: %s.", len(k.nodes), why)
 	if conditionOf(pod, corev1.PodScheduled).Message == message {
 		return nil
 	}
@@ -55,11 +55,11 @@ func (k *Kubelet) refuse(ctx context.Context, pod *corev1.Pod, why string) error
 	return err
 }
 
-// nodeFor heeds only an affinity that names one node, as that of a DaemonSet's pod does.
-func nodeFor(pod *corev1.Pod) string {
+// namedNode heeds only an affinity that names one node, as that of a DaemonSet's pod does. Otherwise it returns "".
+func namedNode(pod *corev1.Pod) string {
 	affinity := pod.Spec.Affinity
 	if affinity == nil || affinity.NodeAffinity == nil || affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution == nil {
-		return nodeName
+		return ""
 	}
 	for _, term := range affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms {
 		for _, field := range term.MatchFields {
@@ -68,5 +68,5 @@ func nodeFor(pod *corev1.Pod) string {
 			}
 		}
 	}
-	return nodeName
+	return ""
 }

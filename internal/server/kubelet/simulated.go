@@ -75,7 +75,7 @@ func (s *simulated) Run(_ context.Context, c Container) (State, error) {
 	case c.Role == Init, c.Role == Main && s.jobIsDone(c.Pod, r):
 		r.Stage = Exited
 	case c.Role == Main && pod.trouble == Crashes:
-		r.State = State{Exited, exitFailed}
+		r.State = State{Stage: Exited, ExitCode: exitFailed}
 	case c.Role == Main && pod.trouble == FailsProbes:
 		r.Stage = Unready
 	case s.holds[HoldUnready] == 0 || !hasProbe:
@@ -114,7 +114,7 @@ func (s *simulated) Stop(_ context.Context, c Container, _ time.Time) (State, er
 	case c.Role == Sidecar || c.Role == Main && c.Pod.Spec.RestartPolicy == corev1.RestartPolicyAlways:
 		r.Stage = Exited // A server shuts down in good order.
 	default:
-		r.State = State{Exited, exitTerminated}
+		r.State = State{Stage: Exited, ExitCode: exitTerminated}
 	}
 	return r.State, nil
 }

@@ -54,11 +54,14 @@ type run struct {
 }
 
 func open(t *testing.T, pool *kubernetes.Pool, exclusive bool) *run {
-	r := &run{Gomega: NewWithT(t), t: t, site: NewSite(t, "process")}
+	site := NewSite(t, "process")
+	return runOf(t, site, Must(pool.Open(site.Ctx, site.Site, exclusive))(t).(*kubernetes.Session))
+}
+
+func runOf(t *testing.T, site Site, session *kubernetes.Session) *run {
+	r := &run{Gomega: NewWithT(t), t: t, site: site, ctx: site.Ctx, Session: session}
 	r.SetDefaultEventuallyTimeout(Patience)
 	r.SetDefaultEventuallyPollingInterval(20 * time.Millisecond)
-	r.ctx = r.site.Ctx
-	r.Session = Must(pool.Open(r.ctx, r.site.Site, exclusive))(t).(*kubernetes.Session)
 	r.core = Must(typedcorev1.NewForConfig(r.Admin()))(t)
 	return r
 }

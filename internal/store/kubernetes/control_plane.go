@@ -20,6 +20,7 @@ import (
 	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/explore/plan"
 	"github.com/racelab/racelab/internal/input/manifests"
+	"github.com/racelab/racelab/internal/server/apiserver"
 	"github.com/racelab/racelab/internal/server/kubelet"
 )
 
@@ -64,7 +65,7 @@ func (p *Pool) startPlane(ctx context.Context) (*controlPlane, error) {
 	// Closing the site ends it, and client-go would log each call that is then cut short.
 	started.life, _ = site.Context(logr.NewContext(context.Background(), logr.Discard()))
 	started.sweeps = started.startSweepers(started.life)
-	if p.config.HasPods() {
+	if p.config.HasPods() || p.config.HasRealPods() {
 		if err := backstage.Of(site).TunnelServices(ctx); err != nil {
 			return nil, errors.Join(err, site.Close(ctx))
 		}
@@ -81,13 +82,16 @@ func (p *controlPlane) start(ctx context.Context, c *config.Config, ranges addre
 	if len(c.Accounts) > 0 {
 		options.Flags = append(options.Flags, "--authorization-mode=RBAC")
 	}
+	if c.HasRealPods() {
+		options.Flags = append(options.Flags, apiserver.RealPodFlags()...)
+	}
 	if p.kubernetes, err = p.site.Kubernetes(ctx, options); err != nil {
 		return err
 	}
 	if p.client, err = newClient(p.kubernetes.Admin()); err != nil {
 		return err
 	}
-	if err := kubelet.Register(ctx, p.kubernetes.Admin(), ranges.pods); err != nil {
+	if err := kubelet.Register(ctx, p.kubernetes.Admin(), ranges.pods, c.Cluster.Nodes); err != nil {
 		return fmt.Errorf("create the node: %w", err)
 	}
 	if err := p.addDefaultClass(ctx, c); err != nil {
@@ -110,7 +114,7 @@ func (p *controlPlane) start(ctx context.Context, c *config.Config, ranges addre
 	if err := p.observeNewKinds(ctx, c.Manifests); err != nil {
 		return err
 	}
-	if err := p.startWorkloads(ctx, ranges); err != nil {
+	if err := p.startWorkloads(ctx, c, ranges); err != nil {
 		return err
 	}
 	for _, record := range slices.DeleteFunc(p.contents.all(), isStandard) {
@@ -144,6 +148,11 @@ func (p *controlPlane) install(ctx context.Context, c *config.Config, o manifest
 	}
 	if err := p.ensureNamespace(ctx, place.namespace); err != nil {
 		return err
+	}
+	if c.HasRealPods() && o.GetKind() == "Pod" {
+		if err := p.addDefaultAccount(ctx, place.namespace); err != nil {
+			return err
+		}
 	}
 	_, err = place.put(ctx, o)
 	return err

@@ -76,11 +76,12 @@ var workloadResources = []string{
 }
 
 // startWorkloads brings up those among the manifests, so that every run finds them alike.
-func (p *controlPlane) startWorkloads(ctx context.Context, ranges addresses) error {
-	if !slices.ContainsFunc(p.contents.all(), func(r history.Record) bool { return slices.Contains(workloadResources, resourceOf(r.Key)) }) {
+// Real pods start with the run.
+func (p *controlPlane) startWorkloads(ctx context.Context, c *config.Config, ranges addresses) error {
+	if c.HasRealPods() || !slices.ContainsFunc(p.contents.all(), func(r history.Record) bool { return slices.Contains(workloadResources, resourceOf(r.Key)) }) {
 		return nil
 	}
-	pods, err := kubelet.Start(p.kubernetes.Admin(), kubelet.Options{Addresses: ranges.pods, JobLull: restsAfter / 5})
+	pods, err := kubelet.Start(p.kubernetes.Admin(), kubelet.Options{Addresses: ranges.pods, JobLull: restsAfter / 5, Nodes: c.Cluster.Nodes})
 	if err != nil {
 		return err
 	}

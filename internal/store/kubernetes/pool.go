@@ -13,6 +13,7 @@ import (
 
 	"github.com/racelab/racelab/fixtures"
 	"github.com/racelab/racelab/internal/explore/config"
+	"github.com/racelab/racelab/internal/server/realpods"
 )
 
 // Pool holds the control planes of one exploration. It is safe for concurrent use.
@@ -23,6 +24,8 @@ type Pool struct {
 	addresses addresses
 	// existing is set if the user's cluster serves instead.
 	existing *existing
+	// supplies is set if pods are real.
+	supplies *realpods.Supplies
 
 	// startsAlone tells that no run can share a control plane.
 	startsAlone atomic.Bool

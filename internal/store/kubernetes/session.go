@@ -1,6 +1,7 @@
 package kubernetes
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +21,7 @@ import (
 	"github.com/racelab/racelab/internal/explore/traffic"
 	"github.com/racelab/racelab/internal/input/manifests"
 	"github.com/racelab/racelab/internal/server/kubelet"
+	"github.com/racelab/racelab/internal/server/realpods"
 	"github.com/racelab/racelab/internal/store"
 	"github.com/racelab/racelab/internal/store/model"
 )
@@ -42,8 +44,9 @@ type Session struct {
 	hasSlot   bool
 	// admin is for setting up. user passes the gate.
 	admin, user client
-	// pods is nil if they are real.
+	// pods is nil in an existing cluster. real is set if it starts containers.
 	pods   *kubelet.Kubelet
+	real   atomic.Pointer[realpods.Pods]
 	perRun []manifests.Object
 	// hasEndpoints tells that the run has asked for the endpoint controllers, and
 	// definedKinds that it has changed a CRD since the observer last looked.
@@ -95,7 +98,7 @@ func (*Session) Server() string { return "apiserver" }
 
 // Connect gives the namespace alone: a kubeconfig is a file, and has its own methods.
 func (s *Session) Connect(context.Context, string, bool) (store.Connection, error) {
-	return store.Connection{Variables: config.Variables{config.Namespace: s.Namespace}}, nil
+	return store.Connection{Variables: config.Variables{config.Namespace: s.Namespace}, Symbols: s.NodeSymbols()}, nil
 }
 
 // Skew does nothing, since runs share the cluster's counters.
@@ -115,6 +118,10 @@ func (s *Session) enterPlane(ctx context.Context) (err error) {
 	}
 	s.admin, s.Webhooks, s.perRun = s.plane.client, s.plane.webhooks, s.plane.perRun
 	options := kubelet.Options{Namespace: s.scope(), Addresses: s.pool.addresses.pods, Seen: &s.plane.contents, JobLull: jobLull(s.pool.config)}
+	options.Nodes = s.pool.config.Cluster.Nodes
+	if options.Runtime, err = s.startRealPods(ctx); err != nil {
+		return err
+	}
 	if s.pods, err = kubelet.Start(s.Admin(), options); err != nil {
 		return err
 	}
@@ -122,7 +129,7 @@ func (s *Session) enterPlane(ctx context.Context) (err error) {
 	if s.exclusive { // The manifests may have pods and claims.
 		for key := range s.plane.installed {
 			resource, namespace, name := splitKey(key)
-			s.pods.Notice(resource, cache.NewObjectName(namespace, name))
+			s.notice(resource, cache.NewObjectName(namespace, name))
 		}
 	}
 	return nil
@@ -139,7 +146,7 @@ func (s *Session) scope() string {
 // take records a change that is this run's.
 func (s *Session) take(change history.Change) {
 	resource, namespace, name := splitKey(change.Key)
-	if _, isInstalled := s.plane.installed[change.Key]; isInstalled && change.Deleted || !isInstalled && resource == crdResource {
+	if _, isInstalled := s.plane.installed[change.Key]; isInstalled && change.Deleted || !isInstalled && resource == crdResource || s.spoilsPlane(change.Key) {
 		s.dirty.Store(true)
 	}
 	if resource == crdResource {
@@ -147,7 +154,7 @@ func (s *Session) take(change history.Change) {
 	} else if (resource != namespaceResource || name != s.Namespace) && s.isNews(change.Record) {
 		s.site.Recorder.Add(history.Event{Change: &change})
 	}
-	s.pods.Notice(resource, cache.NewObjectName(namespace, name))
+	s.notice(resource, cache.NewObjectName(namespace, name))
 }
 
 // Sync returns once all that the control plane has committed is in the history.
@@ -164,6 +171,8 @@ func (s *Session) Err() error {
 	switch {
 	case s.guard != nil:
 		return s.guard.err()
+	case s.RealPods() != nil:
+		return cmp.Or(s.plane.site.Err(), s.RealPods().Err())
 	case s.plane != nil:
 		return s.plane.site.Err()
 	}
@@ -210,12 +219,16 @@ func (s *Session) NeedsToBeAlone(call history.Call) bool {
 }
 
 // Close implements [store.Session].
-func (s *Session) Close(ctx context.Context) error {
+func (s *Session) Close(ctx context.Context) (err error) {
 	if s.hasSlot {
 		defer s.pool.freeSlot()
 	}
 	if s.pods != nil {
 		s.pods.Stop()
+	}
+	if s.RealPods() != nil {
+		closing := s.RealPods().Close()
+		defer func() { err = errors.Join(err, closing) }()
 	}
 	s.RouteWebhooks(nil)
 	if s.plane != nil && s.Kubernetes != nil {
@@ -261,7 +274,7 @@ func (s *Session) createdByClients() (objects []created) {
 func NeedsExclusive(c *config.Config, steps []plan.Step) bool {
 	converts := func(o manifests.Object) bool { return o.IsCRD() && o.HasWebhooks() }
 	isVolume := func(o manifests.Object) bool { return o.GetKind() == "PersistentVolume" } // Only one run can claim it.
-	if slices.ContainsFunc(c.Manifests, isVolume) {
+	if slices.ContainsFunc(c.Manifests, isVolume) || c.HasRealPods() {
 		return true
 	}
 	return c.WritesOwnCA() || slices.ContainsFunc(c.Manifests, converts) || slices.ContainsFunc(steps, func(step plan.Step) bool {

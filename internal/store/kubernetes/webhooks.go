@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"path"
 	"slices"
 	"strings"
 
@@ -34,13 +35,15 @@ func (s *Session) RouteWebhooks(dial WebhookDialer) {
 // startWebhooks starts the stand-in. An actor that runs as in its pod may also register webhooks itself.
 func (p *controlPlane) startWebhooks(ctx context.Context, c *config.Config) (err error) {
 	switch {
-	case c.HasPods():
+	case c.HasPods() || c.HasRealPods():
 		for _, o := range c.Manifests {
 			if o.GetKind() == "Service" && o.GetNamespace() != "" && o.GetNamespace() != ownNamespace {
 				p.hosts = append(p.hosts, o.GetName()+"."+o.GetNamespace()+".svc")
 			}
 		}
-		p.webhooks, err = backstage.Of(p.kubernetes).WebhooksFor(ctx, p.hosts, p.dialService)
+		p.webhooks, err = backstage.Of(p.kubernetes).WebhooksFor(ctx, p.hosts, func(ctx context.Context, to netip.AddrPort, standIn func() (net.Conn, error)) (net.Conn, error) {
+			return p.dialService(ctx, c, to, standIn)
+		})
 	case c.HasWebhooks():
 		p.webhooks, err = p.kubernetes.Webhooks(ctx)
 	}
@@ -60,7 +63,7 @@ func (p *controlPlane) pointWebhooks(c *config.Config, o manifests.Object) manif
 
 // dialService leads a call to the stand-in, which can tell runs apart, as long as the API server
 // trusts that. Once an operator has put in its own CA, the call goes straight to that operator.
-func (p *controlPlane) dialService(ctx context.Context, address netip.AddrPort, standIn func() (net.Conn, error)) (net.Conn, error) {
+func (p *controlPlane) dialService(ctx context.Context, c *config.Config, address netip.AddrPort, standIn func() (net.Conn, error)) (net.Conn, error) {
 	records := p.contents.all()
 	at := slices.IndexFunc(records, func(record history.Record) bool {
 		if resourceOf(record.Key) != "services" {
@@ -69,6 +72,9 @@ func (p *controlPlane) dialService(ctx context.Context, address netip.AddrPort, 
 		service, _ := history.Decode[corev1.Service](record.Value)
 		return service.Spec.ClusterIP == address.Addr().String()
 	})
+	if c.HasRealPods() && (at < 0 || !leadsToActor(c, path.Base(records[at].Key))) {
+		return p.dialInCluster(ctx, address)
+	}
 	if at < 0 {
 		return nil, fmt.Errorf("no Service has the address %s, and pods are simulated", address.Addr())
 	}
