@@ -22,5 +22,7 @@ tidy-node: $(NODE_MODULE)
 prepare-pods: build
 	@bin/racelab prepare --runtime process -f examples/etcd/racelab.yaml
 
-explore-pods: ## Find the etcd example's bugs that need a fault, and explore it whole, with real pods
+explore-pods: ## Explore the etcd example and the stock CloudNativePG, with real pods
+	RACELAB_RUNTIME=process RACELAB_STOCK_OUT="$$(mkdir -p "$$RACELAB_OUT" && cd "$$RACELAB_OUT" && pwd)" \
+		go test -vet=off -count 1 -tags long -timeout 3h -v -run TestCloudNativePG ./explore
 	$(EXAMPLES_TEST) -tags long -timeout 12h -v -run '^TestLong' ./etcd/test

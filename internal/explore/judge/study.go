@@ -15,6 +15,8 @@ const (
 	// enoughRuns of a workload without a fault must lack a difference. An even chance
 	// between two outcomes then goes unseen once in 2,048 times.
 	enoughRuns = 12
+	// A run with real pods may take minutes. Such a chance then goes unseen once in 32 times.
+	enoughWithRealPods = 6
 	// Other steps start from the workload's masks, and so need fewer references and witnesses.
 	otherReferences, otherWitnesses = 2, 4
 )
@@ -58,6 +60,9 @@ func (w *workload) newStudy(like ledger.Request, isOwn bool) *study {
 	each, witnesses := otherReferences, otherWitnesses
 	if isOwn {
 		each, witnesses = w.config().References, enoughRuns-1-w.config().References
+	}
+	if w.config().HasRealPods() {
+		witnesses = min(witnesses, enoughWithRealPods-1-each)
 	}
 	like.Pace, like.AtHome = w.pace, isOwn
 	add := func(d depth, why ledger.Purpose, skew, order int) {

@@ -82,6 +82,9 @@ type Request struct {
 	MadeUp bool
 }
 
+// HasOwnSteps reports whether the steps are as the user gave them, in a workload or in a plan.
+func (r Request) HasOwnSteps() bool { return !r.Plan.Partial || r.AtHome && r.Why.HasNoFault() }
+
 // Keyed returns the request with its key, given [plan.Key] of its steps.
 func (r Request) Keyed(steps string) *Request {
 	hash := sha256.New()

@@ -41,13 +41,15 @@ type outcome struct {
 	// log is the programs' output, and failedCalls are their calls that were refused, with no success since.
 	log         string
 	failedCalls []history.Operation
+	// images are those that pods asked for.
+	images []string
 }
 
 func outcomeOf(w *workload, rounds []plan.Round, record ledger.Record) outcome {
 	o := outcome{workload: w, detail: record.Reason, wasAlone: record.Exclusive}
 	settled, h := record.Input.Settled, record.History
 	if h != nil {
-		o.failedCalls = failedCalls(h, record.Input.Actors)
+		o.failedCalls, o.images = failedCalls(h, record.Input.Actors), imagesIn(h)
 	}
 	// Round 0 is the start, and each sample has one of its own.
 	main, hasFailed := len(w.before)+1, record.Ended == ledger.Failed

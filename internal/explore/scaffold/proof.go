@@ -68,6 +68,8 @@ func (d *Draft) Prove(ctx context.Context, timeout time.Duration, progress io.Wr
 	switch {
 	case ctx.Err() != nil || servers.Err() != nil:
 		return errors.Join(context.Cause(ctx), servers.Err())
+	case s.needsPods():
+		return d.proposeRealPods(*s.withoutPods)
 	case len(s.works) == 0:
 		return errors.New(d.project.explain(s.failure))
 	}

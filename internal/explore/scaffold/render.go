@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/racelab/racelab/internal/input/manifests"
 )
 
@@ -29,6 +31,9 @@ func (p *project) render(workloads []*workload) []byte {
 	}
 	if len(p.entries) > 0 {
 		out.line("manifests: [%s]", strings.Join(p.entries, ", "))
+	}
+	if p.hasRealPods {
+		out.line("cluster:\n  pods: real\n  nodes: 3")
 	}
 	out.line("workloads:")
 	counts := map[string]int{}
@@ -98,7 +103,8 @@ func (p *project) renderSteps(out *page, w *workload) {
 func (p *project) renderEdits(out *page, subjects []manifests.Object) {
 	for _, o := range subjects {
 		spec, _ := o.Object["spec"].(map[string]any)
-		for _, field := range []string{"replicas", "size"} {
+		scaled, _, _ := unstructured.NestedString(p.crdOf(o), "subresources", "scale", "specReplicasPath")
+		for _, field := range slices.Compact(slices.Sorted(slices.Values([]string{"replicas", "size", strings.TrimPrefix(scaled, ".spec.")}))) {
 			count, _ := spec[field].(int64)
 			for fewer := count - 1; fewer >= max(1, count-2); fewer-- {
 				out.line("      - patch: {%s, merge: {spec: {%s: %d}}}", target(o), field, fewer)

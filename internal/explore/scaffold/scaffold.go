@@ -116,7 +116,9 @@ type project struct {
 	objects []manifests.Object
 	// programs has the operator first.
 	programs []program
-	warnings []string
+	// hasRealPods tells that the operator has been seen to need them.
+	hasRealPods bool
+	warnings    []string
 	// passedOver tells of the installations that could not be read.
 	passedOver []string
 }

@@ -26,7 +26,9 @@ type sieve struct {
 	left, running, works []*workload
 	// failure is the one that tells most. Its workload is nil until there is one.
 	failure outcome
-	isLate  bool
+	// withoutPods is the best sample of the project's main kind that failed for want of real pods, or nil.
+	withoutPods *outcome
+	isLate      bool
 	// isAlone tells that runs need a control plane to themselves.
 	isAlone bool
 }
@@ -57,7 +59,7 @@ func (s *sieve) sift(ctx context.Context) {
 			cancel(ledger.ErrCut)
 		}
 	}
-	if len(s.works) == 0 && ctx.Err() == nil && !s.isLate && (s.failure.result == ignored || s.failure.result == stuck) {
+	if len(s.works) == 0 && ctx.Err() == nil && !s.isLate && !s.needsPods() && (s.failure.result == ignored || s.failure.result == stuck) {
 		s.tryPatiently(ctx, s.failure.workload)
 	}
 	s.works = s.inOrder(s.works)[:min(len(s.works), s.most())]
@@ -74,6 +76,13 @@ func (s *sieve) startMore(ctx context.Context, outcomes chan<- outcome) bool {
 	}
 	return len(s.running) > 0
 }
+
+// needsPods reports whether only real pods would let the operator act on its main kind.
+func (s *sieve) needsPods() bool {
+	return s.withoutPods != nil && !slices.ContainsFunc(s.works, s.isOfMainKind)
+}
+
+func (s *sieve) isOfMainKind(w *workload) bool { return w.kind() == s.candidates[0].kind() }
 
 func (s *sieve) hasAnswer() bool {
 	return len(s.works) > 0 || s.failure.hasCause || slices.ContainsFunc(s.running, s.showsCause)
@@ -113,6 +122,9 @@ func (s *sieve) note(o outcome) {
 		o.workload.isPlain, s.left = true, slices.Insert(s.left, 0, o.workload)
 	case stuck: // That the operator has less to do for a made-up one would prove nothing.
 		s.left = slices.DeleteFunc(s.left, func(w *workload) bool { return w.main.file == "" })
+	}
+	if len(o.images) > 0 && s.isOfMainKind(o.workload) && needsRealPods(o) != (cause{}) && (s.withoutPods == nil || s.compare(o.workload, s.withoutPods.workload) < 0) {
+		s.withoutPods = &o
 	}
 	if s.failure.workload == nil || s.tellsMore(o, s.failure) {
 		s.failure = o

@@ -121,7 +121,11 @@ func (p *ownPod) prepare(ctx context.Context) error {
 	if err := server.UseWith(ctx, program.Program, args, list); err != nil {
 		return err
 	}
-	return server.Place(mounts, entry)
+	ofImage, workDir, err := p.imageFiles(ctx, mounts)
+	if err != nil {
+		return err
+	}
+	return server.Place(append(mounts, ofImage...), entry, workDir)
 }
 
 // variables returns the container's, with those that the config gives on top.

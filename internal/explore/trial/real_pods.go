@@ -59,7 +59,7 @@ func (r *Runner) supplyRealPods(ctx context.Context) error {
 		return err
 	}
 	for _, name := range c.ImageNames() {
-		if _, err := r.supplies.Image(ctx, name); err != nil {
+		if _, err := r.supplies.Image(ctx, name, true); err != nil {
 			missing, _ := errors.AsType[realpods.ImageError](err)
 			return c.Cluster.Images[name].Place.Errorf("the image %s: %w", name, errors.Join(missing.Err, context.Cause(ctx)))
 		}
@@ -91,6 +91,9 @@ func (s *Stage) joinPods(ctx context.Context) error {
 	if !isOpen {
 		return nil
 	}
+	if !s.attempt.HasOwnSteps() { // An edit may name any stranger's image.
+		running.PullNothing()
+	}
 	if _, err := running.Join(ctx, site.NetworkOf(""), s.Cluster.Namespace, s.Home("_resolver")); err != nil {
 		return err
 	}
@@ -112,7 +115,7 @@ func (s *Stage) joinPods(ctx context.Context) error {
 
 // excuseMissingImage skips steps that racelab has made up, if they ask for an image that does not exist.
 func (s *Stage) excuseMissingImage(err error) error {
-	if missing, is := errors.AsType[realpods.ImageError](err); is && s.attempt.Plan.Partial {
+	if missing, is := errors.AsType[realpods.ImageError](err); is && !s.attempt.HasOwnSteps() {
 		return Inapplicable("the steps ask for the image %s, which is not there", missing.Name)
 	}
 	return err

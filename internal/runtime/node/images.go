@@ -31,6 +31,8 @@ type Source struct {
 	Reference string
 	// Command starts with the path of a static binary, which is all that the image holds.
 	Command []string
+	// IsLocal keeps the registry from being asked.
+	IsLocal bool
 }
 
 // Image is one that is ready to run.
@@ -71,6 +73,8 @@ func (i Images) Get(ctx context.Context, name string, source Source) (image Imag
 		}
 	} else if id := runner.LocalImageID(ctx, reference); id != "" {
 		image.Image, err = i.ofEngine(ctx, id)
+	} else if source.IsLocal {
+		err = fmt.Errorf("no Docker engine has %s", reference)
 	} else if image.Image, err = i.unpack(ctx, nodeapi.ImageSource{Reference: reference}); err != nil {
 		err = fmt.Errorf("no Docker engine has %s, and its registry does not give it: %w", reference, err)
 	}

@@ -44,7 +44,7 @@ func (r *processRuntime) Start(_ context.Context, spec Spec) (Instance, error) {
 		return nil, fmt.Errorf("%s is the image %s, which needs the docker runtime", spec.Name, spec.Image)
 	}
 	cmd := exec.Command(spec.Binary, spec.Args...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = cmp.Or(spec.WorkDir, spec.Dir), spec.Log, spec.Log
+	cmd.Dir, cmd.Stdout, cmd.Stderr = cmp.Or(spec.DirInRoot, spec.WorkDir, spec.Dir), spec.Log, spec.Log
 	cmd.Env = spec.environment()
 	if spec.Unprivileged && os.Geteuid() == 0 {
 		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: Nobody, Gid: Nobody}}

@@ -64,6 +64,8 @@ type Spec struct {
 	Mounts []Mount
 	// Root, if set, is an empty folder with which a child process sees the Mounts too. That needs Linux.
 	Root string
+	// DirInRoot, if set, is the working folder of such a process, as it sees that.
+	DirInRoot string
 	// Log receives the program's output.
 	Log *os.File
 	// Unprivileged runs the program as Nobody if the harness is root.

@@ -13,6 +13,7 @@ import (
 	"net"
 	"net/netip"
 	"sync"
+	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/types"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -70,7 +71,8 @@ type Pods struct {
 	fail    context.CancelCauseFunc
 	running sync.WaitGroup
 	// stale has a value when the rules or the files may be behind the objects.
-	stale chan struct{}
+	stale        chan struct{}
+	pullsNothing atomic.Bool
 
 	mu        sync.Mutex
 	directory directory
@@ -107,6 +109,9 @@ func Start(ctx context.Context, options Options) (_ *Pods, err error) {
 	p.running.Go(p.follow)
 	return p, nil
 }
+
+// PullNothing keeps the pods to the images that are on this machine, or that earlier runs have pulled.
+func (p *Pods) PullNothing() { p.pullsNothing.Store(true) }
 
 var errClosed = errors.New("the pods have been closed")
 

@@ -86,7 +86,7 @@ func (r *run) stopBy(deadline time.Time) {
 func (r *run) live() {
 	defer r.end()
 	p := r.sandbox.pods
-	image, err := p.options.Image(r.life, r.spec.Image)
+	image, err := p.options.Image(r.life, r.spec.Image, !p.pullsNothing.Load())
 	if _, isMissing := errors.AsType[ImageError](err); isMissing {
 		p.fail(err)
 	}

@@ -55,20 +55,25 @@ func (e ImageError) Error() string {
 
 func (e ImageError) Unwrap() error { return e.Err }
 
-// Image asks for each only once, so that a tag means the same in every run.
-func (s *Supplies) Image(ctx context.Context, name string) (node.Image, error) {
+// Image asks for each only once, so that a tag means the same in every run. It asks a registry only if mayPull is set.
+func (s *Supplies) Image(ctx context.Context, name string, mayPull bool) (node.Image, error) {
 	s.fetching.Lock()
 	defer s.fetching.Unlock()
-	if _, isKnown := s.images[name]; !isKnown {
-		image, err := s.unpacker.Get(ctx, name, s.sources[name])
-		if ctx.Err() != nil {
-			return image, context.Cause(ctx)
-		} else if err != nil {
-			err = ImageError{name, err}
-		}
+	if known, isKnown := s.images[name]; isKnown {
+		return known.Image, known.err
+	}
+	source := s.sources[name]
+	source.IsLocal = !mayPull
+	image, err := s.unpacker.Get(ctx, name, source)
+	if ctx.Err() != nil {
+		return image, context.Cause(ctx)
+	} else if err != nil {
+		err = ImageError{name, err}
+	}
+	if err == nil || mayPull {
 		s.images[name] = fetched{image, err}
 	}
-	return s.images[name].Image, s.images[name].err
+	return image, err
 }
 
 func (s *Supplies) noteUnheeded(fields []string) {
