@@ -12,9 +12,9 @@ import (
 func TestAvailabilityIsPlottedUnderTheFaults(t *testing.T) {
 	g := NewWithT(t)
 	var events []history.Event
-	write := func(at time.Duration, client string, outcome history.Outcome) {
-		events = append(events, history.Event{At: at * time.Second, Call: &history.Call{Client: client, Verb: history.DataWrite}})
-		events = append(events, history.Event{At: (at + 1) * time.Second, Return: &history.Return{Call: len(events), Outcome: outcome}})
+	write := func(at int, client string, outcome history.Outcome) {
+		events = append(events, history.Event{At: time.Duration(at) * time.Second, Call: &history.Call{Client: client, Verb: history.DataWrite}})
+		events = append(events, history.Event{At: time.Duration(at+1) * time.Second, Return: &history.Return{Call: len(events), Outcome: outcome}})
 	}
 	draw := func() *availability {
 		h, err := history.New(history.Header{}, events...)

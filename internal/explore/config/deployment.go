@@ -191,14 +191,18 @@ func (c *Config) addOwnObjects() error {
 		if t == nil || t.Namespace == manifests.RunNamespace {
 			continue
 		}
-		if t.KnowsOwner() {
+		account, isLimited := c.Accounts[actor.Name]
+		may := func(verb string, resource access.Resource) bool {
+			return !isLimited || account.May(access.Permission{Verb: verb, Resource: resource})
+		}
+		if deployments := (access.Resource{Group: "apps", Name: "deployments"}); may("get", deployments) || may("list", deployments) {
 			owner, err := t.OwnerObject()
 			if err != nil {
 				return actor.Deployment.Place.Errorf("%w", err)
 			}
 			c.OwnObjects = append(c.OwnObjects, owner)
 		}
-		if account, isLimited := c.Accounts[actor.Name]; !t.KnowsName() || isLimited && !account.May(access.Permission{Verb: "get", Resource: access.Resource{Name: "pods"}}) {
+		if !t.KnowsName() || !may("get", access.Resource{Name: "pods"}) {
 			continue
 		}
 		for _, client := range actor.Clients() {

@@ -2,7 +2,6 @@ package pod
 
 import (
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,18 +19,6 @@ func (t *Template) KnowsName() bool {
 	return slices.ContainsFunc(t.Container.Env, func(variable corev1.EnvVar) bool {
 		from := variable.ValueFrom
 		return from != nil && from.FieldRef != nil && from.FieldRef.FieldPath == "metadata.name"
-	})
-}
-
-// KnowsOwner reports whether a variable or a flag about a Deployment tells the container the name of its own.
-func (t *Template) KnowsOwner() bool {
-	settings := slices.Concat(t.Container.Command, t.Container.Args)
-	for _, variable := range t.Container.Env {
-		settings = append(settings, variable.Name+"="+variable.Value)
-	}
-	return slices.ContainsFunc(settings, func(setting string) bool {
-		name, value, _ := strings.Cut(setting, "=")
-		return value == t.Owner.GetName() && strings.Contains(strings.ToLower(name), "deployment")
 	})
 }
 

@@ -45,7 +45,7 @@ func (p *project) explain(o outcome) string {
 }
 
 func (p *project) causeOf(o outcome) cause {
-	return cmp.Or(p.causeInCalls(o), needsRealPods(o), p.causeInLog(o.log))
+	return cmp.Or(p.causeInCalls(o), needsRealPods(o), p.causeInLog(o.log), mayNeedRealPods(o))
 }
 
 func lastLines(log string, count int) []string {

@@ -34,8 +34,8 @@ type outcome struct {
 	workload *workload
 	result   result
 	wasAlone bool
-	// hasCause tells that the log or the calls show what the operator lacks.
-	hasCause bool
+	// cause is what the log or the calls show that the operator lacks.
+	cause cause
 	// detail is the run's own account of a failure.
 	detail string
 	// log is the programs' output, and failedCalls are their calls that were refused, with no success since.
@@ -43,7 +43,11 @@ type outcome struct {
 	failedCalls []history.Operation
 	// images are those that pods asked for.
 	images []string
+	// mayExec tells that the operator's own role lets it run commands in pods.
+	mayExec bool
 }
+
+func (o outcome) hasCause() bool { return o.cause != cause{} }
 
 func outcomeOf(w *workload, rounds []plan.Round, record ledger.Record) outcome {
 	o := outcome{workload: w, detail: record.Reason, wasAlone: record.Exclusive}

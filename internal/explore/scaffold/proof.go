@@ -105,7 +105,9 @@ func (l lab) try(ctx context.Context, w *workload, why ledger.Purpose) outcome {
 	record := l.runner.Run(ctx, ledger.Request{Why: why, ID: p.Workload, Plan: p, Pace: l.config.Settle, Linger: linger}, dir, func() {})
 	o := outcomeOf(w, plan.Rounds(p.Steps), record)
 	o.log = logsOf(l.config, dir)
-	o.hasCause = l.draft.project.causeOf(o) != cause{}
+	o.mayExec = mayExec(l.config)
+	o.suspectWithoutPods()
+	o.cause = l.draft.project.causeOf(o)
 	return o
 }
 

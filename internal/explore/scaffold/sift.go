@@ -85,7 +85,7 @@ func (s *sieve) needsPods() bool {
 func (s *sieve) isOfMainKind(w *workload) bool { return w.kind() == s.candidates[0].kind() }
 
 func (s *sieve) hasAnswer() bool {
-	return len(s.works) > 0 || s.failure.hasCause || slices.ContainsFunc(s.running, s.showsCause)
+	return len(s.works) > 0 || s.failure.hasCause() || slices.ContainsFunc(s.running, s.showsCause)
 }
 
 // tryPatiently is for an operator that acts on a timer, for which explore would also come to wait longer.
@@ -123,7 +123,7 @@ func (s *sieve) note(o outcome) {
 	case stuck: // That the operator has less to do for a made-up one would prove nothing.
 		s.left = slices.DeleteFunc(s.left, func(w *workload) bool { return w.main.file == "" })
 	}
-	if len(o.images) > 0 && s.isOfMainKind(o.workload) && needsRealPods(o) != (cause{}) && (s.withoutPods == nil || s.compare(o.workload, s.withoutPods.workload) < 0) {
+	if o.cause.remedy == runContainers && s.isOfMainKind(o.workload) && (s.withoutPods == nil || s.compare(o.workload, s.withoutPods.workload) < 0) {
 		s.withoutPods = &o
 	}
 	if s.failure.workload == nil || s.tellsMore(o, s.failure) {
@@ -133,8 +133,8 @@ func (s *sieve) note(o outcome) {
 
 func (s *sieve) tellsMore(a, b outcome) bool {
 	switch {
-	case a.hasCause != b.hasCause && a.result != neverStarted && b.result != neverStarted:
-		return a.hasCause
+	case a.hasCause() != b.hasCause() && a.result != neverStarted && b.result != neverStarted:
+		return a.hasCause()
 	case a.result != b.result:
 		return a.result > b.result
 	case a.result == neverStarted: // The first failed start ends the other runs, before they have logged as much.
