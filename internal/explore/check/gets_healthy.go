@@ -15,6 +15,8 @@ type GetsHealthy struct {
 	Run
 	// Usual is nil for a run without a fault.
 	Usual []*Usual `json:"usual,omitempty"`
+	// Struck names the pods that a fault has struck. No write is to blame for one of those that stays down.
+	Struck []string `json:"struck,omitempty"`
 }
 
 // Name is "gets-healthy".
@@ -25,7 +27,7 @@ func (GetsHealthy) For(in Input) []Check {
 	if in.RealPods == nil {
 		return nil
 	}
-	return only(in.RealPods.IsOwn || in.RealPods.Usual != nil, GetsHealthy{in.Run, in.RealPods.Usual})
+	return only(in.RealPods.IsOwn || in.RealPods.Usual != nil, GetsHealthy{in.Run, in.RealPods.Usual, in.RealPods.Struck})
 }
 
 // Check implements [Check].
@@ -52,7 +54,10 @@ func (g GetsHealthy) Check(_ context.Context, h *history.History) (*Violation, e
 		}
 		if v != nil {
 			v.Summary = fmt.Sprintf("%s, the pods do not get healthy again: %s.", settled, v.Summary)
-			v.Evidence = withFaults(events, slices.Concat([]Evidence{cite(h.Events[settled.Began], "the step begins")}, v.Evidence, g.lastMove(h, Stretch{settled.Began, settled.Events}))...)
+			if !slices.ContainsFunc(now.unready, func(o object) bool { return slices.Contains(g.Struck, o.Metadata.Name) }) {
+				v.Evidence = append(v.Evidence, g.lastMove(h, Stretch{settled.Began, settled.Events})...)
+			}
+			v.Evidence = withFaults(events, slices.Insert(v.Evidence, 0, cite(h.Events[settled.Began], "the step begins"))...)
 			return v, nil
 		}
 		// The pods of the manifests say nothing of whether the operator's can run here.

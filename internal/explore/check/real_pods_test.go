@@ -9,6 +9,7 @@ import (
 	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/explore/check"
 	"github.com/racelab/racelab/internal/explore/exploretest"
+	"github.com/racelab/racelab/invariants"
 )
 
 func (r *run) member(name string, isReady bool) {
@@ -221,4 +222,18 @@ func TestADatabaseThatRecoversHasNotSettled(t *testing.T) {
 			unsettle(r)
 		}
 	}
+}
+
+func TestNoWriteIsBlamedForAStruckMemberThatStaysDown(t *testing.T) {
+	evidence := func(struck string) []invariants.Evidence {
+		return twins{write: func(r *run) {
+			r.strike(rest)
+			r.told.RealPods.Struck = []string{struck}
+			r.Put(operator, "ConfigMap members", "")
+			r.member("demo-1", false)
+		}}.judge(t, "gets-healthy", 8, true, nil).Violations[0].Evidence
+	}
+	blames := ContainElement(HaveField("Text", ContainSubstring("the last write")))
+	NewWithT(t).Expect(evidence("demo-0")).To(blames)
+	NewWithT(t).Expect(evidence("demo-1")).NotTo(blames)
 }

@@ -147,6 +147,8 @@ type failure struct {
 	position int
 	// lasts tells that it is in force until it is healed.
 	lasts bool
+	// primary is the member that was struck, if it had that role.
+	primary *check.Member
 }
 
 func armMemberFailure(ctx context.Context, s *trial.Stage, f plan.Fault) (trial.Armed, error) {
@@ -190,6 +192,9 @@ func failMember(ctx context.Context, s *trial.Stage, f plan.Fault) *failure {
 	}
 	how := memberFates[f.Variant]
 	made := &failure{lasts: how.fate != toxics.MemberKilled && how.fate != toxics.VolumeLost}
+	if victim.IsPrimary {
+		made.primary = &victim
+	}
 	for _, m := range members {
 		if m == victim || how.fate == toxics.NodeLost && m.Node == victim.Node {
 			made.struck = append(made.struck, m.Name)
@@ -228,12 +233,18 @@ func (f *failure) outlast(ctx context.Context, s *trial.Stage) error {
 	}
 	// A probe takes its time to notice, and the clients must have found their way to the rest.
 	isServing := s.Cached(func() bool { return !s.HasData() || s.Health().IsWritableSince(f.position) })
-	err := s.AwaitAtMost(ctx, s.Times.Timeout/2, func(status settle.Status) bool {
-		return !f.lasts || status.Unchanged >= s.Times.Deadline && isServing()
+	isSucceeded := s.Cached(func() bool { return f.primary == nil || hasSuccessor(*f.primary, s.Tracker.Events) })
+	err := s.AwaitAtMost(ctx, s.Times.Timeout, func(status settle.Status) bool {
+		return !f.lasts || status.Unchanged >= s.Times.Deadline && isServing() && isSucceeded()
 	})
 	if err != nil {
 		return err
 	}
 	defer s.RestartClocks()
 	return f.Heal(ctx)
+}
+
+// hasSuccessor reports whether a failover has come. A primary that is cut off may go on serving until then.
+func hasSuccessor(struck check.Member, events []*history.Event) bool {
+	return slices.ContainsFunc(check.Members(events), func(m check.Member) bool { return m.IsPrimary && m.Group == struck.Group && m.Name != struck.Name })
 }
