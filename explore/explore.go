@@ -77,11 +77,11 @@ func Run(ctx context.Context, options Options) (Result, error) {
 }
 
 // narrow leaves the config the workloads that the options name, and returns the patterns to try.
-func narrow(c *config.Config, options Options) ([]pattern.Pattern, error) {
+func narrow(c *config.Config, options Options) (pattern.Selection, error) {
 	known := workloadNames(c)
 	for _, word := range options.Workloads {
 		if !slices.Contains(known, word) {
-			return nil, fmt.Errorf("unknown workload %q; %s", word, yamlfile.Suggest(word, known))
+			return pattern.Selection{}, fmt.Errorf("unknown workload %q; %s", word, yamlfile.Suggest(word, known))
 		}
 	}
 	c.Workloads = slices.DeleteFunc(c.Workloads, func(w config.Workload) bool {

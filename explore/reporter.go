@@ -68,10 +68,7 @@ func (x reporter) addTo(r *Result, report judge.Report) error {
 
 // searchName is equal for the shards of one search, wherever they are checked out.
 func (x reporter) searchName() string {
-	words := append(workloadNames(x.Config), inProject(x.Config.Path))
-	for _, p := range x.Patterns {
-		words = append(words, p.Name)
-	}
+	words := slices.Concat(workloadNames(x.Config), []string{inProject(x.Config.Path)}, x.Patterns.Names())
 	return hashOf(strings.Join(words, "\n"))
 }
 

@@ -11,6 +11,9 @@ import (
 type Coverage struct {
 	OneFault  Share `json:"oneFault,omitzero"`
 	TwoFaults Share `json:"twoFaults,omitzero"`
+	// Generated counts the workloads that racelab made up, and OnGenerated the plans with a fault on one.
+	Generated   Share `json:"generated,omitzero"`
+	OnGenerated Share `json:"onGenerated,omitzero"`
 	// Pruned counts the plans that could not differ, by reason.
 	Pruned map[string]int `json:"pruned,omitempty"`
 	Varied []Varied       `json:"varied,omitempty"`
@@ -66,8 +69,10 @@ func (c *Coverage) AddVaried(more Varied) {
 
 // Add takes in that of another search or, if isShard is set, of another share of the same.
 func (c *Coverage) Add(other Coverage, isShard bool) {
-	c.OneFault = Share{c.OneFault.Judged + other.OneFault.Judged, c.OneFault.Proposed + other.OneFault.Proposed}
-	c.TwoFaults = Share{c.TwoFaults.Judged + other.TwoFaults.Judged, c.TwoFaults.Proposed + other.TwoFaults.Proposed}
+	c.OneFault.add(other.OneFault)
+	c.TwoFaults.add(other.TwoFaults)
+	c.Generated.add(other.Generated)
+	c.OnGenerated.add(other.OnGenerated)
 	for reason, n := range other.Pruned {
 		if c.Pruned == nil {
 			c.Pruned = map[string]int{}
@@ -133,6 +138,13 @@ func (c Coverage) Lines(most int) (lines []string) {
 		}
 		lines = append(lines, judged)
 	}
+	if c.Generated.Proposed > 0 {
+		judged := fmt.Sprintf("judged %d of %d generated workloads", c.Generated.Judged, c.Generated.Proposed)
+		if c.OnGenerated.Proposed > 0 {
+			judged += fmt.Sprintf(", and %d of %d plans with a fault on one", c.OnGenerated.Judged, c.OnGenerated.Proposed)
+		}
+		lines = append(lines, judged)
+	}
 	for _, note := range c.Notes {
 		lines = append(lines, "note: "+note)
 	}
@@ -165,4 +177,8 @@ func describePermissions(permissions []Permission) string {
 		parts = append(parts, strings.Join(slices.Compact(verbs[resource]), ", ")+" on "+resource)
 	}
 	return strings.Join(parts, "; ")
+}
+
+func (s *Share) add(other Share) {
+	s.Judged, s.Proposed = s.Judged+other.Judged, s.Proposed+other.Proposed
 }

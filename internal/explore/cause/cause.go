@@ -103,7 +103,10 @@ func judgeAgain(h *history.History, name string) *check.Violation {
 // readEvidence is for a check that compares nothing, and so cites the event itself.
 func (c *Cause) readEvidence(ours *trail, v invariants.Violation) {
 	// For the others, which write is cited last is chance, or is not what went wrong.
-	c.ByPlace = slices.Contains([]string{check.Always{}.Name(), check.KeepsClaims{}.Name(), check.KeepsGenerated{}.Name(), check.KeepsOthersChanges{}.Name()}, v.Invariant)
+	c.ByPlace = slices.Contains([]string{
+		check.Always{}.Name(), check.KeepsClaims{}.Name(), check.KeepsGenerated{}.Name(), check.KeepsOthersChanges{}.Name(),
+		check.KeepsRestored{}.Name(), check.KeepsOrder{}.Name(), check.SharesFields{}.Name(),
+	}, v.Invariant)
 	citesNoWrite := slices.Contains([]string{check.Eventually{}.Name(), check.Recovers{}.Name(), check.StepsSucceed{}.Name()}, v.Invariant)
 	evidence := slices.Clone(v.Evidence)
 	slices.Reverse(evidence)

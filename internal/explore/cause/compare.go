@@ -62,10 +62,13 @@ func (c *Cause) compare(p plan.Plan, whole *trail, found *check.Violation, check
 	example.Masks = base.Reference.Masks // It ran before anyone knew which names vary.
 	x := comparison{
 		ours: newTrail(whole.Run, p.Steps, found.At.Events), theirs: newTrail(example, source.Steps, example.Settled[end].Events),
-		byEdits: checkName == check.PathIndependent{}.Name() || checkName == check.MatchesFreshInstall{}.Name(),
+		byEdits: p.Situation != nil && checkName != check.MatchesReference{}.Name() || checkName == check.MatchesFreshInstall{}.Name(),
 	}
 	x.ourLives, x.theirLives = x.ours.lives(base.Reference.Masks), x.theirs.lives(base.Reference.Masks)
 	first := round
+	if p.Situation != nil {
+		first = min(first, plan.RoundOf(whole.rounds, p.Situation.Step))
+	}
 	for _, f := range p.Faults {
 		first = min(first, plan.RoundOf(whole.rounds, f.Step))
 	}

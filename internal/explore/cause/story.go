@@ -43,7 +43,6 @@ var races = map[string]race{
 	"overtake":          {"the state as it was before its CALL", "another writer came in between", "make the write conditional on what was read, or lock it, and start over on a conflict"},
 	"drift":             {"", "another client had changed or deleted OBJECT", "watch each kind that it makes, and compare what exists with what should on every pass"},
 	"member-failure":    {"", "a member had failed", "change the members only while the rest are healthy, and replace one that cannot come back under a new identity"},
-	"delete-order":      {"", "OBJECT was gone before what refers to it", "let a finalizer go on when what it needs is gone already"},
 	"upgrade":           {"what the previous release had made", "", "bring what exists up to date, in place, as well as make what is missing"},
 	"foreground-delete": {"", "the owner was being deleted, and outlasted its dependents", "make nothing for an object that has a deletionTimestamp"},
 }
@@ -62,13 +61,28 @@ var remedies = map[string]string{
 	"hot-loop":             "write only when something has changed, and retry with a back-off",
 	"stops-writing":        "write only when something has changed, and compare without the server's defaults",
 	"stays-put":            "work out the whole desired object first, and write it once",
+	"keeps-order":          "sort what comes from a map before it goes into a list",
+	"keeps-restored":       "keep a value that is stored, whatever the owner's UID or status says",
+	"coexists":             "put the namespace and the name into each name and key that it makes, or refuse a second instance in its status",
+	"ends-alike":           "shorten names with a hash, adopt what exists, and select by labels of its own; or refuse the object, by a rule or in its status",
+	"shares-fields":        "set only the fields that it owns, as a server-side apply does",
+	"misses-nothing":       "ask for another pass at the moment that something falls due",
+	"takes-effect":         "pass the field on, and put a hash of the pods' settings into their template",
 	"recovers":             "open watches and connections again after any error, and give each call a deadline",
+}
+
+// situationRemedies are by situation and check, where that says more than the check alone.
+var situationRemedies = map[[2]string]string{
+	{"delete-order", "cleans-up"}:       "let a finalizer go on when what it needs is gone already",
+	{"namespace-deletion", "cleans-up"}: "let a finalizer go on when what it needs is gone already, or cannot be made",
+	{"referent", "path-independent"}:    "watch what a spec refers to, and map each change back to the objects that name it",
+	{"bad-edit", "path-independent"}:    "replace an outdated pod that is down without waiting for it to be Ready",
 }
 
 // tell returns what the program saw of the last fault, what was true, and the usual remedy.
 func tell(p plan.Plan, ours *trail, check string) (saw, truth, remedy string) {
 	if len(p.Faults) == 0 {
-		return "", "", remedies[check]
+		return "", "", cmp.Or(situationRemedies[[2]string{p.Patterns(), check}], remedies[check])
 	}
 	f := p.Faults[len(p.Faults)-1]
 	r := races[f.Pattern]

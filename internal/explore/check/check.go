@@ -31,11 +31,13 @@ func all() []Check {
 		&KeepsData{},
 		&RollsInTurn{},
 		&GetsHealthy{},
+		&KeepsOrder{},
 		&MatchesReference{},
 		&MatchesFreshInstall{},
 		&NoExtraChurn{},
 		&KeepsClaims{},
 		&KeepsGenerated{},
+		&KeepsRestored{},
 		&KeepsOthersChanges{},
 		&Always{},
 		&Eventually{},
@@ -48,6 +50,11 @@ func all() []Check {
 		&RepairsDrift{},
 		&SurvivesPods{},
 		&PathIndependent{},
+		&Coexists{},
+		&EndsAlike{},
+		&SharesFields{},
+		&MissesNothing{},
+		&TakesEffect{},
 		&HonestStatus{},
 		&HotLoop{},
 		&StaysPut{},
@@ -105,8 +112,10 @@ func DeclareOne(kind Check, in Input) []history.Event {
 // probe is no step of the user's, and a pod that was struck rightly leaves traces.
 func (in Input) until(c Check) int {
 	switch {
-	case isAmong(c.Name(), Authorized{}, KeepsRunning{}, NoPanic{}, Recovers{}):
+	case isAmong(c.Name(), Authorized{}, KeepsRunning{}, NoPanic{}, Recovers{}, MissesNothing{}):
 		return 0
+	case in.Restarted > 0:
+		return in.Restarted
 	case in.Probe != nil:
 		return in.Probe.Began
 	case isAmong(c.Name(), Always{}, KeepsClaims{}, SurvivesPods{}, HonestStatus{}, KeepsData{}):
@@ -124,7 +133,7 @@ func IsBinding(name string) bool {
 // IsComparison reports whether a check compares with a reference, so that a further
 // run without a fault may show its violation to be none.
 func IsComparison(name string) bool {
-	return isAmong(name, MatchesReference{}, MatchesFreshInstall{}, NoExtraChurn{}, RepairsDrift{}, PathIndependent{})
+	return isAmong(name, MatchesReference{}, MatchesFreshInstall{}, NoExtraChurn{}, RepairsDrift{}, PathIndependent{}, EndsAlike{}, Coexists{})
 }
 
 func isAmong(name string, kinds ...Check) bool {

@@ -67,7 +67,8 @@ func (c CleansUp) requests(h *history.History) []*request {
 			read[e.Call.Kind] = true
 		case e.Call != nil && e.Call.Client == traffic.User && e.Call.Verb == "delete" && h.Operation(e.Seq).Result.Committed:
 			for _, r := range requests {
-				if r.key == e.Call.Key && r.deleted == nil {
+				isInside := e.Call.Kind == "namespaces" && r.Metadata.Namespace == e.Call.Name
+				if (r.key == e.Call.Key || isInside) && r.deleted == nil {
 					r.deleted = e
 				}
 			}

@@ -30,7 +30,7 @@ const (
 func (HotLoop) Name() string { return "hot-loop" }
 
 // For implements [Check].
-func (HotLoop) For(in Input) []Check { return []Check{HotLoop{in.Run}} }
+func (HotLoop) For(in Input) []Check { return only(!in.hasShortTimers(), HotLoop{in.Run}) }
 
 // Check implements [Check].
 func (l HotLoop) Check(_ context.Context, h *history.History) (*Violation, error) {

@@ -3,6 +3,7 @@ package check
 import (
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/explore/settle"
@@ -47,6 +48,10 @@ type Input struct {
 	Unready []state.Settled
 	// Disrupted is the position at which a pod was struck after the last step, or 0.
 	Disrupted int
+	// Restarted is the position at which the actors were restarted after the last step, or 0.
+	Restarted int `json:",omitempty"`
+	// HasFaults tells that its plan has.
+	HasFaults bool `json:",omitempty"`
 	// RealPods is nil unless they are.
 	RealPods *RealPods `json:",omitempty"`
 	// Probe is nil unless the run made one.
@@ -65,7 +70,21 @@ type Oracle struct {
 	Check string
 	// ChurnWarns tells that extra creations are what nearly any operator would do.
 	ChurnWarns bool
+
+	// Round is that in which the plan's situation begins, or 0.
+	Round int `json:",omitempty"`
+	// Field is what that round edits, if the edit should have an effect.
+	Field string `json:",omitempty"`
+	// Marks are the words that tell a first instance from a second.
+	Marks [2]string `json:",omitzero"`
+	// Restores tells that the round is a restore.
+	Restores bool `json:",omitempty"`
+	// RestartsAfter, unless it is 0, is how long all must be quiet in the end before the actors are restarted.
+	RestartsAfter time.Duration `json:",omitempty"`
 }
+
+// IsPartial reports whether the check allows states that differ from the reference's.
+func (o Oracle) IsPartial() bool { return isAmong(o.Check, EndsAlike{}, Coexists{}) }
 
 // Name is that of the check that compares.
 func (o Oracle) Name() string {
@@ -100,6 +119,15 @@ func (r Run) fits(h *history.History) error {
 		return errors.New("the settled steps are not within the history")
 	}
 	return nil
+}
+
+// stretchOf returns the events of a round that has settled.
+func (r Run) stretchOf(h *history.History, round int) (Stretch, error) {
+	if round < 0 || round >= len(r.Settled) {
+		return Stretch{}, errors.New("the step is not within the history")
+	}
+	settled := r.Settled[round]
+	return Stretch{settled.Began, max(settled.Began, settled.Events)}, r.fits(h)
 }
 
 // roundAt returns the index of the round that was the latest to begin by a position.

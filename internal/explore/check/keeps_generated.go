@@ -67,7 +67,8 @@ func (k KeepsGenerated) replacements(h *history.History) []replacement {
 		event       *history.Event
 	}
 	var found []replacement
-	read, values, mayGo := k.reader(h), map[string]map[string]value{}, map[string]bool{}
+	read, by := k.reader(h), authors(h)
+	values, mayGo := map[string]map[string]value{}, map[string]bool{}
 	for _, e := range h.Events {
 		// What others delete is made anew, and so is all that hangs on it, even if it is written once more before it goes.
 		if k.mayDelete(e.Call) {
@@ -85,6 +86,9 @@ func (k KeepsGenerated) replacements(h *history.History) []replacement {
 				values[key], mayGo[key] = nil, false
 			}
 			continue
+		}
+		if op, seen := by[version{e.Change.Key, e.Change.Revision}]; seen && isUser(op) {
+			values[key] = nil // It is then the user who has replaced a value.
 		}
 		item, shown := read(*e.Change)
 		owner := fmt.Sprint(model.ObjectOf(e.Change.Record).Metadata.OwnerReferences)

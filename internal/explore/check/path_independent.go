@@ -39,7 +39,7 @@ func (p PathIndependent) Check(_ context.Context, h *history.History) (*Violatio
 		if p.isDeclined(round, view, edited) && (round < len(p.Reference.Steps)-1 || !p.endsWhereItBegan()) {
 			return nil
 		}
-		isHeldUp := slices.ContainsFunc(view.Items, isPending)
+		isHeldUp := waitsRightly(view)
 		return slices.DeleteFunc(withoutCompletedSpecs(p.Reference.StateDiff(round, view), edited), func(d state.Difference) bool {
 			// Kubernetes keeps the claims of a StatefulSet's former pods, and their volumes.
 			isKept := d.Damage == state.Extra && (isClaim(d.Identity) || d.Group == "" && d.Kind == "PersistentVolume")
@@ -49,6 +49,17 @@ func (p PathIndependent) Check(_ context.Context, h *history.History) (*Violatio
 		})
 	})
 	return found.violation("the same spec applied fresh").warning("An owner may have chosen a field that only counts at creation, or something that is retained."), err
+}
+
+// waitsRightly reports whether a pod is Pending that no actor has to replace. One whose image cannot be pulled is
+// for them to replace, unless a StatefulSet rolls by itself: that Kubernetes then waits for a person is documented.
+func waitsRightly(view state.View) bool {
+	rollsByItself := slices.ContainsFunc(view.Items, func(item state.Item) bool {
+		return item.Group == "apps" && item.Kind == "StatefulSet" && item.Value("spec.updateStrategy.type") == `"RollingUpdate"`
+	})
+	return slices.ContainsFunc(view.Items, func(item state.Item) bool {
+		return isPending(item) && (rollsByItself || !slices.ContainsFunc(item.Fields, func(f state.Field) bool { return f.Value == `"ImagePullBackOff"` }))
+	})
 }
 
 func isPending(item state.Item) bool {

@@ -30,6 +30,9 @@ func (StopsWriting) Name() string { return "stops-writing" }
 
 // For implements [Check].
 func (StopsWriting) For(in Input) []Check {
+	if in.hasShortTimers() {
+		return nil
+	}
 	last := len(in.Settled) - 1
 	return []Check{StopsWriting{
 		Setting: in.Setting, Ignore: in.Masks.Ignore, Since: in.Began, Pause: in.Times.Patience, Limit: in.Times.Timeout / 2, Progress: 3,

@@ -82,6 +82,10 @@ func (o object) is(other object) bool { return o.Metadata.UID == other.Metadata.
 
 func (o object) isCustom() bool {
 	group, _, _ := strings.Cut(o.APIVersion, "/")
+	return isCustomGroup(group)
+}
+
+func isCustomGroup(group string) bool {
 	return strings.Contains(group, ".") && !strings.HasSuffix(group, ".k8s.io")
 }
 

@@ -32,7 +32,7 @@ func (s *Secrets) Tell(run *redact.Known, p plan.Plan) {
 
 // Learn takes what a run of the plan has met. One with a fault may have met what no other does.
 func (s *Secrets) Learn(run *redact.Known, p plan.Plan) {
-	if len(p.Faults) == 0 {
+	if p.IsPlain() {
 		s.of(p.Workload).Add(run)
 	}
 }

@@ -41,6 +41,8 @@ func ownForm(t reflect.Type) *jsonschema.Schema {
 		return choice(string(config.SimulatedPods), string(config.RealPods))
 	case reflect.TypeFor[config.Controller]():
 		return choice("statefulset", "deployment", "replicaset", "job")
+	case reflect.TypeFor[plan.RestoreOrder]():
+		return choice(string(plan.ChildrenFirst), string(plan.ChildrenStay), string(plan.OwnerFirst))
 	case reflect.TypeFor[plan.Phase]():
 		return choice("Succeeded", "Failed")
 	case reflect.TypeFor[history.Level]():

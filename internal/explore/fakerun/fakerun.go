@@ -93,6 +93,9 @@ func (r *Runner) Run(ctx context.Context, request ledger.Request, dir string, _ 
 		stack := locate.Stack{Frames: []locate.Frame{{Package: "main", Function: function}}}
 		return ledger.Record{Ended: ledger.Finished, Located: locate.Location{Stack: stack, Reached: true, IsGo: true}}
 	}
+	if request.Why == ledger.Screen {
+		return ledger.Record{Ended: ledger.Finished}
+	}
 	script := exploretest.New(len(r.made))
 	in, fired := r.takeSteps(script, request)
 	record, end := ledger.Record{Ended: ledger.Finished, Input: in, Kinds: []string{"Cache", "Pod", "Job"}}, history.End{}

@@ -19,9 +19,9 @@ const maxAttempts = 3
 type candidate struct {
 	pattern.Candidate
 	workload *workload
-	// situation is equal for plans that cannot differ.
-	situation string
-	isOurs    bool
+	// likeness is equal for plans that cannot differ.
+	likeness string
+	isOurs   bool
 
 	expects  *expectation
 	attempts []*ledger.Request
@@ -30,7 +30,7 @@ type candidate struct {
 	witnessed *baseline.Baseline
 	// revised has, for a run, the comparisons of which the witnesses change the result.
 	revised map[*ledger.Record][]Damage
-	// pairs add a second fault to a run that held.
+	// pairs add a fault to a run that held.
 	pairs map[*ledger.Record][]*candidate
 }
 
@@ -43,7 +43,7 @@ func (c *candidate) judge() *Entry {
 		return unjudged(&c.Candidate, ledger.Refused, invariants.Skipped, c.Invalid)
 	}
 	if c.expects == nil {
-		c.expects = w.expect(c.Plan, studyKind{})
+		c.expects = w.expect(c.Plan, studyKind{madeUp: c.isMadeUp()})
 	}
 	x, isKnown := c.expects.at(references, ledger.InTurn)
 	if !isKnown {
@@ -54,7 +54,7 @@ func (c *candidate) judge() *Entry {
 	}
 	for n, turn := 0, ledger.InTurn; ; n, turn = n+1, ledger.Soon {
 		if n == len(c.attempts) {
-			c.attempts = append(c.attempts, w.j.keyed(ledger.Request{Why: ledger.Fault, Plan: c.Plan, Pace: w.pace, N: n, ID: c.ID, AtHome: n == 0}))
+			c.attempts = append(c.attempts, w.j.keyed(ledger.Request{Why: ledger.Fault, Plan: c.Plan, Pace: w.pace, N: n, ID: c.ID, AtHome: n == 0, MadeUp: c.isMadeUp()}))
 		}
 		c.attempts[n].Base, c.attempts[n].Exclusive = x.base, x.exclusive
 		record := w.j.need(c.attempts[n], turn)
@@ -69,6 +69,8 @@ func (c *candidate) judge() *Entry {
 		x.base = c.witnessed
 	}
 }
+
+func (c *candidate) isMadeUp() bool { return c.Situation != nil || c.IsOnGenerated() }
 
 // blocked returns the entry of a plan whose steps have no baseline.
 func (c *candidate) blocked(lessons []*lesson) *Entry {
@@ -162,17 +164,23 @@ func (c *candidate) revise(e *Entry, damages []Damage) []Damage {
 	})
 }
 
-// inRecovery returns the plans that add a second fault to a run that showed nothing.
-func (c *candidate) inRecovery(e *Entry) []*candidate {
-	if e.Record == nil || e.Ended != ledger.Finished || !e.IsJudged() || slices.ContainsFunc(e.damages, Damage.isError) {
+// followUps returns the plans that add a fault to a run that showed nothing.
+func (c *candidate) followUps(e *Entry) []*candidate {
+	if e.Record == nil || e.Ended != ledger.Finished || !e.IsJudged() || slices.ContainsFunc(e.damages, Damage.isError) || c.Situation != nil && len(e.damages) > 0 {
 		return nil
 	}
 	w := c.workload
 	return remember(&c.pairs, e.Record, func() []*candidate {
 		run, ok := w.j.runOf(e.Record)
-		if !ok {
+		own, generated := w.own.lessons[references].base, e.base
+		switch {
+		case !ok || c.Situation != nil && e.Record.Input.Oracle.RestartsAfter > 0: // What a timer does has no fixed step.
 			return nil
+		case c.Situation == nil:
+			return w.candidatesOf(pattern.ProposeInRecovery(w.patterns.Patterns, own, c.Candidate, run), false)
+		case pattern.Bind(c.Plan).Expect != nil: // Those were other steps.
+			generated = baseline.Learn(c.Steps, []baseline.Run{run}, e.base.Reference.Masks)
 		}
-		return w.candidatesOf(pattern.ProposeInRecovery(w.patterns, w.own.lessons[references].base, c.Candidate, run), false)
+		return w.candidatesOf(pattern.ProposeOnGenerated(w.patterns, w.config(), own, generated, c.Candidate), false)
 	})
 }

@@ -68,7 +68,9 @@ func (c *confirmation) upToDamage(x *explanation) plan.Plan {
 		last--
 	}
 	if last = max(last, 1); !x.isBlamed {
-		p.Faults = nil
+		p = p.Plain()
+	} else if p.Situation != nil {
+		last = max(last, plan.RoundOf(rounds, p.Situation.Step))
 	}
 	for _, f := range p.Faults {
 		last = max(last, plan.RoundOf(rounds, f.LastStep()))

@@ -54,11 +54,16 @@ func (j *Judge) Coverage() reports.Coverage {
 
 func (w *workload) countPlans(c *reports.Coverage) {
 	for _, e := range w.entries {
-		if len(e.Plan.Faults) == 0 {
+		if e.IsPlain() {
 			continue
 		}
 		share := &c.OneFault
-		if len(e.Plan.Faults) > 1 {
+		switch {
+		case e.IsOnGenerated():
+			share = &c.OnGenerated
+		case e.Situation != nil:
+			share = &c.Generated
+		case len(e.Plan.Faults) > 1:
 			share = &c.TwoFaults
 		}
 		if share.Proposed++; e.IsJudged() {

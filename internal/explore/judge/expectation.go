@@ -17,8 +17,8 @@ type source struct {
 
 // studyKind is all but the steps that tells one study from another.
 type studyKind struct {
-	partial, probes, madeUp bool
-	linger                  ledger.Linger
+	partial, foreign, probes, madeUp bool
+	linger                           ledger.Linger
 }
 
 type studyKey struct {
@@ -34,7 +34,7 @@ func (w *workload) sourceOf(steps []plan.Step, kind studyKind) source {
 		return source{w.own, round}
 	}
 	s := remember(&w.studies, studyKey{w.j.keyOf(steps), kind}, func() *study {
-		p := plan.Plan{Workload: w.whole.Workload, Steps: steps, Partial: kind.partial}
+		p := plan.Plan{Workload: w.whole.Workload, Steps: steps, Partial: kind.partial, Foreign: kind.foreign}
 		return w.newStudy(ledger.Request{Plan: p, Probes: kind.probes, MadeUp: kind.madeUp, Linger: kind.linger}, false)
 	})
 	return source{s, len(plan.Rounds(steps)) - 1}
@@ -60,7 +60,7 @@ type expected struct {
 
 func (w *workload) expect(p plan.Plan, kind studyKind) *expectation {
 	x, bound := &expectation{steps: p.Steps}, pattern.Bind(p)
-	if kind.partial = p.Partial; bound.Expect == nil {
+	if kind.partial, kind.foreign = p.Partial, p.Foreign; bound.Expect == nil {
 		x.sources = []source{w.sourceOf(p.Steps, kind)}
 		return x
 	}

@@ -45,7 +45,7 @@ func (w *workload) explain(e *Entry, d Damage) *explanation {
 			return &explanation{Cause: cause.Cause{Summary: v.Summary}}
 		}
 		x := &explanation{Cause: cause.Of(e.Pinned, run, v, e.base)}
-		if x.isBlamed = isBlamed(e.Pinned, run, v, x.Cause); !x.isBlamed && len(e.Pinned.Faults) > 0 {
+		if x.isBlamed = isBlamed(e.Pinned, run, v, x.Cause); !x.isBlamed && !e.Pinned.IsPlain() {
 			x.Cause = cause.Of(plan.Plan{Steps: e.Pinned.Steps}, run, v, e.base)
 		}
 		if x.Ended != nil {
@@ -60,14 +60,14 @@ func isBlamed(p plan.Plan, run baseline.Run, v invariants.Violation, c cause.Cau
 	last := c.At.Events - 1
 	for _, cited := range v.Evidence {
 		if f := run.History.Events[cited.Event].Fault; f != nil && f.Phase == history.Fired {
-			return len(p.Faults) > 0
+			return !p.IsPlain()
 		}
 		last = max(last, cited.Event)
 	}
 	if !pattern.Bind(p).BySteps {
 		return false
 	}
-	before := plan.RoundOf(plan.Rounds(p.Steps), p.Faults[0].Step) - 1
+	before := plan.RoundOf(plan.Rounds(p.Steps), p.FirstStep()) - 1
 	return before < len(run.Settled) && last >= run.Settled[before].Events
 }
 
@@ -119,12 +119,12 @@ func (w *workload) locate(e *Entry, x *explanation, call *cause.Call) (seen loca
 func (w *workload) searchesFor(e *Entry, x *explanation, call *cause.Call) (searches []*ledger.Request) {
 	p := e.Pinned
 	if call == x.Omitted { // Only a run without a fault makes it.
-		p = plan.Plan{Workload: p.Workload, Steps: x.OmittedIn.Steps, Partial: true}
+		p = plan.Plan{Workload: p.Workload, Steps: x.OmittedIn.Steps, Partial: true, Foreign: p.Foreign}
 	}
 	r := ledger.Request{Why: ledger.Locate, Plan: p, Pace: w.pace, Call: call, ID: p.Workload + "/" + p.Patterns() + "/locate", Exclusive: e.Record.Exclusive}
 	if call == x.Omitted {
 		r.Base = x.OmittedIn
-	} else if len(p.Faults) > 0 {
+	} else if !p.IsPlain() {
 		r.Base = e.base
 	}
 	for r.N = range maxSearches {

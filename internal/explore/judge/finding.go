@@ -77,7 +77,7 @@ func (j *Judge) findings(entries *[]*Entry, workloads []*workload, allRan bool) 
 		findings = append(findings, j.findingOf(group, allRan))
 	}
 	slices.SortStableFunc(findings, func(a, b Finding) int {
-		return cmp.Or(cmp.Compare(a.Level, b.Level), cmp.Compare(min(len(a.Entries[0].Plan.Faults), 1), min(len(b.Entries[0].Plan.Faults), 1)))
+		return cmp.Or(cmp.Compare(a.Level, b.Level), compareTruths(b.Entries[0].IsPlain(), a.Entries[0].IsPlain()))
 	})
 	return findings
 }
@@ -186,12 +186,12 @@ func (j *Judge) findingOf(group []*sighting, allRan bool) Finding {
 // withHeirs returns the sighting's entry and, if that has no fault, the plans that only show the same.
 func (s *sighting) withHeirs() []*Entry {
 	entries := []*Entry{s.entry}
-	if len(s.entry.Plan.Faults) > 0 {
+	if !s.entry.IsPlain() {
 		return entries
 	}
 	for _, e := range s.workload.entries {
 		isHeir := slices.Contains(damagesOf(e.Judgement), s.damage) && !slices.ContainsFunc(e.damages, Damage.isError)
-		if isHeir && len(e.Plan.Faults) > 0 {
+		if isHeir && !e.IsPlain() {
 			entries = append(entries, e)
 		}
 	}
@@ -200,7 +200,7 @@ func (s *sighting) withHeirs() []*Entry {
 
 // compareNeed puts errors first, and then what shows in a run that has no fault.
 func compareNeed(a, b *sighting) int {
-	return cmp.Or(cmp.Compare(a.damage.Level, b.damage.Level), compareTruths(len(a.entry.Plan.Faults) > 0, len(b.entry.Plan.Faults) > 0))
+	return cmp.Or(cmp.Compare(a.damage.Level, b.damage.Level), compareTruths(b.entry.IsPlain(), a.entry.IsPlain()))
 }
 
 // compareMerit puts the gravest damage first, and then the narrowest fault.
@@ -229,7 +229,7 @@ func compareTruths(a, b bool) int {
 // confirmOne replays the first of the sightings, and the next ones only if that is not steady.
 func confirmOne(sightings []*sighting) {
 	for _, s := range sightings[:min(len(sightings), maxSpeakers)] {
-		if s.confirm(); !s.isConfirmed || s.entry.Reproduced.Hits == s.entry.Reproduced.Runs || len(s.entry.Plan.Faults) == 0 {
+		if s.confirm(); !s.isConfirmed || s.entry.Reproduced.Hits == s.entry.Reproduced.Runs || s.entry.IsPlain() {
 			return
 		}
 	}

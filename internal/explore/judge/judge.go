@@ -23,7 +23,7 @@ import (
 // Policy says what is to be judged.
 type Policy struct {
 	Config   *config.Config
-	Patterns []pattern.Pattern
+	Patterns pattern.Selection
 	// Shard, from 1 to Shards, picks a share of the plans.
 	Shard, Shards int
 	// Replays, if set, are run in place of the config's workloads. Their workloads differ in name.
@@ -160,7 +160,7 @@ func (j *Judge) needAll(requests []*ledger.Request, turn ledger.Turn) (records [
 // have returns the record of a request, or nil, and asks for nothing.
 func (j *Judge) have(r *ledger.Request) *ledger.Record {
 	record := j.ledger.Get(r.Key)
-	if record == nil || j.read[r.Key] || r.Why == ledger.Locate {
+	if record == nil || j.read[r.Key] || !r.Why.LeavesHistory() {
 		return record
 	}
 	j.read[r.Key] = true

@@ -29,6 +29,9 @@ func inOrder(candidates []*candidate) []*candidate {
 }
 
 func sortOf(p plan.Plan) string {
+	if len(p.Faults) == 0 {
+		return p.Situation.Name + p.Situation.Variant
+	}
 	f := p.Faults[len(p.Faults)-1]
 	call, object := cmp.Or(f.Call, &plan.Trigger{}), cmp.Or(f.Object, &plan.Target{})
 	return fmt.Sprint(p.Patterns(), f.Variant, f.Actor, f.Store, f.Kind, call.Store, call.Verb, call.Kind, call.Subresource, object.Kind)
@@ -42,10 +45,13 @@ func shardOf(p plan.Plan, shards int) int {
 	return int(hash.Sum32()>>8)%max(shards, 1) + 1
 }
 
-// situation is equal for plans whose faults meet the same steps, from the same state
+// likeness is equal for plans whose faults meet the same steps, from the same state
 // that was reached by as many creations and deletions. Of a pair's first fault,
 // only the sort counts: the write that the second waits for shows the state.
-func situation(p plan.Plan, base *baseline.Baseline) string {
+func likeness(p plan.Plan, base *baseline.Baseline) string {
+	if p.Situation != nil {
+		return plan.Key([]*plan.Situation{p.Situation}) + plan.Key(p.Steps)
+	}
 	faults, rounds := slices.Clone(p.Faults), plan.Rounds(p.Steps)
 	first, last := plan.RoundOf(rounds, faults[0].Step), plan.RoundOf(rounds, faults[0].LastStep())
 	// What follows the start, or goes back, or is the point of the plan, is a part of it.

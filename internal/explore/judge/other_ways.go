@@ -22,7 +22,7 @@ type otherWay struct {
 
 // otherWays returns those that the plan's faults allow. base is that of its steps.
 func (w *workload) otherWays(p plan.Plan, base *baseline.Baseline) (ways []otherWay) {
-	if bound := pattern.Bind(p); bound.Expect != nil || bound.Oracle.Check != "" {
+	if bound := pattern.Bind(p); len(p.Faults) == 0 || bound.Expect != nil || bound.Oracle.Check != "" {
 		return nil
 	}
 	var idle []int
@@ -33,7 +33,7 @@ func (w *workload) otherWays(p plan.Plan, base *baseline.Baseline) (ways []other
 	}
 	p, _ = p.Without(idle...) // No fault acts in one of those.
 	of := func(steps []plan.Step) *expectation {
-		return w.expect(plan.Plan{Steps: steps, Partial: true}, studyKind{madeUp: true})
+		return w.expect(plan.Plan{Steps: steps, Partial: true, Foreign: p.Foreign}, studyKind{madeUp: true})
 	}
 	f, rounds := p.Faults[0], plan.Rounds(p.Steps)
 	from := plan.RoundOf(rounds, f.LastStep())
@@ -76,7 +76,7 @@ func (w *workload) lingering(p plan.Plan, record *ledger.Record) []otherWay {
 		if lasted >= w.pace.Timeout || longestPause(run.Actors, events) > w.pace.Deadline {
 			stay := min(lasted.Truncate(w.pace.Deadline)+w.pace.Deadline, w.pace.Longest())
 			kind := studyKind{madeUp: true, linger: ledger.Linger{Round: round, For: stay}}
-			return []otherWay{{expectation: w.expect(plan.Plan{Steps: p.Steps, Partial: true}, kind), from: round}}
+			return []otherWay{{expectation: w.expect(plan.Plan{Steps: p.Steps, Partial: true, Foreign: p.Foreign}, kind), from: round}}
 		}
 	}
 	return nil

@@ -24,7 +24,7 @@ func (j *Judge) problems(workloads []*workload) (problems []reports.Problem) {
 		if all = append(all, w.entries...); w.replay == nil {
 			continue
 		}
-		for _, line := range j.shortfalls(w.entries, w.isOpen && len(w.replay.Faults) > 0) {
+		for _, line := range j.shortfalls(w.entries, w.isOpen && !w.replay.IsPlain()) {
 			if len(workloads) > 1 {
 				line = w.replay.Place.File + ": " + line
 			}
@@ -80,13 +80,13 @@ func (j *Judge) shortfalls(entries []*Entry, expectsPlans bool) (lines []string)
 			lines = append(lines, fmt.Sprintf("%s: the search ended before it could tell whether this needs the fault: %s", e.ID, e.Suspicion))
 		case e.IsPending():
 			cut++
-		case e.Verdict == invariants.Error || e.Verdict == invariants.Inconclusive || len(e.Plan.Faults) == 0 && !e.IsJudged():
+		case e.Verdict == invariants.Error || e.Verdict == invariants.Inconclusive || e.IsPlain() && !e.IsJudged():
 			reason := string(e.Verdict) + ": " + e.Reason
 			byReason[reason] = append(byReason[reason], e.ID)
-		case len(e.Plan.Faults) == 0:
+		case e.IsPlain():
 		case e.IsJudged():
 			judged++
-		case len(e.Plan.Faults) > 1 || e.Ended == ledger.Refused: // No more was expected of these.
+		case len(e.Plan.Faults) > 1 || e.IsOnGenerated() || e.Foreign || e.Ended == ledger.Refused: // No more was expected of these.
 		case e.Ended == ledger.Unfired:
 			unfired++
 		default:

@@ -62,7 +62,7 @@ func (part cut) with(other cut) cut {
 func partsOf(p plan.Plan) []cut {
 	var parts []cut
 	for i := range p.Faults {
-		if len(p.Faults) > 1 {
+		if len(p.Faults) > 1 || p.Situation != nil {
 			parts = append(parts, cut{faults: []int{i}})
 		}
 	}
@@ -87,10 +87,10 @@ func (c *confirmation) without(whole *variant, part cut) *variant {
 			}
 		}
 		p, possible := p.Without(part.steps...)
-		if !possible || len(p.Faults) == 0 || !isSelfContained(p.Steps, whole.plan.Steps) {
+		if !possible || p.IsPlain() || !isSelfContained(p.Steps, whole.plan.Steps) {
 			return nil
 		}
-		if bound := pattern.Bind(p); bound.Expect != nil && plan.RoundOf(plan.Rounds(p.Steps), bound.From) < 2 {
+		if bound := pattern.Bind(p); bound.Oracle.Check == (check.PathIndependent{}).Name() && bound.Oracle.Round < 2 && len(p.Steps) == bound.From {
 			return nil
 		}
 		p.Partial = p.Partial || len(part.steps) > 0 && !c.wants(check.Eventually{})

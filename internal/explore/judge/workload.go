@@ -5,6 +5,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/explore/ledger"
@@ -19,7 +20,7 @@ type workload struct {
 	j        *Judge
 	whole    plan.Plan
 	pace     settle.Times
-	patterns []pattern.Pattern
+	patterns pattern.Selection
 	// replay, if set, is the one plan to run, for as long as it applies.
 	replay *candidate
 
@@ -44,7 +45,7 @@ type standing struct {
 	entries []*Entry
 	// unfaulted are the damages that its own steps show without any fault.
 	unfaulted []Damage
-	// tried has the situations of its plans, and plans counts this shard's with one fault.
+	// tried has the likenesses of its plans, and plans counts this shard's with one fault.
 	tried map[string]bool
 	plans int
 	// isOpen tells that its plans may run. If they may not, obstacle may say why.
@@ -62,8 +63,7 @@ func (j *Judge) newWorkload(whole plan.Plan, pace settle.Times) *workload {
 
 // replayOf returns the workload of a plan that a user has kept.
 func (j *Judge) replayOf(p plan.Plan) *workload {
-	whole := p
-	whole.Faults = nil
+	whole := p.Plain()
 	if bound := pattern.Bind(p); bound.Expect != nil {
 		whole.Steps, whole.Partial = p.Steps[:bound.From-1], true
 	}
@@ -74,9 +74,7 @@ func (j *Judge) replayOf(p plan.Plan) *workload {
 
 func (w *workload) setReplay(p plan.Plan) {
 	w.replay = &candidate{Candidate: pattern.Candidate{Plan: p, ID: p.Workload + "/" + p.Patterns() + "/1"}, workload: w}
-	w.patterns = slices.DeleteFunc(pattern.All(), func(other pattern.Pattern) bool {
-		return !slices.ContainsFunc(p.Faults, func(f plan.Fault) bool { return f.Pattern == other.Name })
-	})
+	w.patterns = pattern.All().Only(strings.Split(p.Patterns(), "+")...)
 }
 
 func (w *workload) config() *config.Config { return w.j.policy.Config }
@@ -104,6 +102,7 @@ func (w *workload) judge(earlier []*workload, mayPropose bool) {
 	w.standing = standing{tried: map[string]bool{}, pruned: map[string]int{}}
 	if w.replay == nil { // A replay that holds needs no witness.
 		w.own.learn(withPatient, ledger.Always)
+		w.screenEdits()
 	}
 	if w.own.learn(references, ledger.Always) == nil {
 		return
@@ -118,7 +117,7 @@ func (w *workload) judge(earlier []*workload, mayPropose bool) {
 		return
 	}
 	switch {
-	case w.replay != nil && (len(w.replay.Faults) == 0 || w.judgeReplay()):
+	case w.replay != nil && (w.replay.IsPlain() || w.judgeReplay()):
 	case w.replay != nil:
 		w.judgePlans(nil)
 	case mayPropose:
@@ -152,7 +151,7 @@ func (w *workload) listRuns(l *lesson, known []Damage, name func(*Entry)) {
 		}
 		w.entries, known, listed = append(w.entries, &e), slices.Concat(known, damagesOf(e.Judgement)), true
 	}
-	if name == nil && !listed && w.replay != nil && len(w.replay.Faults) == 0 {
+	if name == nil && !listed && w.replay != nil && w.replay.IsPlain() {
 		w.entries = append(w.entries, new(*l.entries[0]))
 	}
 }
@@ -177,7 +176,7 @@ func (w *workload) listOthers(needer *candidate, lessons []*lesson) {
 func (w *workload) listedWithoutFault() []Damage {
 	all := slices.Clone(w.unfaulted)
 	for _, e := range w.entries {
-		if len(e.Plan.Faults) == 0 {
+		if e.IsPlain() {
 			all = append(all, damagesOf(e.Judgement)...)
 		}
 	}
@@ -201,10 +200,33 @@ func (w *workload) judgeReplay() (applies bool) {
 	return false
 }
 
-// judgePlans takes those with one fault, and then the pairs that their runs suggest.
+// screenEdits returns what the API server says of the edits of each vary step, and reports whether that is known yet.
+func (w *workload) screenEdits() (accepted map[int][]bool, isKnown bool) {
+	accepted, isKnown = map[int][]bool{}, true
+	for i, step := range w.whole.Steps {
+		if step.Vary == nil || !w.patterns.Varies() {
+			continue
+		}
+		steps := plan.Plan{Workload: w.whole.Workload, Steps: w.whole.Steps[:i+1]}
+		request := w.j.keyed(ledger.Request{Why: ledger.Screen, Plan: steps, Pace: w.pace, ID: w.whole.Workload + "/vary/screen"})
+		if record := w.j.need(request, ledger.Always); record != nil {
+			accepted[i+1] = record.Accepted
+		} else {
+			isKnown = false
+		}
+	}
+	return accepted, isKnown
+}
+
+// judgePlans takes those with one fault or situation, and then the further ones that their runs suggest.
 func (w *workload) judgePlans(earlier []*workload) {
 	if w.proposed == nil {
-		w.proposed = pattern.Propose(w.patterns, w.config(), w.whole, w.own.lessons[references].base)
+		accepted, isKnown := w.screenEdits()
+		if !isKnown {
+			return
+		}
+		w.proposed = &pattern.Proposals{Config: w.config(), Whole: w.whole, Base: w.own.lessons[references].base, Accepted: accepted}
+		w.proposed.Propose(w.patterns)
 		w.candidates = w.candidatesOf(w.proposed.Candidates, true)
 	}
 	maps.Copy(w.pruned, w.proposed.Pruned)
@@ -213,7 +235,7 @@ func (w *workload) judgePlans(earlier []*workload) {
 	for _, c := range w.candidates {
 		if w.admits(c, earlier) {
 			e := c.judge()
-			w.entries, w.plans, pairs = append(w.entries, e), w.plans+1, append(pairs, c.inRecovery(e)...)
+			w.entries, w.plans, pairs = append(w.entries, e), w.plans+1, append(pairs, c.followUps(e)...)
 			allRan = allRan && !e.IsPending()
 		}
 	}
@@ -236,18 +258,22 @@ func (w *workload) candidatesOf(proposed []pattern.Candidate, shared bool) (all 
 	policy := w.j.policy
 	for _, p := range proposed {
 		isOurs := !shared || shardOf(p.Plan, policy.Shards) == max(policy.Shard, 1)
-		all = append(all, &candidate{Candidate: p, workload: w, situation: situation(p.Plan, w.own.lessons[references].base), isOurs: isOurs})
+		c := &candidate{Candidate: p, workload: w, likeness: p.Likeness, isOurs: isOurs}
+		if !p.IsOnGenerated() {
+			c.likeness = likeness(p.Plan, w.own.lessons[references].base)
+		}
+		all = append(all, c)
 	}
 	return inOrder(all)
 }
 
 // admits reports whether a plan is new, and this shard's.
 func (w *workload) admits(c *candidate, earlier []*workload) bool {
-	if w.tried[c.situation] || slices.ContainsFunc(earlier, func(other *workload) bool { return other.tried[c.situation] }) {
+	if w.tried[c.likeness] || slices.ContainsFunc(earlier, func(other *workload) bool { return other.tried[c.likeness] }) {
 		w.pruned["another plan has the same state and fault"]++
 		return false
 	}
-	w.tried[c.situation] = true
+	w.tried[c.likeness] = true
 	return c.isOurs
 }
 

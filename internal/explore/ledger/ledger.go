@@ -64,7 +64,7 @@ func (l *Ledger) reopen(ctx context.Context, dir string) error {
 	if err := json.Unmarshal(data, r); err != nil {
 		return err
 	}
-	if r.Why == Locate {
+	if !r.Why.LeavesHistory() {
 		r.Dir = ""
 	} else if run, err := r.Run(); err == nil {
 		r.Judgement = invariants.Judge(ctx, run.History)

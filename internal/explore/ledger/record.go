@@ -55,6 +55,8 @@ type Record struct {
 	Kinds []string `json:"kinds,omitempty"`
 	// Located is all that a run to locate a call leaves.
 	Located locate.Location `json:"located,omitzero"`
+	// Accepted is all that a run to screen edits leaves: the server's answer to each that it was asked about, in order.
+	Accepted []bool `json:"accepted,omitempty"`
 
 	// History is set by whoever made the run, unless it never began. Read it with [Record.Run].
 	History *history.History `json:"-"`

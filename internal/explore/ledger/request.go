@@ -28,7 +28,12 @@ const (
 	Replay Purpose = "replay"
 	// Locate is a run that ends at a call, to find its line. It is never judged.
 	Locate Purpose = "locate"
+	// Screen is a run that ends at a vary step, to ask the API server which edits are valid. It is never judged either.
+	Screen Purpose = "screen"
 )
+
+// LeavesHistory reports whether such a run is kept, and judged.
+func (p Purpose) LeavesHistory() bool { return p != Locate && p != Screen }
 
 // HasNoFault reports whether such a run tells what is right, and so is compared with nothing.
 func (p Purpose) HasNoFault() bool { return p == Reference || p == Patient || p == Witness }
@@ -78,7 +83,7 @@ type Request struct {
 	Exclusive bool
 	// Skew differs between the runs of a baseline. Order picks a serial order of the steps.
 	Skew, Order int
-	// MadeUp tells that steps were dropped or moved, so that the user's conditions may not be meant for them.
+	// MadeUp tells that steps were added, dropped or moved. They may fail, and the user's conditions may not be meant for them.
 	MadeUp bool
 }
 
@@ -89,6 +94,9 @@ func (r Request) HasOwnSteps() bool { return !r.Plan.Partial || r.AtHome && r.Wh
 func (r Request) Keyed(steps string) *Request {
 	hash := sha256.New()
 	fmt.Fprintln(hash, r.Why, r.Plan.Workload, steps, plan.Key(r.Plan.Faults), r.Plan.Partial, r.Pace, r.N, r.Probes, r.Linger)
+	if r.Plan.Situation != nil || r.Plan.Foreign {
+		fmt.Fprintln(hash, plan.Key([]*plan.Situation{r.Plan.Situation}), r.Plan.Foreign)
+	}
 	if r.Call != nil {
 		fmt.Fprintf(hash, "%#v", *r.Call)
 	}

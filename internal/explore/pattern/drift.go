@@ -96,6 +96,11 @@ func interfere(ctx context.Context, s *trial.Stage, f plan.Fault) error {
 	if err := s.AwaitSettled(ctx); err != nil {
 		return err
 	}
+	return deleteOrEdit(ctx, s, f)
+}
+
+// deleteOrEdit does to the fault's object what its patch says, or deletes it if there is none.
+func deleteOrEdit(ctx context.Context, s *trial.Stage, f plan.Fault) error {
 	var records []history.Record
 	s.Recorder.View(func(h *history.History) { records = h.Contents(history.Kubernetes, "") })
 	stable := s.Namer()

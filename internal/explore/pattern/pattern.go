@@ -1,5 +1,5 @@
-// Package pattern holds the families of faults: which plans each proposes for a
-// baseline, and how its fault is armed.
+// Package pattern holds the families of faults, and the generators of workloads: which plans
+// each proposes for a baseline, how a fault is armed, and how a situation is judged.
 package pattern
 
 import (
@@ -14,11 +14,10 @@ import (
 	"github.com/racelab/racelab/internal/explore/plan"
 	"github.com/racelab/racelab/internal/explore/traffic"
 	"github.com/racelab/racelab/internal/explore/trial"
-	"github.com/racelab/racelab/internal/input/yamlfile"
 )
 
-// All lists the patterns, in the order of the results.
-func All() []Pattern {
+// patterns lists them, in the order of the results.
+func patterns() []Pattern {
 	return []Pattern{
 		crash,
 		lostReply,
@@ -30,9 +29,6 @@ func All() []Pattern {
 		latency,
 		failover,
 		drift,
-		deleteOrder,
-		pathIndependence,
-		varyFields,
 		slowPods,
 		podDisruption,
 		slowPasses,
@@ -59,48 +55,10 @@ type Pattern struct {
 	Needs func(plan.Fault) string
 	// Prepare, if set, is called before the actors start.
 	Prepare func(context.Context, *trial.Stage, plan.Fault) error
-	// Arm is nil if the plan's steps are all there is to the fault.
+	// Arm is called just before the fault's first step.
 	Arm func(context.Context, *trial.Stage, plan.Fault) (trial.Armed, error)
 	// Oracle, if set, says how the run is compared.
 	Oracle func(plan.Fault) check.Oracle
-	// Expect, if set, is asked about each step from the fault's on, with the steps
-	// up to there. It returns other steps that should end in the same state, or nil
-	// if the state is not compared.
-	Expect func([]plan.Step) []plan.Step
-}
-
-// Names lists the patterns.
-func Names() []string {
-	var names []string
-	for _, p := range All() {
-		names = append(names, p.Name)
-	}
-	return names
-}
-
-func find(word string) (Pattern, error) {
-	at := slices.IndexFunc(All(), func(p Pattern) bool { return plan.Spells(word, p.Name) })
-	if at < 0 {
-		return Pattern{}, fmt.Errorf("unknown pattern %q; %s", word, yamlfile.Suggest(word, Names()))
-	}
-	return All()[at], nil
-}
-
-// Pick returns the named patterns, or all if none is named.
-func Pick(names []config.Name) ([]Pattern, error) {
-	var wanted []string
-	for _, name := range names {
-		p, err := find(name.Word)
-		switch {
-		case plan.Spells(name.Word, plan.Reference): // Those runs are always made.
-		case err != nil && name.Place.File != "":
-			return nil, name.Place.Errorf("%w", err)
-		case err != nil:
-			return nil, err
-		}
-		wanted = append(wanted, p.Name)
-	}
-	return slices.DeleteFunc(All(), func(p Pattern) bool { return len(names) > 0 && !slices.Contains(wanted, p.Name) }), nil
 }
 
 // fault implements [trial.Fault].
@@ -120,52 +78,76 @@ func (f fault) Prepare(ctx context.Context, s *trial.Stage) error {
 }
 
 func (f fault) Arm(ctx context.Context, s *trial.Stage) (trial.Armed, error) {
-	if f.pattern.Arm == nil {
-		return trial.Armed{}, nil
-	}
 	return f.pattern.Arm(ctx, s, f.spec)
 }
 
-// Bound is a plan with what its patterns say of it.
+// Bound is a plan with what its patterns and its generator say of it.
 type Bound struct {
 	Faults []trial.Fault
 	Oracle check.Oracle
-	// Expect is as in [Pattern], and applies from the step From.
+	// Expect, if set, is asked about each round from the step From on, with the steps up to its end. It returns
+	// other steps that should end in the same state, or nil if the state is not compared.
 	Expect func([]plan.Step) []plan.Step
 	From   int
-	// BySteps tells that a fault is only a way to take its step, and so leaves no event.
+	// BySteps tells that the plan is only a way to take its steps, and so leaves no event.
 	BySteps bool
 }
 
-// Bind looks up the patterns of a plan that was proposed, or that [Validate] has accepted.
+// Bind looks up the parts of a plan that was proposed, or that [Validate] has accepted.
 func Bind(p plan.Plan) Bound {
 	var b Bound
 	for _, spec := range p.Faults {
-		pattern, _ := find(spec.Pattern)
-		b.Faults = append(b.Faults, fault{pattern, spec})
+		pattern := find(spec.Pattern)
+		b.Faults = append(b.Faults, fault{*pattern, spec})
 		if pattern.Oracle != nil {
 			b.Oracle = pattern.Oracle(spec)
 		}
-		if pattern.Expect != nil && b.Expect == nil {
-			b.Expect, b.From = pattern.Expect, spec.Step
-		}
-		b.BySteps = b.BySteps || pattern.Arm == nil || pattern.Name == foregroundDelete.Name || spec.Variant == atOnce
+		b.BySteps = b.BySteps || pattern.Name == foregroundDelete.Name || spec.Variant == atOnce
 	}
+	if p.Situation == nil {
+		return b
+	}
+	s, generator := *p.Situation, findGenerator(p.Situation.Name)
+	if generator.Oracle != nil {
+		b.Oracle = generator.Oracle(s)
+	}
+	if generator.Expect != nil {
+		b.Expect, b.From = func(steps []plan.Step) []plan.Step { return generator.Expect(s, steps) }, s.Step
+	}
+	b.Oracle.Round, b.BySteps = plan.RoundOf(plan.Rounds(p.Steps), s.Step), true
 	return b
 }
 
-// Story tells a plan's faults in plain words.
-func Story(p plan.Plan) string { return trial.Story(Bind(p).Faults) }
+// Story tells a plan's situation and faults in plain words.
+func Story(p plan.Plan) string {
+	if p.IsPlain() {
+		return "There is no fault."
+	}
+	var sentences []string
+	if s := p.Situation; s != nil {
+		sentences = append(sentences, findGenerator(s.Name).Describe(*s))
+	}
+	for _, f := range p.Faults {
+		sentences = append(sentences, find(f.Pattern).Describe(f))
+	}
+	return strings.Join(sentences, ". ") + "."
+}
 
 // Validate finds what a stored plan lacks, or needs and the config lacks. It
-// gives each pattern's name its usual spelling.
+// gives each name its usual spelling.
 func Validate(p plan.Plan, c *config.Config) error {
-	for i, f := range p.Faults {
-		pattern, err := find(f.Pattern)
-		if err == nil {
-			p.Faults[i].Pattern, err = pattern.Name, pattern.validate(f, p, c)
+	if s := p.Situation; s != nil {
+		if err := validateSituation(s, p.Steps); err != nil {
+			return s.Place.Errorf("%w", err)
 		}
-		if err != nil {
+	}
+	for i, f := range p.Faults {
+		pattern := find(f.Pattern)
+		if pattern == nil {
+			return f.Place.Errorf("%w", unknown(f.Pattern, Selection{Patterns: patterns()}.Names()))
+		}
+		p.Faults[i].Pattern = pattern.Name
+		if err := pattern.validate(f, p, c); err != nil {
 			return f.Place.Errorf("%w", err)
 		}
 	}
@@ -183,7 +165,7 @@ func (pattern Pattern) validate(f plan.Fault, p plan.Plan, c *config.Config) err
 		return fmt.Errorf("%s has no variant %q; it has %q", pattern.Name, f.Variant, pattern.Variants)
 	case pattern.Needs != nil && pattern.Needs(f) != "":
 		return fmt.Errorf("%s needs %s", pattern.Name, pattern.Needs(f))
-	case round == 0 && pattern.Name != failedRead.Name, round < 2 && pattern.Expect != nil:
+	case round == 0 && pattern.Name != failedRead.Name:
 		return fmt.Errorf("%s cannot act in step %d", pattern.Name, f.Step)
 	case !isActor(f.ActorName()) && (f.Actor != traffic.User || f.Branch == 0), f.Other != "" && !isActor(f.Other):
 		return fmt.Errorf("the fault is on a program that %s does not have: %s", c.Place.File, strings.TrimSpace(f.Actor+" "+f.Other))

@@ -21,7 +21,12 @@ type Candidate struct {
 	Invalid string
 	// Edit is set for a plan that varies a field.
 	Edit *Edit
+	// Likeness is set for a fault on a generated workload. It is equal for those that meet the same writes in the same way.
+	Likeness string
 }
+
+// IsOnGenerated reports whether it is a fault on a generated workload.
+func (c Candidate) IsOnGenerated() bool { return c.Likeness != "" }
 
 // Edit is one field of an object, and how many the object has.
 type Edit struct {
@@ -36,40 +41,51 @@ type Proposals struct {
 	// Whole is the workload as a plan with no fault, and Base is its baseline.
 	Whole plan.Plan
 	Base  *baseline.Baseline
+	// Accepted has the API server's answers to the edits of each vary step, by its number. Without them, all count as valid.
+	Accepted map[int][]bool
 
 	Candidates []Candidate
 	// Pruned counts the plans that cannot differ, by reason.
 	Pruned map[string]int
 
-	pattern string
+	// pattern names the pattern or the generator that is proposing.
+	pattern   string
+	isForeign bool
 }
 
-// Propose lists the plans of the patterns, each with one fault.
-func Propose(patterns []Pattern, c *config.Config, whole plan.Plan, base *baseline.Baseline) *Proposals {
-	p := &Proposals{Config: c, Whole: whole, Base: base, Pruned: map[string]int{}}
-	for _, pattern := range patterns {
-		p.pattern = pattern.Name
-		first := len(p.Candidates)
-		pattern.Plans(p)
-		if pattern.Expect == nil { // The others differ in their steps.
+// Propose lists the plans with one fault, and then the generated workloads.
+func (p *Proposals) Propose(picked Selection) {
+	p.Pruned = map[string]int{}
+	for _, pattern := range picked.Patterns {
+		p.number(pattern.Name, func(first int) {
+			pattern.Plans(p)
 			kept := representatives(p.Candidates[first:])
 			p.prune(len(p.Candidates)-first-len(kept), "it differs from other plans only by an index in a name")
+			// Numbers must not depend on timing, or shards would disagree.
+			slices.SortStableFunc(kept, func(a, b Candidate) int {
+				x, y := a.Faults[0], b.Faults[0]
+				return cmp.Or(cmp.Compare(x.Step, y.Step), cmp.Compare(x.Variant, y.Variant), cmp.Compare(pattern.Describe(x), pattern.Describe(y)))
+			})
 			p.Candidates = append(p.Candidates[:first], kept...)
-		}
-		own := p.Candidates[first:]
-		// Numbers must not depend on timing, or shards would disagree.
-		slices.SortStableFunc(own, func(a, b Candidate) int {
-			x, y := a.Faults[0], b.Faults[0]
-			if pattern.Expect != nil { // These come from the steps alone, in an order of their own.
-				return 0
-			}
-			return cmp.Or(cmp.Compare(x.Step, y.Step), cmp.Compare(x.Variant, y.Variant), cmp.Compare(pattern.Describe(x), pattern.Describe(y)))
 		})
-		for i := range own {
-			own[i].Order, own[i].ID = first+i, fmt.Sprintf("%s/%s/%d", whole.Workload, pattern.Name, i+1)
+	}
+	for _, generator := range picked.Generators {
+		if !generator.IsForeign || !p.Config.HasRealPods() {
+			p.isForeign = generator.IsForeign
+			p.number(generator.Name, func(int) { generator.Workloads(p) })
 		}
 	}
-	return p
+}
+
+// number gives their ids to the candidates that propose adds, from the index first on.
+func (p *Proposals) number(name string, propose func(first int)) {
+	first := len(p.Candidates)
+	p.pattern = name
+	propose(first)
+	for i := range p.Candidates[first:] {
+		c := &p.Candidates[first+i]
+		c.Order, c.ID = first+i, fmt.Sprintf("%s/%s/%d", p.Whole.Workload, name, i+1)
+	}
 }
 
 // add proposes a fault on the workload's own steps.

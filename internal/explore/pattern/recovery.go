@@ -16,9 +16,12 @@ import (
 // ProposeInRecovery lists the plans that add a second fault to one that held: on
 // each write that only the recovery from the first made, as its run shows.
 func ProposeInRecovery(patterns []Pattern, base *baseline.Baseline, first Candidate, run baseline.Run) []Candidate {
+	if first.Situation != nil || first.IsOnGenerated() {
+		return nil
+	}
 	f, bound := first.Faults[0], Bind(first.Plan)
 	round := plan.RoundOf(base.Rounds, f.Step)
-	if len(first.Faults) > 1 || len(first.Steps) != len(base.Steps) || f.Through+f.Branch > 0 || round < 1 || bound.Expect != nil || bound.Oracle.Check != "" ||
+	if len(first.Faults) > 1 || len(first.Steps) != len(base.Steps) || f.Through+f.Branch > 0 || round < 1 || bound.Oracle.Check != "" ||
 		f.Pattern == podDisruption.Name {
 		return nil
 	}

@@ -2,6 +2,7 @@ package pattern
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -34,6 +35,9 @@ var slowPods = Pattern{
 			if r.StartsPods {
 				p.add(plan.Fault{Step: r.First})
 			}
+			if next, _, mayOverlap := p.next(r); r.StartsPods && mayOverlap && next.step().Patch != nil {
+				p.addOverlapping(r, next, plan.Fault{})
+			}
 			if r.StartsPods && hasProbes(after) {
 				p.add(plan.Fault{Step: r.First, Variant: podUnready})
 			}
@@ -42,14 +46,19 @@ var slowPods = Pattern{
 			}
 		}
 	},
-	Describe: func(f plan.Fault) string { return during(f) + podDelays[f.Variant].text },
+	Describe: func(f plan.Fault) string {
+		if f.Through > 0 {
+			return during(f) + fmt.Sprintf("%s, and the user takes step %d meanwhile", podDelays[f.Variant].text, f.Through)
+		}
+		return during(f) + podDelays[f.Variant].text
+	},
 	Arm: func(_ context.Context, s *trial.Stage, f plan.Fault) (trial.Armed, error) {
 		if s.Cluster == nil || s.Cluster.Pods() == nil {
 			return trial.Armed{}, trial.Inapplicable("the pods are real, and cannot be held back")
 		}
 		how := podDelays[f.Variant]
 		delay := how.inject(s.Recorder, func() func() { return s.Cluster.Pods().Hold(how.hold) })
-		return trial.Armed{Heal: func(ctx context.Context) error {
+		return trial.Armed{Overlap: func(ctx context.Context) error { return overlap(ctx, s) }, Heal: func(ctx context.Context) error {
 			s.RestartClocks()
 			err := s.AwaitAtMost(ctx, s.Times.Timeout/2, func(status settle.Status) bool { return status.Unchanged >= s.Times.Patience })
 			if err != nil {

@@ -20,7 +20,7 @@ func (p *Proposals) next(r round) (next round, exists, mayOverlap bool) {
 		return round{}, false, false
 	}
 	next = p.round(r.index + 1)
-	return next, true, !r.Waits() && next.step().Finish == nil && r.step().Together == nil && next.step().Together == nil
+	return next, true, !r.Waits() && next.step().Finish == nil && next.step().Restore == nil && r.step().Restore == nil && r.step().Together == nil && next.step().Together == nil
 }
 
 const waitsForActors = "the second step waits for the operator"

@@ -74,9 +74,10 @@ func restartInThePast(ctx context.Context, s *trial.Stage, f plan.Fault) error {
 	ofKind := s.Work(f.ActorName(), toxics.Match{Kind: f.Kind}, nil)
 	release := func() {}
 	defer func() { release(); s.RestartClocks() }()
-	err := killAndRestart(ctx, s, f.ActorName(), func() {
+	err := killAndRestart(ctx, s, f.ActorName(), func() error {
 		trap, releaseEvents := s.Gate.ListFromPast(ofKind, revision), s.Gate.DeferEvents(ofKind)
 		release = func() { trap.Release(); releaseEvents() }
+		return nil
 	})
 	return cmp.Or(err, s.AwaitRecovery(ctx), s.AwaitIdle(ctx), s.AwaitIdle(ctx))
 }

@@ -57,15 +57,18 @@ func (r *Runner) saySerial(reason string) {
 // it begins again with that.
 func (r *Runner) Run(ctx context.Context, request ledger.Request, dir string, waiting func()) ledger.Record {
 	bound := pattern.Bind(request.Plan)
-	a := trial.Attempt{Request: request, Dir: dir, Faults: bound.Faults, Oracle: bound.Oracle, Waiting: waiting}
+	a := trial.Attempt{Request: request, Dir: dir, Faults: bound.Faults, Oracle: bound.Oracle, Story: pattern.Story(request.Plan), Waiting: waiting}
 	a.Exclusive = a.Exclusive || kubernetes.NeedsExclusive(r.config, a.Plan.Steps)
 	if a.Why == ledger.Reference {
 		stagger, _ := r.staggers.LoadOrStore(fmt.Sprint(a.Plan.Workload, plan.Key(a.Plan.Steps), a.Order), &trial.Stagger{})
 		a.Stagger, _ = stagger.(*trial.Stagger)
 	}
 	r.meetSecrets(ctx, a)
-	if a.Why == ledger.Locate {
+	switch a.Why {
+	case ledger.Locate:
 		return r.locate(ctx, a)
+	case ledger.Screen:
+		return r.screen(ctx, a)
 	}
 	return r.try(ctx, a)
 }

@@ -192,3 +192,36 @@ func (v *Vary) DecodeYAML(n yamlfile.Node) error {
 	}
 	return v.check(n.Place())
 }
+
+// Restore takes an object away with no finalizer's doing, restarts the actors, and brings it back with a new UID and no status.
+type Restore struct {
+	Target `yaml:",inline"`
+	Order  RestoreOrder `yaml:"order"`
+}
+
+// DecodeYAML sets the default order.
+func (r *Restore) DecodeYAML(n yamlfile.Node) error {
+	r.Order = ChildrenFirst
+	if err := n.DecodeFields(r); err != nil {
+		return err
+	}
+	return r.check(n.Place())
+}
+
+// RestoreOrder is what becomes of the object's children. Its claims always stay.
+type RestoreOrder string
+
+// The orders.
+const (
+	// ChildrenFirst puts its Secrets and ConfigMaps back before it, and OwnerFirst once the actors have acted on it.
+	ChildrenFirst RestoreOrder = "children-first"
+	OwnerFirst    RestoreOrder = "owner-first"
+	// ChildrenStay leaves them all where they are, with no owner.
+	ChildrenStay RestoreOrder = "children-stay"
+)
+
+// RestoreOrders lists them.
+var RestoreOrders = []RestoreOrder{ChildrenFirst, ChildrenStay, OwnerFirst}
+
+// DecodeYAML accepts the known orders.
+func (o *RestoreOrder) DecodeYAML(n yamlfile.Node) error { return Choose(n, "order", o, RestoreOrders) }

@@ -15,7 +15,7 @@ import (
 // as one, and whether first makes the object that the next edits or deletes. It
 // reports false unless both are about one object, and the first is all that is missed.
 func Merged(steps []Step, first int) (merged []Step, creates, ok bool) {
-	if first < 1 || first >= len(steps) || len(steps[first].Targets()) != 1 || steps[first].Patch != nil && steps[first].Patch.Subresource != "" {
+	if first < 1 || first >= len(steps) || len(steps[first].Targets()) != 1 || steps[first].Restore != nil || steps[first].Patch != nil && steps[first].Patch.Subresource != "" {
 		return nil, false, false
 	}
 	one, target := steps[first-1], steps[first].Targets()[0]
@@ -60,4 +60,9 @@ func MergeStep(at Step, target Target, patch []byte) Step {
 	merge := &JSON{}
 	_ = json.Unmarshal(patch, &merge.Value) // It was made from JSON.
 	return Step{Place: at.Place, sources: at.sources, Patch: &Patch{Target: target, Merge: merge}}
+}
+
+// ApplyStep returns an apply that stands where another step does.
+func ApplyStep(at Step, objects ...manifests.Object) Step {
+	return Step{Place: at.Place, sources: at.sources, Apply: objects}
 }

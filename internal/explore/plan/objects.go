@@ -80,7 +80,7 @@ func Object(steps []Step, target Target) (manifests.Object, error) {
 // they do more than shape those objects, or leave none.
 func Fresh(steps []Step) ([]Step, bool) {
 	for i, step := range steps {
-		if step.Exec != nil || step.Finish != nil || step.Together != nil || step.Patch != nil && step.Patch.Subresource != "" {
+		if step.Exec != nil || step.Finish != nil || step.Together != nil || step.Restore != nil || step.Patch != nil && step.Patch.Subresource != "" {
 			return nil, false
 		}
 		for _, target := range step.Targets() {
@@ -93,7 +93,7 @@ func Fresh(steps []Step) ([]Step, bool) {
 	if err != nil || len(objects) == 0 {
 		return nil, false
 	}
-	return []Step{{Place: steps[0].Place, sources: steps[0].sources, Apply: objects}}, true
+	return []Step{ApplyStep(steps[0], objects...)}, true
 }
 
 // Leaf is a text, number or truth value in decoded JSON.
@@ -124,4 +124,21 @@ func Leaves(tree any) []Leaf {
 	}
 	walk(nil, tree)
 	return leaves
+}
+
+// ReplaceTexts changes each text in the mappings and lists of a tree, in place.
+func ReplaceTexts(tree any, replace func(string) string) any {
+	switch node := tree.(type) {
+	case string:
+		return replace(node)
+	case map[string]any:
+		for key, child := range node {
+			node[key] = ReplaceTexts(child, replace)
+		}
+	case []any:
+		for i, child := range node {
+			node[i] = ReplaceTexts(child, replace)
+		}
+	}
+	return tree
 }

@@ -19,6 +19,8 @@ const (
 	Format = 2
 	// referringFormat adds references to the user's files, in place of secrets.
 	referringFormat = 3
+	// situatedFormat adds situation, foreign, and the step restore.
+	situatedFormat = 4
 )
 
 // Reference stands in the id of a run without a fault, where a plan has its pattern.
@@ -33,17 +35,23 @@ type Plan struct {
 	Workload string   `yaml:"workload"`
 	// Partial tells that the steps do not end as the workload does, so that its
 	// eventually invariants do not apply.
-	Partial bool    `yaml:"partial,omitempty"`
-	Faults  []Fault `yaml:"faults"`
-	Steps   []Step  `yaml:"steps"`
+	Partial bool `yaml:"partial,omitempty"`
+	// Foreign tells that they do what the workload has no part of, so that none of its invariants applies.
+	Foreign   bool       `yaml:"foreign,omitempty"`
+	Situation *Situation `yaml:"situation,omitempty"`
+	Faults    []Fault    `yaml:"faults"`
+	Steps     []Step     `yaml:"steps"`
 }
 
 // Patterns names the plan's patterns, as in "crash+failed-write".
 func (p Plan) Patterns() string {
-	if len(p.Faults) == 0 {
+	if p.IsPlain() {
 		return Reference
 	}
 	var names []string
+	if p.Situation != nil {
+		names = append(names, p.Situation.Name)
+	}
 	for _, f := range p.Faults {
 		names = append(names, f.Pattern)
 	}
@@ -52,12 +60,12 @@ func (p Plan) Patterns() string {
 
 // Key is equal for equal steps or faults, wherever they were written. It is a hash,
 // and of the texts themselves: resolve a plan that was read before you ask for its key.
-func Key[T Step | Fault](list []T) string {
+func Key[T Step | Fault | *Situation](list []T) string {
 	text, _ := yamlfile.Marshal(list) // They were read from YAML, or made of such parts.
 	return fmt.Sprintf("%x", sha256.Sum256(text))
 }
 
-// Without returns the plan less the given steps, unless a fault needs one.
+// Without returns the plan less the given steps, unless its situation or a fault needs one.
 func (p Plan) Without(drop ...int) (Plan, bool) {
 	steps := p.Steps
 	p.Steps, p.Faults = nil, slices.Clone(p.Faults)
@@ -69,13 +77,19 @@ func (p Plan) Without(drop ...int) (Plan, bool) {
 			renumbered[i+1] = len(p.Steps)
 		}
 	}
+	var numbers []*int
 	for i := range p.Faults {
-		for _, number := range []*int{&p.Faults[i].Step, &p.Faults[i].Through, &p.Faults[i].Back} {
-			if *number > 0 && renumbered[*number] == 0 {
-				return p, false
-			}
-			*number = renumbered[*number]
+		numbers = append(numbers, &p.Faults[i].Step, &p.Faults[i].Through, &p.Faults[i].Back)
+	}
+	if p.Situation != nil {
+		p.Situation = new(*p.Situation)
+		numbers = append(numbers, &p.Situation.Step)
+	}
+	for _, number := range numbers {
+		if *number > 0 && renumbered[*number] == 0 {
+			return p, false
 		}
+		*number = renumbered[*number]
 	}
 	return p, len(p.Steps) > 0
 }
@@ -85,8 +99,14 @@ func (p Plan) Without(drop ...int) (Plan, bool) {
 func (p Plan) Marshal(comment string) ([]byte, error) {
 	steps, refers := withReferences(p.Steps)
 	p.Format, p.Steps, p.Faults = Format, steps, slices.Clone(p.Faults)
-	if refers {
+	if p.Situation != nil || p.Foreign || slices.ContainsFunc(steps, func(s Step) bool { return s.Restore != nil }) {
+		p.Format = situatedFormat
+	} else if refers {
 		p.Format = referringFormat
+	}
+	if p.Situation != nil {
+		p.Situation = new(*p.Situation)
+		p.Situation.Edit = redact.Text(p.Situation.Edit)
 	}
 	for i := range p.Faults {
 		p.Faults[i].Edit = redact.Text(p.Faults[i].Edit)
@@ -114,13 +134,16 @@ func Parse(path string, data []byte) (Plan, error) {
 	switch p.Format {
 	case 1:
 		p, err = parseFormat1(document)
-	case Format, referringFormat:
+	case Format, referringFormat, situatedFormat:
 		err = document.Decode(&p)
 		for i := range p.Steps {
-			p.Steps[i].unresolved = p.Format == referringFormat
+			p.Steps[i].unresolved = p.Format >= referringFormat
+		}
+		if p.Format < situatedFormat {
+			p.moveSituation()
 		}
 	default:
-		err = format.Place().Errorf("this racelab reads plan formats 1 to %d, not %d; upgrade racelab", referringFormat, p.Format)
+		err = format.Place().Errorf("this racelab reads plan formats 1 to %d, not %d; upgrade racelab", situatedFormat, p.Format)
 	}
 	if err != nil {
 		return p, err
@@ -131,6 +154,9 @@ func Parse(path string, data []byte) (Plan, error) {
 func (p Plan) validate() error {
 	if !ValidName.MatchString(p.Workload) || len(p.Steps) == 0 {
 		return p.Place.Errorf("a plan needs a workload's name, and steps")
+	}
+	if s := p.Situation; s != nil && (s.Step < 1 || s.Step > len(p.Steps)) {
+		return s.Place.Errorf("the situation begins in step %d, but the steps are 1 to %d", s.Step, len(p.Steps))
 	}
 	for _, f := range p.Faults {
 		switch {

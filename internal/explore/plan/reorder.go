@@ -41,11 +41,17 @@ func arePeers(a, b Step) bool {
 
 // needs reports whether a step is about the other's object, or names it.
 func needs(step, other Step) bool {
-	own, target := step.Targets()[0], other.Targets()[0]
-	return own.Same(target) || own.Namespace == target.Name || slices.ContainsFunc(step.Values(), func(leaf Leaf) bool {
+	target := other.Targets()[0]
+	return step.Targets()[0].Same(target) || step.Names(target)
+}
+
+// Names reports whether the step puts an object into the target, as its namespace, or gives one the target's name as a value.
+func (s Step) Names(target Target) bool {
+	isInside := slices.ContainsFunc(s.Targets(), func(own Target) bool { return own.Namespace == target.Name })
+	return target.Name != "" && (isInside || slices.ContainsFunc(s.Values(), func(leaf Leaf) bool {
 		text, _ := leaf.Value.(string)
 		return text == target.Name || strings.HasSuffix(text, "/"+target.Name)
-	})
+	}))
 }
 
 // Values returns those that a step gives its objects, but for their kinds and names.

@@ -13,14 +13,15 @@ import (
 
 // Step is one act of a user. Exactly one action is set.
 type Step struct {
-	Place  yamlfile.Place `yaml:"-"`
-	Apply  Objects        `yaml:"apply,omitempty"`
-	Patch  *Patch         `yaml:"patch,omitempty"`
-	Delete *Target        `yaml:"delete,omitempty"`
-	Wait   *Wait          `yaml:"wait,omitempty"`
-	Exec   *Exec          `yaml:"exec,omitempty"`
-	Finish *Finish        `yaml:"finish,omitempty"`
-	Vary   *Vary          `yaml:"vary,omitempty"`
+	Place   yamlfile.Place `yaml:"-"`
+	Apply   Objects        `yaml:"apply,omitempty"`
+	Patch   *Patch         `yaml:"patch,omitempty"`
+	Delete  *Target        `yaml:"delete,omitempty"`
+	Wait    *Wait          `yaml:"wait,omitempty"`
+	Exec    *Exec          `yaml:"exec,omitempty"`
+	Finish  *Finish        `yaml:"finish,omitempty"`
+	Vary    *Vary          `yaml:"vary,omitempty"`
+	Restore *Restore       `yaml:"restore,omitempty"`
 	// Together holds the branches of a step in which they run at once.
 	Together []Step `yaml:"together,omitempty"`
 
@@ -40,7 +41,7 @@ func (s *Step) DecodeYAML(n yamlfile.Node) error {
 	}
 	switch {
 	case len(n.Content) != 2:
-		return s.Place.Errorf("a step holds one of apply, patch, delete, wait, exec, finish, vary and together; start each step with its own \"-\"")
+		return s.Place.Errorf("a step holds one of apply, patch, delete, wait, exec, finish, vary, restore and together; start each step with its own \"-\"")
 	case n.Content[0].Value == "apply" && len(s.Apply) == 0:
 		return s.Place.Errorf("there is no object to apply")
 	case n.Content[0].Value == "together" && (len(s.Together) < 2 || len(s.Together) > 4):
@@ -49,7 +50,7 @@ func (s *Step) DecodeYAML(n yamlfile.Node) error {
 		return s.Delete.check(s.Place)
 	}
 	for _, branch := range s.Together {
-		if !branch.acts() || branch.Together != nil {
+		if !branch.acts() || branch.Together != nil || branch.Restore != nil {
 			return branch.Place.Errorf("only apply, patch, delete, exec and finish can run together")
 		}
 	}
@@ -84,6 +85,9 @@ func (s Step) Targets() []Target {
 		if branch.Delete != nil {
 			targets = append(targets, *branch.Delete)
 		}
+		if branch.Restore != nil {
+			targets = append(targets, branch.Restore.Target)
+		}
 	}
 	return targets
 }
@@ -115,6 +119,8 @@ func (s Step) words() string {
 		return fmt.Sprintf("finish the pods %s as %s", cmp.Or(s.Finish.Name, s.Finish.Selector, "that run"), s.Finish.Phase)
 	case s.Vary != nil:
 		return "vary " + s.Vary.String()
+	case s.Restore != nil:
+		return fmt.Sprintf("restore %s, %s", s.Restore.Target, s.Restore.Order)
 	case s.Together != nil:
 		for _, branch := range s.Together {
 			parts = append(parts, branch.words())

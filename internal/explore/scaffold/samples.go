@@ -165,7 +165,7 @@ func addSelector(o manifests.Object) bool {
 func (p *project) makeSamples() (samples []*sample) {
 	for _, crd := range p.objects {
 		if kind, isCRD := crd.Stored(); isCRD && kind.Version != "" {
-			object, _ := vary.Sample(crd.Unstructured, kind.Version, "sample") // The server tells whether it is valid.
+			object := vary.Sample(crd.Unstructured, kind.Version, "sample") // The server tells whether it is valid.
 			objects := []manifests.Object{{Unstructured: object}}
 			samples = append(samples, &sample{objects: objects, subjects: objects})
 		}

@@ -46,7 +46,7 @@ func (p *progress) tell(report judge.Report, isFinal bool) {
 	for _, e := range report.Entries {
 		if e.IsPending() {
 			left++
-		} else if len(e.Plan.Faults) > 0 {
+		} else if !e.IsPlain() {
 			done++
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/explore/baseline"
 	"github.com/racelab/racelab/internal/explore/check"
 	"github.com/racelab/racelab/internal/explore/settle"
 	"github.com/racelab/racelab/internal/explore/traffic"
@@ -49,6 +50,9 @@ func (s *Stage) DelayRestarts(actor string) (resume func()) {
 func (s *Stage) LeaseOf(actor string) time.Duration {
 	return s.attempt.Base.Traces[s.Round].Leases[actor]
 }
+
+// MadeAtStart returns the objects that the actors make before any step.
+func (s *Stage) MadeAtStart() []baseline.Child { return s.attempt.Base.Traces[0].Children }
 
 // startActors starts each once those before it listen.
 func (s *Stage) startActors(ctx context.Context) error {

@@ -84,7 +84,8 @@ func (s *Stage) settleRound(ctx context.Context) error {
 		return s.settleUncompared(ctx)
 	}
 	quiet := s.Times.Quiet
-	if s.Round > 0 && !s.faulted.Load() && !s.attempt.Why.HasNoFault() {
+	isSituated := s.attempt.Plan.Situation != nil && s.Round >= s.attempt.Oracle.Round
+	if s.Round > 0 && !s.faulted.Load() && !isSituated && !s.attempt.Why.HasNoFault() {
 		quiet /= 4 // Until the fault, the run only repeats the reference.
 	}
 	return s.Settle(ctx, quiet)
@@ -156,7 +157,7 @@ func (s *Stage) Settle(ctx context.Context, quiet time.Duration) error {
 	if !s.isCompared() {
 		return s.settleUncompared(ctx)
 	}
-	standing := cachedUntil(func() int { return s.Tracker.Changes }, s.standing)
+	standing := cachedUntil(func() int { return s.Tracker.Changes }, func() settle.Standing { return s.standing(ctx) })
 	var phase settle.Phase
 	settled := func(status settle.Status) bool {
 		needed := quiet
@@ -181,7 +182,15 @@ func (s *Stage) Settle(ctx context.Context, quiet time.Duration) error {
 }
 
 // standing compares the state with the right ones of the round.
-func (s *Stage) standing() settle.Standing {
+func (s *Stage) standing(ctx context.Context) settle.Standing {
+	if oracle := s.input.Oracle; oracle.IsPartial() && s.Round >= oracle.Round {
+		now := s.input
+		now.Settled, now.ComparedFrom = append(slices.Clip(now.Settled), s.moment()), s.Round
+		if s.violation(ctx, check.Zero(oracle.Check), now) != nil {
+			return settle.IsWrong
+		}
+		return settle.IsRight
+	}
 	reference := s.input.Reference
 	differences := reference.StateDiff(s.Round, s.Tracker.Run.View(reference.Masks))
 	isInStatus := !slices.ContainsFunc(differences, func(d state.Difference) bool { return !d.IsInStatus() })

@@ -73,6 +73,9 @@ func (s *Stage) end(ctx context.Context, why error) (ledger.Ending, error) {
 	s.Recorder.View(func(h *history.History) { s.input.Actors = s.input.Actors.WithLocks(h.Events) })
 	if errors.Is(why, errRestless) && !s.Shows(ctx, check.StopsWriting{}) {
 		why = stuckError{fmt.Errorf("%s within settle.timeout (%s); raise it, or ignore what keeps changing", errRestless.Error(), s.Times.Timeout)}
+		if s.attempt.MadeUp && !s.FiredSince(0) {
+			why = Inapplicable("under steps that racelab has made up, %s", errRestless.Error())
+		}
 	}
 	ending, end, counts := ledger.Failed, history.End{}, check.IsBinding
 	skip, isSkipped := errors.AsType[skipError](why)

@@ -104,6 +104,10 @@ func (s *Stage) completeInput() {
 		in.Reference, in.Generated = &base.Reference, base.Generated
 		in.Masks.Names = base.Reference.Masks.Names
 	}
+	in.HasFaults = len(s.attempt.Plan.Faults) > 0
+	if s.attempt.Plan.Foreign {
+		return
+	}
 	for _, invariant := range s.config.Invariants {
 		if invariant.Always != "" {
 			in.Always = append(in.Always, check.Always{Title: invariant.Name, CEL: s.user.Expand(string(invariant.Always)), Audited: true})

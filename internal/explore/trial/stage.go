@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -12,6 +13,7 @@ import (
 	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/explore/check"
 	"github.com/racelab/racelab/internal/explore/config"
+	"github.com/racelab/racelab/internal/explore/ledger"
 	"github.com/racelab/racelab/internal/explore/plan"
 	"github.com/racelab/racelab/internal/explore/settle"
 	"github.com/racelab/racelab/internal/explore/state"
@@ -81,7 +83,7 @@ type armedFault struct {
 }
 
 func (s *Stage) run(ctx context.Context) error {
-	s.Step(Story(s.attempt.Faults))
+	s.Step(s.attempt.Story)
 	for _, fault := range s.attempt.Faults {
 		if early, prepares := fault.(Preparer); prepares {
 			if err := early.Prepare(ctx, s); err != nil {
@@ -98,6 +100,9 @@ func (s *Stage) run(ctx context.Context) error {
 	s.input.Finished = true
 	if err := s.awaitDeletions(ctx); err != nil {
 		return err
+	}
+	if s.attempt.Oracle.RestartsAfter > 0 {
+		return s.restartAtRest(ctx)
 	}
 	if s.disrupt != nil {
 		if err := s.takeDisruption(ctx); err != nil {
@@ -191,6 +196,8 @@ func (s *Stage) weigh(failure stepError) error {
 	switch {
 	case !s.FiredSince(0) && !overlapped && s.attempt.Plan.Partial && failure.isRefusal():
 		return ErrRefused
+	case !s.FiredSince(0) && s.attempt.MadeUp && !errors.Is(failure, kubernetes.ErrNotAlone):
+		return skipError{fmt.Errorf("a step that racelab has made up fails\n%w", failure), ledger.Refused}
 	case len(s.armed) > 0 && !failure.persisted && (overlapped || s.FiredSince(0)):
 		return Inapplicable("the step failed under the fault, so the workload is no longer the same\n%w", failure)
 	case !s.FiredSince(0):

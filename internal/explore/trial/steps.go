@@ -70,6 +70,9 @@ func (s *Stage) beginRound(ctx context.Context) error {
 	}
 	at := slices.IndexFunc(s.armed, func(fault armedFault) bool { return fault.branch > 0 })
 	switch {
+	case step.Restore != nil:
+		s.narrate(number, step)
+		return s.restore(ctx, number, step)
 	case step.Together == nil:
 		s.begin(ctx, number, step)
 	case at >= 0:

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/racelab/racelab"
@@ -53,22 +52,12 @@ type Attempt struct {
 	Dir    string
 	Faults []Fault
 	Oracle check.Oracle
+	// Story tells the plan in plain words.
+	Story string
 	// Stagger, if set, keeps it from running in step with the others.
 	Stagger *Stagger
 	// Waiting, if set, is called when the run begins to wait for something that may come late.
 	Waiting func()
-}
-
-// Story tells faults in plain words.
-func Story(faults []Fault) string {
-	if len(faults) == 0 {
-		return "There is no fault."
-	}
-	var story strings.Builder
-	for _, f := range faults {
-		fmt.Fprintf(&story, "%s. ", f)
-	}
-	return strings.TrimSpace(story.String())
 }
 
 // Run makes the attempt, once a lane is free. The error is why it ended as [ledger.Failed].

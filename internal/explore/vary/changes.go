@@ -3,6 +3,7 @@ package vary
 import (
 	"fmt"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 
 	"github.com/racelab/racelab/internal/redact"
@@ -58,7 +59,7 @@ func (f *field) changes(random *rand.Rand) []change {
 	for _, value := range values {
 		changes = append(changes, change{value, f.value == nil})
 	}
-	if f.value == nil || !f.optional {
+	if f.value == nil || !f.optional || reflect.DeepEqual(f.value, s.preset) {
 		return changes
 	}
 	// Taking a key away is what operators most often get wrong. But to most of them a

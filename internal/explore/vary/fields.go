@@ -23,6 +23,13 @@ type field struct {
 	siblings []any
 }
 
+// countsAtOnce spots a single value of the sample's that does not say what is to happen later, or name another object.
+func (f *field) countsAtOnce() bool {
+	s := f.schema
+	isSingle := f.value != nil && s.kind != "array" && s.kind != "object"
+	return isSingle && !s.isTimer() && !s.within("policy", "strategy", "limit", "retain", "delet", "backup", "restart", "fail", "secret", "ref", "max", "min")
+}
+
 // lister collects fields.
 type lister struct{ fields []*field }
 
@@ -48,7 +55,7 @@ func listFields(root *schema, sample map[string]any) []*field {
 // withMissing is set, which is so for one element of each list or map.
 func (l *lister) add(f *field, withMissing bool) {
 	f.schema = f.schema.describing(f.value)
-	if f.schema.immutable || f.value == nil && !withMissing {
+	if f.value == nil && !withMissing {
 		return
 	}
 	if f.value == nil {
@@ -60,7 +67,6 @@ func (l *lister) add(f *field, withMissing bool) {
 
 func (l *lister) descend(f *field, withMissing bool) {
 	switch s := f.schema; {
-	case s.immutable:
 	case s.kind == "array":
 		l.addItems(f, withMissing)
 	case s.kind == "object" && s.elements != nil:

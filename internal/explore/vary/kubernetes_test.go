@@ -89,7 +89,7 @@ func TestTheServerAcceptsChildrenMadeFromEdits(t *testing.T) {
 		if c.spec != nil {
 			crd = crdOf(map[string]any{"type": "object", "required": []string{"child"}, "properties": map[string]any{"child": generated(c.spec)}})
 		}
-		edits, coverage := Edits(app, crd, 1, 0)
+		edits, coverage := validEdits(app, crd, 1, 0)
 		g.Expect(coverage.Covered).To(BeNumerically(">=", c.least), c.kind)
 		for _, edit := range edits {
 			spec := applied(g, app, edit).(map[string]any)["child"]

@@ -81,7 +81,7 @@ func TestEditsAreValidAndCanBeUndone(t *testing.T) {
 		g.Expect(json.Unmarshal(marshal(declared), &validator)).To(Succeed())
 		app, crd, seed := appOf(value), crdOf(declared), rapid.Int64().Draw(t, "seed")
 		given := marshal(app.Object)
-		edits, coverage := Edits(app, crd, seed, 0)
+		edits, coverage := validEdits(app, crd, seed, 0)
 		g.Expect(marshal(app.Object)).To(Equal(given))
 		total.Covered, total.Fields = total.Covered+coverage.Covered, total.Fields+coverage.Fields
 
@@ -93,7 +93,7 @@ func TestEditsAreValidAndCanBeUndone(t *testing.T) {
 			g.Expect(seen[edit.Path]).To(Equal(repeating), "%s comes after a second edit of another field", edit.Text)
 			seen[edit.Path] = true
 		}
-		again, _ := Edits(app, crd, seed, 0)
+		again, _ := validEdits(app, crd, seed, 0)
 		g.Expect(again).To(Equal(edits))
 	})
 	NewWithT(t).Expect(total.Covered).To(BeNumerically(">", total.Fields*8/10))

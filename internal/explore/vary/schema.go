@@ -20,10 +20,8 @@ type schema struct {
 	kind       string
 	properties map[string]*schema
 	// elements describes the items of a list, or the values of a map.
-	elements  *schema
-	preset    any // the default
-	rules     []string
-	immutable bool
+	elements *schema
+	preset   any // the default
 	// inferred tells that the schema was read off a value.
 	inferred bool
 	// embedded is the Kubernetes type that the field has, if any.
@@ -62,8 +60,6 @@ func schemaOf(object map[string]any, crd *unstructured.Unstructured) *schema {
 	return infer(object, "", nil)
 }
 
-var unchanging = regexp.MustCompile(`^\s*(self\s*==\s*oldSelf|oldSelf\s*==\s*self)\s*$`)
-
 func newSchema(declared *spec.Schema, name string, parent *schema) *schema {
 	s := &schema{Schema: declared, name: name, parent: parent, preset: normalize(declared.Default), properties: map[string]*schema{}}
 	if s.has("x-kubernetes-int-or-string") {
@@ -78,13 +74,6 @@ func newSchema(declared *spec.Schema, name string, parent *schema) *schema {
 		s.elements = newSchema(declared.Items.Schema, name, s)
 	} else if more := declared.AdditionalProperties; more != nil && more.Schema != nil {
 		s.elements = newSchema(more.Schema, name, s)
-	}
-	validations, _ := declared.Extensions["x-kubernetes-validations"].([]any)
-	for _, validation := range validations {
-		fields, _ := validation.(map[string]any)
-		if rule, ok := fields["rule"].(string); ok && fields["optionalOldSelf"] != true {
-			s.rules, s.immutable = append(s.rules, rule), s.immutable || unchanging.MatchString(rule)
-		}
 	}
 	s.embedded = recognize(s)
 	return s
@@ -133,7 +122,7 @@ func (s *schema) describing(value any) *schema {
 		return s
 	}
 	described := infer(value, s.name, s.parent)
-	described.Schema, described.preset, described.immutable = s.Schema, s.preset, s.immutable
+	described.Schema, described.preset = s.Schema, s.preset
 	return described
 }
 
@@ -214,6 +203,17 @@ func (s *schema) named(endings ...string) bool {
 func (s *schema) within(words ...string) bool {
 	has := func(word string) bool { return strings.Contains(strings.ToLower(s.name), word) }
 	return slices.ContainsFunc(words, has) || s.parent != nil && s.parent.within(words...)
+}
+
+func (s *schema) isCount() bool {
+	return s.kind == "integer" && s.named("replica", "size", "count", "instance", "member", "shard", "worker", "parallelism", "completion")
+}
+
+// isTimer spots a field that says when something is due.
+func (s *schema) isTimer() bool {
+	isSingle := s.kind == "integer" || s.kind == "string"
+	return isSingle && (strings.HasPrefix(strings.ToLower(s.name), "ttl") ||
+		s.named("ttl", "second", "duration", "timeout", "interval", "period", "deadline", "delay", "expiry", "expiration", "schedule", "cron"))
 }
 
 func (s *schema) isLabels() bool { return s.named("label", "annotation", "node selector") }

@@ -2,12 +2,16 @@ package kubelet
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/racelab/racelab/internal/store/model"
 )
 
 // A container that keeps failing is restarted at once so many times, which takes a
@@ -143,6 +147,10 @@ func (l lifeCycle) start(ctx context.Context, c container) error {
 			return nil
 		}
 		c.Restarts++
+	}
+	if strings.HasPrefix(c.Spec.Image, model.NoRegistry) {
+		c.status.State.Waiting = &corev1.ContainerStateWaiting{Reason: "ImagePullBackOff", Message: fmt.Sprintf("Back-off pulling image %q", c.Spec.Image)}
+		return nil
 	}
 	missing, err := l.needs.ofVariables(ctx, c.Spec)
 	if err != nil || missing != "" {

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
@@ -89,6 +91,31 @@ func (s *Session) patch(ctx context.Context, patch plan.Patch, variables config.
 	options := metav1.PatchOptions{FieldManager: "racelab", FieldValidation: metav1.FieldValidationStrict}
 	_, err = place.Patch(ctx, variables.Expand(patch.Name), kind, history.ValueOf(variables.ExpandJSON(body.Value)), options, strings.Fields(patch.Subresource)...)
 	return err
+}
+
+// WouldChange reports whether a merge patch is valid, and alters its object once defaults and webhooks have had their
+// say. It stores nothing, and passes no gate. A webhook that fails is no answer, so a run has to show what happens.
+func (s *Session) WouldChange(ctx context.Context, patch plan.Patch, variables config.Variables) bool {
+	place, err := s.locate(ctx, s.admin, patch.Target, variables)
+	if err != nil {
+		return false
+	}
+	try := func(body history.Value) (map[string]any, error) {
+		options := metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}, FieldManager: "racelab", FieldValidation: metav1.FieldValidationStrict}
+		o, err := place.Patch(ctx, variables.Expand(patch.Name), types.MergePatchType, body, options)
+		if err != nil {
+			return nil, err
+		}
+		delete(o.Object, "metadata")
+		delete(o.Object, "status")
+		return o.Object, nil
+	}
+	edited, err := try(history.ValueOf(variables.ExpandJSON(patch.Merge.Value)))
+	if err != nil {
+		return apierrors.IsInternalError(err) || strings.Contains(err.Error(), "panic")
+	}
+	unedited, _ := try(history.Value("{}")) // If that fails, the edit differs from it.
+	return !reflect.DeepEqual(edited, unedited)
 }
 
 // Resource returns the name that a history gives the target's kind.

@@ -10,6 +10,9 @@ import (
 // Leases is the resource by which replicas elect a leader.
 const Leases = "leases.coordination.k8s.io"
 
+// NoRegistry is the start of each image that the kubelet fails to pull.
+const NoRegistry = "unpullable.invalid/"
+
 // VolumeDriver is the CSI driver of the volumes that racelab makes for claims.
 const VolumeDriver = "volumes.racelab.example"
 

@@ -1,0 +1,83 @@
+package pattern
+
+import (
+	"slices"
+	"time"
+
+	"github.com/racelab/racelab/internal/explore/baseline"
+	"github.com/racelab/racelab/internal/explore/check"
+	"github.com/racelab/racelab/internal/explore/plan"
+	"github.com/racelab/racelab/internal/explore/vary"
+)
+
+var restore = Generator{
+	Name: "restore", NeedsObject: true, IsForeign: true,
+	Workloads: inScene(func(p *Proposals, s scene) {
+		var children []baseline.Child
+		for _, r := range p.rounds()[:s.index] {
+			children = append(children, r.Children...)
+		}
+		holdsData := slices.ContainsFunc(children, func(child baseline.Child) bool { return child.Kind == "Secret" || child.Kind == "ConfigMap" })
+		for _, order := range plan.RestoreOrders {
+			if order == plan.OwnerFirst && !holdsData || order == plan.ChildrenStay && len(children) == 0 {
+				p.prune(1, "the object has no child that a restore would bring back")
+				continue
+			}
+			step := plan.Step{Place: s.subject.Place, Restore: &plan.Restore{Target: *s.target(), Order: order}}
+			p.generate(p.through(s.round, step), plan.Situation{Step: s.Last() + 1, Object: s.target(), Edit: string(order)})
+		}
+	}),
+	Describe: func(s plan.Situation) string {
+		return inStep(s, "%s is restored from a backup, with a new UID and no status (%s)", s.Object, s.Edit)
+	},
+	Oracle: func(plan.Situation) check.Oracle {
+		return check.Oracle{Check: check.EndsAlike{}.Name(), Restores: true}
+	},
+	Expect: func(s plan.Situation, steps []plan.Step) []plan.Step {
+		if len(steps) != s.Step || s.Step == 1 {
+			return nil
+		}
+		return steps[:s.Step-1]
+	},
+}
+
+// due is longer than the second to which Kubernetes rounds its times.
+const due = 2 * time.Second
+
+var timers = Generator{
+	Name: "timers", NeedsObject: true, IsForeign: true,
+	Workloads: inScene(func(p *Proposals, s scene) {
+		const mostTimers = 4
+		edits := vary.Timers(s.subject.Unstructured, p.Config.CRD(*s.target()), due)
+		for _, edit := range edits[:min(len(edits), mostTimers)] {
+			hurried, err := plan.Object([]plan.Step{s.apply(s.subject), plan.MergeStep(s.step(), *s.target(), edit.Patch)}, *s.target())
+			if steps := s.anew(hurried); err == nil {
+				p.generate(steps, plan.Situation{Step: len(steps), Object: s.target(), Edit: edit.Text})
+			}
+		}
+	}),
+	Describe: func(s plan.Situation) string {
+		return inStep(s, "the user applies %s with a short time (%s), and no further event comes", s.Object, s.Edit)
+	},
+	Oracle: func(plan.Situation) check.Oracle {
+		return check.Oracle{Check: check.MissesNothing{}.Name(), RestartsAfter: 2 * due}
+	},
+	Expect: uncompared,
+}
+
+// overlappedRequests takes two commands at once that the actors serve. The references take them in both orders.
+var overlappedRequests = Generator{
+	Name: "overlap",
+	Workloads: func(p *Proposals) {
+		isRequest := func(r round) bool {
+			return r.step().Exec != nil && slices.ContainsFunc(r.Writes, func(write baseline.Call) bool { return write.BlocksStep })
+		}
+		for _, r := range p.rounds() {
+			if next, exists, mayOverlap := p.next(r); exists && mayOverlap && isRequest(r) && isRequest(next) {
+				both := plan.Step{Place: r.step().Place, Together: []plan.Step{r.step(), next.step()}}
+				p.generate(append(slices.Clone(p.Whole.Steps[:r.First-1]), both), plan.Situation{Step: r.First})
+			}
+		}
+	},
+	Describe: func(s plan.Situation) string { return inStep(s, "two requests that followed each other come together") },
+}
