@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -74,17 +75,28 @@ func TestTwoOfficesBookAtOnce(t *testing.T) {
 	}
 }
 
-func TestNoSingleFaultHarmsTheService(t *testing.T) {
+// built returns the config, beside the program.
+func built(t *testing.T, edits ...string) string {
 	g, dir := NewWithT(t), t.TempDir()
 	output, err := exec.Command("go", "build", "-trimpath", "-o", filepath.Join(dir, "bin", "seats"), ".").CombinedOutput()
 	g.Expect(err).NotTo(HaveOccurred(), string(output))
-	config, err := filepath.Abs("racelab.yaml")
+	text, err := os.ReadFile("racelab.yaml")
 	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(os.Symlink(config, filepath.Join(dir, "racelab.yaml"))).To(Succeed())
+	config := filepath.Join(dir, "racelab.yaml")
+	g.Expect(os.WriteFile(config, []byte(strings.NewReplacer(edits...).Replace(string(text))), 0o600)).To(Succeed())
+	return config
+}
 
-	result, err := explore.Run(t.Context(), explore.Options{Config: filepath.Join(dir, "racelab.yaml")})
+func TestNoFaultHarmsTheService(t *testing.T) {
+	g := NewWithT(t)
+	result, err := explore.Run(t.Context(), explore.Options{Config: built(t)})
 	g.Expect(result, err).To(explore.FindNothing())
-	for _, plan := range []string{"crash/2", "lost-reply/2", "failed-write/2", "failed-read/2", "partition/2"} {
+	for _, plan := range []string{"crash/2", "lost-reply/2", "failed-write/2", "failed-read/2", "partition/2", "overlap/1"} {
 		g.Expect(result.Scenarios).To(ContainElement(And(HaveField("ID", "two-guests/"+plan), HaveField("Verdict", invariants.Held))))
 	}
+}
+
+func TestOverlappedBookingsShowTheBug(t *testing.T) {
+	result, err := explore.Run(t.Context(), explore.Options{Config: built(t, "env: {", "env: {BUG: check-then-put, "), Patterns: []string{"overlap"}})
+	NewWithT(t).Expect(result.Findings, err).To(ContainElement(And(HaveField("Check", "matches-reference"), HaveField("Summary", ContainSubstring("/seats/2 is missing")))))
 }

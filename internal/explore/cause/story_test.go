@@ -14,6 +14,6 @@ import (
 
 func TestStoriesAndRemediesAreOfPatternsAndChecksThatExist(t *testing.T) {
 	g := NewWithT(t)
-	g.Expect(pattern.Names()).To(ContainElements(slices.Collect(maps.Keys(cause.Races))))
+	g.Expect(pattern.All().Names()).To(ContainElements(slices.Collect(maps.Keys(cause.Races))))
 	g.Expect(check.Names()).To(ContainElements(slices.Collect(maps.Keys(cause.Remedies))))
 }

@@ -152,6 +152,11 @@ var pathIndependentTwins = []twins{
 		r.resize(2, ready, either(r, 2, 1))
 		r.Put(cluster, "Pod new", "status: {phase: Pending}")
 	}},
+	{name: "a pod with a bad image is the operator's to replace", compared: true, reference: resizes(1, 2), warns: "Pod new should not be there", write: func(r *run) {
+		r.resize(1, ready, 1)
+		r.resize(2, ready, 2)
+		r.Put(cluster, "Pod new", "status: {phase: Pending, containerStatuses: [{name: a, state: {waiting: {reason: "+either(r, "ContainerCreating", "ImagePullBackOff")+"}}}]}")
+	}},
 	declines("to be unready declines nothing", refused, notReady),
 	declines("declined in a message", ready+", message: size is immutable", ready+", message: resized"),
 	declines("declined in a condition",

@@ -44,6 +44,14 @@ var twinsOf = map[string][]twins{
 	"matches-fresh-install": matchesFreshInstallTwins,
 	"upgrades-in-place":     upgradesInPlaceTwins,
 
+	"keeps-order":    keepsOrderTwins,
+	"keeps-restored": keepsRestoredTwins,
+	"coexists":       coexistsTwins,
+	"ends-alike":     endsAlikeTwins,
+	"shares-fields":  sharesFieldsTwins,
+	"misses-nothing": missesNothingTwins,
+	"takes-effect":   takesEffectTwins,
+
 	"data":          dataTwins,
 	"gets-healthy":  getsHealthyTwins,
 	"rolls-in-turn": rollsInTurnTwins,

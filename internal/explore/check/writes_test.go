@@ -40,6 +40,11 @@ var keepsGeneratedTwins = []twins{
 		r.Delete(either(r, other, operator), "Secret demo")
 		r.generates("password", 2, "")
 	}},
+	{name: "the user may replace one", compared: true, fails: "is replaced", reference: replaces("password"), write: func(r *run) {
+		r.applyCache("")
+		r.generates("password", 1, "")
+		r.Put(either(r, user, operator), "Secret demo", "data: {password: chosen}")
+	}},
 	{name: "what goes with the user's object is made anew", compared: true, fails: "is replaced", reference: replaces("password"), write: func(r *run) {
 		r.applyCache("")
 		r.generates("password", 1, "metadata: {finalizers: [a]}")

@@ -45,6 +45,11 @@ func (s *Script) Put(client, object, fields string) {
 	s.Write(call, s.object(object, fields))
 }
 
+// Patch replaces an object by a call of that verb.
+func (s *Script) Patch(client, object, fields string) {
+	s.Write(s.About(client, "patch", object), s.object(object, fields))
+}
+
 // Foresee picks the UID that an object gets when it is next created, so that a child can be seen before it.
 func (s *Script) Foresee(object string) {
 	s.foreseen[object], s.uids[object] = true, fmt.Sprintf("%08d-0000-0000-%04d-%012d", s.Number, len(s.uids), s.Position())

@@ -1,11 +1,13 @@
 package pattern_test
 
-// choices has what each pattern proposes for a workload, as told puts it.
-var choices = []struct {
+// choice is what a pattern proposes for a workload, as told puts it.
+type choice struct {
 	pattern, name string
 	of            workload
 	want          []string
-}{
+}
+
+var choices = []choice{
 	{"crash", "each write that changed something", resized, []string{
 		"In step 1, the operator is killed once its create of statefulsets.apps demo has committed, and restarts.",
 		"In step 2, the operator is killed once its update of statefulsets.apps demo has committed, and restarts.",
@@ -83,24 +85,13 @@ var choices = []struct {
 		"1 pruned: the child holds data that no operator can bring back",
 	}},
 	{"drift", "its check is off", parent.with("checks: {repairs-drift: off}"), nil},
-	{"delete-order", "what the spec refers to", parent, []string{
-		"In step 3, the user deletes Secret token ahead of Cache demo, which refers to it. Ends with step 4: delete Cache demo",
-	}},
-	{"delete-order", "nothing is referred to", resized, nil},
-	{"path-independence", "an edit", resized, []string{
-		"The spec of step 2 is reached by edits.",
-		`In step 3, the user undoes the edit before it. Ends with step 3: patch Cache demo with {"spec":{"size":1}}`,
-	}},
-	{"path-independence", "no edit", parent, nil},
-	{"vary", "each edit with its undoing", varied, []string{
-		`In step 3, the user edits Cache demo (set spec.size to 2). Ends with step 4: patch Cache demo with {"spec":{"size":1}}`,
-		`In step 3, the user edits Cache demo (remove spec.auth). Ends with step 4: patch Cache demo with {"spec":{"auth":"token"}}`,
-	}},
 	{"slow-pods", "steps that start pods", resized, []string{
 		"In step 1, the new pods are slow to turn Ready.",
+		"In step 1, the new pods are slow to turn Ready, and the user takes step 2 meanwhile.",
 	}},
 	{"slow-pods", "pods with probes, and pods that go", probed, []string{
 		"In step 1, the new pods are slow to turn Ready.",
+		"In step 1, the new pods are slow to turn Ready, and the user takes step 2 meanwhile.",
 		"In step 1, the new pods run, and are slow to pass their probes.",
 		"In step 2, the deleted pods are slow to end.",
 	}},
@@ -138,14 +129,17 @@ var choices = []struct {
 	}},
 	{"restart", "one cache", resized, []string{
 		"After step 1, the operator restarts.",
+		"In step 1, the operator is down, and starts afterwards.",
 		"In step 1, the operator gets SIGTERM while its create of statefulsets.apps demo is on its way, and restarts.",
 		"After step 2, the operator restarts.",
+		"In step 2, the operator is down, and starts afterwards.",
 		"In step 2, the operator gets SIGTERM while its update of statefulsets.apps demo is on its way, and restarts.",
 		"1 pruned: the write changed nothing",
 		"2 pruned: no list has two items to reorder",
 	}},
 	{"restart", "two caches", paired, []string{
 		"After step 1, the operator restarts.",
+		"In step 1, the operator is down, and starts afterwards.",
 		"After step 1, the operator restarts and gets its lists in reverse order.",
 	}},
 	{"foreground-delete", "each delete", recreated(false), []string{

@@ -14,9 +14,9 @@ import (
 
 func TestPickTakesNamesInAnySpelling(t *testing.T) {
 	g := NewWithT(t)
-	g.Expect(picked(g)).To(HaveLen(len(pattern.Names())))
-	g.Expect(picked(g, "Partitions", "crash", "crash")).To(HaveExactElements(HaveField("Name", "crash"), HaveField("Name", "partition")))
-	g.Expect(picked(g, "reference")).To(BeEmpty())
+	g.Expect(picked(g).Names()).To(Equal(pattern.All().Names()))
+	g.Expect(picked(g, "Vary", "Partitions", "crash", "crash").Names()).To(HaveExactElements("crash", "partition", "vary"))
+	g.Expect(picked(g, "reference").Names()).To(BeEmpty())
 }
 
 func TestPickRefusesAnUnknownNameWithItsLine(t *testing.T) {
@@ -43,7 +43,6 @@ func TestValidateRefusesAFaultWithItsLine(t *testing.T) {
 		"pattern: coalesce, step: 1":                                              "coalesce needs a later step",
 		"pattern: time-travel, step: 2, kind: pods":                               "time-travel needs a kind, and an earlier step",
 		"pattern: drift, step: 1":                                                 "drift needs an object",
-		"pattern: path-independence, step: 1":                                     "path-independence cannot act in step 1",
 		"pattern: outage, step: 1, variant: repeated, store: kubernetes":          "outage needs a write or a read",
 		"pattern: restart, step: 1, variant: terminated":                          "restart needs a write or a read",
 		"pattern: overtake, step: 1, " + call:                                     "overtake needs a later step",
@@ -60,5 +59,19 @@ func TestValidateRefusesAFaultWithItsLine(t *testing.T) {
 		g.Expect(err).NotTo(HaveOccurred())
 		g.Expect(pattern.Validate(p, c)).To(MatchError(HavePrefix("plan.yaml:5: "+want)), fault)
 		g.Expect(p.Faults[0].Pattern).To(Equal("restart"))
+	}
+}
+
+func TestValidateRefusesASituationWithItsLine(t *testing.T) {
+	c, _ := exploretest.Config("", exploretest.ApplyDemo)
+	for situation, want := range map[string]string{
+		"name: restor, step: 1":                   `unknown situation "restor"; did you mean "restore"?`,
+		"name: restore, step: 1":                  "restore needs an object",
+		"name: metadata, variant: short, step: 1": `metadata has no variant "short"`,
+	} {
+		g := NewWithT(t)
+		p, err := plan.Parse("plan.yaml", []byte("format: 4\nworkload: w\nsituation: {"+situation+"}\nsteps: ["+exploretest.ApplyDemo+"]"))
+		g.Expect(err).NotTo(HaveOccurred())
+		g.Expect(pattern.Validate(p, c)).To(MatchError(HavePrefix("plan.yaml:3: " + want)))
 	}
 }

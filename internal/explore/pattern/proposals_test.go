@@ -16,6 +16,7 @@ import (
 	"github.com/racelab/racelab/internal/explore/pattern"
 	"github.com/racelab/racelab/internal/explore/plan"
 	"github.com/racelab/racelab/internal/explore/state"
+	"github.com/racelab/racelab/internal/input/manifests"
 )
 
 const (
@@ -28,6 +29,7 @@ const (
 // workload is a config, and what its runs without a fault do.
 type workload struct {
 	keys     string
+	crd      string
 	replicas int
 	steps    []string
 	write    func(*exploretest.Script)
@@ -41,10 +43,17 @@ func (w workload) with(keys string) workload {
 func (w workload) propose(g Gomega, names ...string) *pattern.Proposals {
 	c, whole := exploretest.Config(w.keys, w.steps...)
 	c.Operator.Replicas = max(w.replicas, 1)
-	return pattern.Propose(picked(g, names...), c, whole, exploretest.Learn(whole.Steps, w.write))
+	if w.crd != "" {
+		crd, err := manifests.Parse("crd.yaml", []byte(w.crd))
+		g.Expect(err).NotTo(HaveOccurred())
+		c.Manifests = crd
+	}
+	p := &pattern.Proposals{Config: c, Whole: whole, Base: exploretest.Learn(whole.Steps, w.write)}
+	p.Propose(picked(g, names...))
+	return p
 }
 
-func picked(g Gomega, words ...string) []pattern.Pattern {
+func picked(g Gomega, words ...string) pattern.Selection {
 	var names []config.Name
 	for _, word := range words {
 		names = append(names, config.Name{Word: word})
@@ -77,7 +86,7 @@ func told(p *pattern.Proposals) []string {
 
 // The plans are also ones that a replay reads back, and accepts.
 func TestEachPatternsChoiceOfPlans(t *testing.T) {
-	for _, choice := range choices {
+	for _, choice := range slices.Concat(choices, situations) {
 		t.Run(choice.pattern+"/"+choice.name, func(t *testing.T) {
 			g := NewWithT(t)
 			proposals := choice.of.propose(g, choice.pattern)
@@ -166,7 +175,7 @@ func TestASecondFaultMeetsOnlyTheWritesOfTheRecovery(t *testing.T) {
 	s.Delete(operator, "Service demo")
 	s.Put(operator, "Service demo", "")
 
-	patterns, proposals := picked(g, "crash", "drift"), w.propose(g, "crash", "drift")
+	patterns, proposals := picked(g, "crash", "drift").Patterns, w.propose(g, "crash", "drift")
 	pairs := pattern.ProposeInRecovery(patterns, proposals.Base, proposals.Candidates[0], s.Run())
 	var seconds []string
 	for _, pair := range pairs {
@@ -201,7 +210,9 @@ func TestBranchesOvertakeEachOtherOnlyOnAnItemInCommon(t *testing.T) {
 	base := baseline.Learn(whole.Steps, runs, state.NewMasks(nil))
 	g.Expect(base.Reference.Steps[1]).To(HaveLen(2), "each order has a result of its own")
 	g.Expect(base.Reference.Masks.Fields).To(BeEmpty())
-	g.Expect(told(pattern.Propose(picked(g, "overtake"), c, whole, base))).To(Equal([]string{
+	proposals := &pattern.Proposals{Config: c, Whole: whole, Base: base}
+	proposals.Propose(picked(g, "overtake"))
+	g.Expect(told(proposals)).To(Equal([]string{
 		"In step 1, the branches begin at the same moment.",
 		"In step 1, the user's put of /last is held in branch 1 while the others go ahead.",
 		"In step 1, the user's put of /last is held in branch 2 while the others go ahead.",

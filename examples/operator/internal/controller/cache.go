@@ -8,6 +8,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -97,12 +98,28 @@ func (r *CacheReconciler) reconcile(ctx context.Context, request ctrl.Request) e
 // ensure creates a child that the informers do not know. Its name is fixed, so
 // doing that twice is harmless.
 func (r *CacheReconciler) ensure(ctx context.Context, child client.Object) (created bool, err error) {
-	err = r.Get(ctx, client.ObjectKeyFromObject(child), child.DeepCopyObject().(client.Object))
-	if !apierrors.IsNotFound(err) {
+	found := child.DeepCopyObject().(client.Object)
+	found.SetOwnerReferences(nil)
+	if err = r.Get(ctx, client.ObjectKeyFromObject(child), found); err == nil && adopt(found, child) {
+		return false, r.Update(ctx, found)
+	} else if !apierrors.IsNotFound(err) {
 		return false, err
 	}
 	err = r.Create(ctx, child)
 	return err == nil, client.IgnoreAlreadyExists(err)
+}
+
+// adopt gives a child that has no owner, as after a restore, the owner that it is wanted with.
+func adopt(found, wanted client.Object) (isChanged bool) {
+	if len(found.GetOwnerReferences()) > 0 || len(wanted.GetOwnerReferences()) == 0 || !found.GetDeletionTimestamp().IsZero() {
+		return false
+	}
+	found.SetOwnerReferences(wanted.GetOwnerReferences())
+	found.SetLabels(labels.Merge(found.GetLabels(), wanted.GetLabels()))
+	if members, isService := found.(*corev1.Service); isService {
+		members.Spec.Selector = wanted.GetLabels()
+	}
+	return true
 }
 
 func (r *CacheReconciler) access(ctx context.Context, cache *v1.Cache) error {
@@ -162,6 +179,7 @@ func (r *CacheReconciler) config(ctx context.Context, cache *v1.Cache) error {
 	}
 	config := &corev1.ConfigMap{ObjectMeta: childMeta(cache, r.configName())}
 	_, err := controllerutil.CreateOrUpdate(ctx, r.Client, config, func() error {
+		adopt(config, &corev1.ConfigMap{ObjectMeta: childMeta(cache, r.configName())})
 		if config.Data == nil || cache.Spec.Eviction != "" || !r.Bug.Has(LeftOver) {
 			config.Data = map[string]string{"cache.conf": setting}
 		}

@@ -15,6 +15,8 @@ spec:
       openAPIV3Schema:
         type: object
         required: [spec]
+        x-kubernetes-validations:
+        - {rule: "self.metadata.name.matches('^[^.]{1,50}$')", message: "the name goes into that of a Service, so it has no dot and at most 50 characters"}
         properties:
           spec:
             type: object
@@ -38,6 +40,8 @@ spec:
       openAPIV3Schema:
         type: object
         required: [spec]
+        x-kubernetes-validations:
+        - {rule: "self.metadata.name.matches('^[^.]{1,50}$')", message: "the name goes into that of a Service, so it has no dot and at most 50 characters"}
         properties:
           spec:
             type: object
