@@ -141,7 +141,7 @@ func (r *run) scaled(specs ...string) {
 	r.applyCache("")
 	r.Put(operator, "Deployment demo", "spec: {replicas: 1}")
 	r.Step()
-	r.Patch(user, "Deployment demo", "spec: {replicas: 2}")
+	r.PutByPatch(user, "Deployment demo", "spec: {replicas: 2}")
 	for _, spec := range specs {
 		r.Put(operator, "Deployment demo", "spec: {"+spec+"}")
 	}

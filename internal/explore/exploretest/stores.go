@@ -45,8 +45,8 @@ func (s *Script) Put(client, object, fields string) {
 	s.Write(call, s.object(object, fields))
 }
 
-// Patch replaces an object by a call of that verb.
-func (s *Script) Patch(client, object, fields string) {
+// PutByPatch replaces an object by a call of that verb.
+func (s *Script) PutByPatch(client, object, fields string) {
 	s.Write(s.About(client, "patch", object), s.object(object, fields))
 }
 

@@ -194,7 +194,7 @@ func (s *schema) numbers(current any) []any {
 		numbers = []float64{8080, 8081}
 	case s.named("run as user", "run as group", "fs group", "supplemental group", "uid", "gid"):
 		numbers = []float64{1000, 2000}
-	case s.isTimer(): // None must fall due in some runs only.
+	case s.isTimer() && !s.isInEmbeddedType(): // None must fall due in some runs only.
 		const long = 60
 		numbers = slices.DeleteFunc(append(s.boundsAndNeighbours(own, current != nil), long*long), func(n float64) bool { return n < long && (n <= own || own == 0) })
 	case s.isCount():
