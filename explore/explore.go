@@ -88,14 +88,18 @@ func narrow(c *config.Config, options Options) (pattern.Selection, error) {
 		return len(options.Workloads) > 0 && !slices.Contains(options.Workloads, w.Name)
 	})
 	patterns, err := pattern.Pick(c.Patterns)
-	if err != nil || len(options.Patterns) == 0 {
-		return patterns, err
+	if err == nil && len(options.Patterns) > 0 {
+		var names []config.Name
+		for _, word := range options.Patterns {
+			names = append(names, config.Name{Word: word})
+		}
+		patterns, err = pattern.Pick(names)
 	}
-	var names []config.Name
-	for _, word := range options.Patterns {
-		names = append(names, config.Name{Word: word})
+	// No other namespace of a user's cluster is ours, and a database's data has one address.
+	if options.Kubeconfig != "" || c.HasRealPods() {
+		patterns = patterns.WithoutForeign()
 	}
-	return pattern.Pick(names)
+	return patterns, err
 }
 
 func workloadNames(c *config.Config) []string {

@@ -50,9 +50,11 @@ func TestAnExistingClusterIsLeftAsItWas(t *testing.T) {
 	}
 	before := inventory()
 	options := only("scale-down", "crash")
+	options.Patterns = append(options.Patterns, "second-instance", "other-writer", "namespace-deletion") // They would leave the namespace.
 	options.Kubeconfig, options.Shard, options.Shards = p.path("kubeconfig"), 1, 2
 	result := p.explore(options)
 	p.Expect(result).To(explore.FindNothing())
 	p.Expect(held(result)).To(BeNumerically(">", 0))
+	p.Expect(result.Scenarios).To(HaveEach(HaveField("ID", ContainSubstring("/crash"))))
 	p.Expect(inventory()).To(Equal(before))
 }

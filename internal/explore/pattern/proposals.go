@@ -70,10 +70,8 @@ func (p *Proposals) Propose(picked Selection) {
 		})
 	}
 	for _, generator := range picked.Generators {
-		if !generator.IsForeign || !p.Config.HasRealPods() {
-			p.isForeign = generator.IsForeign
-			p.number(generator.Name, func(int) { generator.Workloads(p) })
-		}
+		p.isForeign = generator.IsForeign
+		p.number(generator.Name, func(int) { generator.Workloads(p) })
 	}
 }
 

@@ -37,6 +37,12 @@ func (s Selection) Only(names ...string) Selection {
 	}
 }
 
+// WithoutForeign returns the selection less the generators that go beyond what the user's workloads do.
+func (s Selection) WithoutForeign() Selection {
+	s.Generators = slices.DeleteFunc(slices.Clone(s.Generators), func(g Generator) bool { return g.IsForeign })
+	return s
+}
+
 // Pick returns what is named, or all if nothing is.
 func Pick(names []config.Name) (Selection, error) {
 	if len(names) == 0 {

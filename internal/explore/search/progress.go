@@ -34,7 +34,7 @@ func (p *progress) tell(report judge.Report, isFinal bool) {
 			p.sayOnce(w.Notice)
 		}
 		if w.Plans >= 0 {
-			p.sayOnce(fmt.Sprintf("%s: plans with one fault: %d", w.Name, w.Plans))
+			p.sayOnce(fmt.Sprintf("%s: plans with one fault or situation: %d", w.Name, w.Plans))
 		}
 	}
 	for _, f := range report.Findings {

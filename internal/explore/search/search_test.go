@@ -71,7 +71,7 @@ func TestAFindingIsToldOnceAsSoonAsItIsConfirmed(t *testing.T) {
 	g.Expect(report.Findings).To(HaveLen(1))
 	g.Expect(strings.Count(progress.String(), "found: ")).To(Equal(1))
 	g.Expect(progress.String()).To(And(
-		HavePrefix("w: 3 runs without a fault\n"), ContainSubstring("w: plans with one fault: 6\n"), ContainSubstring("6 plans done, 0 left; findings so far: 1\n")))
+		HavePrefix("w: 3 runs without a fault\n"), ContainSubstring("w: plans with one fault or situation: 6\n"), ContainSubstring("6 plans done, 0 left; findings so far: 1\n")))
 }
 
 func TestPlansKeepToTheLanesUnlessTheyOnlyWait(t *testing.T) {
