@@ -45,10 +45,10 @@ func TestEachBugIsFoundInItsSituation(t *testing.T) {
 	// Those of one search do not hide each other.
 	for _, together := range []map[bug]string{
 		{
-			secondInstance: "coexists", metadata: "ends-alike", referent: "path-independent", restore: "keeps-restored",
+			secondInstance: "coexists", referent: "path-independent", restore: "keeps-restored",
 			otherWriter: "shares-fields", namespaceDeletion: "cleans-up", timers: "misses-nothing",
 		},
-		{badEdit: "path-independent"},
+		{badEdit: "path-independent", metadata: "ends-alike"},
 	} {
 		var situations []bug
 		on := ""

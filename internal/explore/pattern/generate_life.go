@@ -41,26 +41,31 @@ var restore = Generator{
 	},
 }
 
-// due is longer than the second to which Kubernetes rounds its times.
-const due = 2 * time.Second
+// The variants say when a timer falls due. The first is longer than the second to which Kubernetes rounds its times.
+// The other outlasts the events of a slow start, each of which would make up for a timer that was never set.
+const dueSoon, dueLater = "soon", "later"
+
+var dueAfter = map[string]time.Duration{dueSoon: 2 * time.Second, dueLater: 10 * time.Second}
 
 var timers = Generator{
-	Name: "timers", NeedsObject: true, IsForeign: true,
+	Name: "timers", Variants: []string{dueSoon, dueLater}, NeedsObject: true, IsForeign: true,
 	Workloads: inScene(func(p *Proposals, s scene) {
-		const mostTimers = 4
-		edits := vary.Timers(s.subject.Unstructured, p.Config.CRD(*s.target()), due)
-		for _, edit := range edits[:min(len(edits), mostTimers)] {
-			hurried, err := plan.Object([]plan.Step{s.apply(s.subject), plan.MergeStep(s.step(), *s.target(), edit.Patch)}, *s.target())
-			if steps := s.anew(hurried); err == nil {
-				p.generate(steps, plan.Situation{Step: len(steps), Object: s.target(), Edit: edit.Text})
+		const mostTimers = 3
+		for _, variant := range []string{dueSoon, dueLater} {
+			edits := vary.Timers(s.subject.Unstructured, p.Config.CRD(*s.target()), dueAfter[variant])
+			for _, edit := range edits[:min(len(edits), mostTimers)] {
+				hurried, err := plan.Object([]plan.Step{s.apply(s.subject), plan.MergeStep(s.step(), *s.target(), edit.Patch)}, *s.target())
+				if steps := s.anew(hurried); err == nil {
+					p.generate(steps, plan.Situation{Variant: variant, Step: len(steps), Object: s.target(), Edit: edit.Text})
+				}
 			}
 		}
 	}),
 	Describe: func(s plan.Situation) string {
 		return inStep(s, "the user applies %s with a short time (%s), and no further event comes", s.Object, s.Edit)
 	},
-	Oracle: func(plan.Situation) check.Oracle {
-		return check.Oracle{Check: check.MissesNothing{}.Name(), RestartsAfter: 2 * due}
+	Oracle: func(s plan.Situation) check.Oracle {
+		return check.Oracle{Check: check.MissesNothing{}.Name(), RestartsAfter: dueAfter[s.Variant] + dueAfter[dueSoon]}
 	},
 	Expect: uncompared,
 }

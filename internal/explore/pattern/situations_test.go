@@ -96,6 +96,7 @@ var situations = []choice{
 	}},
 	{"timers", "a field in seconds", served(true), []string{
 		"In step 2, the user applies Cache demo with a short time (add spec.ttlSeconds as 2), and no further event comes. Ends with step 2: apply Cache demo",
+		"In step 2, the user applies Cache demo with a short time (add spec.ttlSeconds as 10), and no further event comes. Ends with step 2: apply Cache demo",
 	}},
 	{"timers", "no such field", unsteady, nil},
 	{"overlap", "two requests", requested, []string{

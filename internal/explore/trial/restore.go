@@ -3,9 +3,12 @@ package trial
 import (
 	"cmp"
 	"context"
+	"slices"
 
+	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/explore/plan"
 	"github.com/racelab/racelab/internal/explore/settle"
+	"github.com/racelab/racelab/internal/store/kubernetes"
 	"github.com/racelab/racelab/toxics"
 )
 
@@ -17,20 +20,17 @@ func (s *Stage) restore(ctx context.Context, number int, step plan.Step) error {
 		}
 		return stepError{number: number, step: step, err: err}
 	}
-	// They stay up meanwhile, since their webhooks may be asked.
-	release := s.Gate.DeferEvents(toxics.Match{})
-	defer release()
-	backup, err := s.Cluster.TakeAway(ctx, *step.Restore, s.user)
+	var backup *kubernetes.Backup
+	err := s.unseen(ctx, func() (err error) {
+		if backup, err = s.Cluster.TakeAway(ctx, *step.Restore, s.user); err != nil {
+			return failed(err)
+		}
+		_, err = s.Await(ctx, s.Times.Timeout, s.cachedByState(backup.IsCollected))
+		return err
+	})
 	if err != nil {
-		return failed(err)
-	}
-	if _, err := s.Await(ctx, s.Times.Timeout, s.cachedByState(backup.IsCollected)); err != nil {
 		return err
 	}
-	if err := s.killActors(ctx); err != nil {
-		return err
-	}
-	release()
 	if err := cmp.Or(s.supervise(ctx), s.AwaitRecovery(ctx)); err != nil {
 		return err
 	}
@@ -42,6 +42,29 @@ func (s *Stage) restore(ctx context.Context, number int, step plan.Step) error {
 		return err
 	}
 	return cmp.Or(failed(backup.PutChildrenBack(ctx)), s.CatchUp(ctx))
+}
+
+// unseen calls do so that no actor acts on it, and leaves them killed.
+func (s *Stage) unseen(ctx context.Context, do func() error) error {
+	for _, r := range s.replicas {
+		defer r.KeptDown.Store(r.KeptDown.Swap(true))
+	}
+	if !s.config.HasWebhooks() {
+		if err := s.killActors(ctx); err != nil {
+			return err
+		}
+		return do()
+	}
+	// They must stay up for their webhooks, so a pass that is under way or on a timer may still write.
+	defer s.Gate.DeferEvents(toxics.Match{})()
+	began := s.Position()
+	if err := cmp.Or(do(), s.killActors(ctx), s.sync(ctx)); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(s.Tracker.Events[began:], func(e *history.Event) bool { return e.Call != nil && e.Call.Commits && s.input.Actors.IsWork(*e.Call) }) {
+		return Inapplicable("a program wrote while the old objects were taken away, which no restore allows")
+	}
+	return nil
 }
 
 // killActors is no fault, but a part of the steps. The next wait starts them again.
