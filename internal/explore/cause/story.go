@@ -61,6 +61,7 @@ var remedies = map[string]string{
 	"hot-loop":             "write only when something has changed, and retry with a back-off",
 	"stops-writing":        "write only when something has changed, and compare without the server's defaults",
 	"stays-put":            "work out the whole desired object first, and write it once",
+	"data":                 "acknowledge a write only once a member that can take over has it, and promote only such a member",
 	"keeps-order":          "sort what comes from a map before it goes into a list",
 	"keeps-restored":       "keep a value that is stored, whatever the owner's UID or status says",
 	"coexists":             "put the namespace and the name into each name and key that it makes, or refuse a second instance in its status",

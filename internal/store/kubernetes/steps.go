@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"strings"
 
@@ -115,7 +116,14 @@ func (s *Session) WouldChange(ctx context.Context, patch plan.Patch, variables c
 		return apierrors.IsInternalError(err) || strings.Contains(err.Error(), "panic")
 	}
 	unedited, _ := try(history.Value("{}")) // If that fails, the edit differs from it.
-	return !reflect.DeepEqual(edited, unedited)
+	// The state is compared with that of the same spec applied fresh, which a webhook may judge more strictly.
+	isValidFresh := func(fields map[string]any) bool {
+		fresh := &unstructured.Unstructured{Object: maps.Clone(fields)}
+		fresh.SetName(variables.Expand(patch.Name))
+		_, err := place.Create(ctx, fresh, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		return err == nil || apierrors.IsAlreadyExists(err)
+	}
+	return !reflect.DeepEqual(edited, unedited) && (isValidFresh(edited) || !isValidFresh(unedited))
 }
 
 // Resource returns the name that a history gives the target's kind.
