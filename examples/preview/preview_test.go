@@ -38,7 +38,7 @@ func TestTheCorrectOperatorHoldsInEverySituation(t *testing.T) {
 	for _, situation := range bugs {
 		g.Expect(result.Scenarios).To(ContainElement(And(HaveField("ID", HavePrefix("preview/"+string(situation)+"/")), HaveField("Verdict", invariants.Held))))
 	}
-	g.Expect(result.Scenarios).To(HaveEach(HaveField("Verdict", invariants.Held)))
+	g.Expect(result.Scenarios).To(HaveEach(HaveField("Verdict", invariants.Held)), "no step is refused, and admission takes effect")
 }
 
 func TestEachBugIsFoundInItsSituation(t *testing.T) {

@@ -65,7 +65,7 @@ var remedies = map[string]string{
 	"keeps-order":          "sort what comes from a map before it goes into a list",
 	"keeps-restored":       "keep a value that is stored, whatever the owner's UID or status says",
 	"coexists":             "put the namespace and the name into each name and key that it makes, or refuse a second instance in its status",
-	"ends-alike":           "shorten names with a hash, adopt what exists, and select by labels of its own; or refuse the object, by a rule or in its status",
+	"ends-alike":           "shorten names with a hash, adopt what exists, and allow for what others add; or refuse the object, by a rule or in its status",
 	"shares-fields":        "set only the fields that it owns, as a server-side apply does",
 	"misses-nothing":       "ask for another pass at the moment that something falls due",
 	"takes-effect":         "pass the field on, and put a hash of the pods' settings into their template",
@@ -77,7 +77,7 @@ var situationRemedies = map[[2]string]string{
 	{"delete-order", "cleans-up"}:       "let a finalizer go on when what it needs is gone already",
 	{"namespace-deletion", "cleans-up"}: "let a finalizer go on when what it needs is gone already, or cannot be made",
 	{"referent", "path-independent"}:    "watch what a spec refers to, and map each change back to the objects that name it",
-	{"bad-edit", "path-independent"}:    "replace an outdated pod that is down without waiting for it to be Ready",
+	{"bad-edit", "path-independent"}:    byLevel + "; replace an outdated pod that is down without waiting for it to be Ready",
 }
 
 // tell returns what the program saw of the last fault, what was true, and the usual remedy.

@@ -12,6 +12,7 @@ import (
 	"github.com/racelab/racelab/internal/explore/check"
 	"github.com/racelab/racelab/internal/explore/plan"
 	"github.com/racelab/racelab/internal/input/manifests"
+	"github.com/racelab/racelab/internal/store/model"
 )
 
 // The variants say who the other writer is.
@@ -74,11 +75,12 @@ spec:
       jsonPatch:
         expression: >-
           [JSONPatch{op: "add", path: "/spec/containers/-", value: Object.spec.containers{name: "mesh", image: "mesh.invalid/proxy:1"}},
-           JSONPatch{op: "add", path: "/spec/tolerations", value: dyn(object.spec.?tolerations.orValue([])) + dyn([{"key": "mesh", "operator": "Exists"}])}]
+           has(object.spec.tolerations) ? JSONPatch{op: "add", path: "/spec/tolerations/-", value: {"key": "mesh", "operator": "Exists"}}
+                                        : JSONPatch{op: "add", path: "/spec/tolerations", value: [{"key": "mesh", "operator": "Exists"}]}]
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingAdmissionPolicyBinding
-metadata: {name: mesh}
+metadata: {name: mesh, annotations: {` + model.InjectsAnnotation + `: "true"}}
 spec: {policyName: mesh}
 `
 

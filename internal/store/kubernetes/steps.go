@@ -19,6 +19,7 @@ import (
 	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/explore/plan"
 	"github.com/racelab/racelab/internal/input/manifests"
+	"github.com/racelab/racelab/internal/store/model"
 )
 
 // locate finds a step's object, if the run may write it.
@@ -51,7 +52,11 @@ func (s *Session) apply(ctx context.Context, as client, o manifests.Object, vari
 // Take takes an apply, patch, delete or finish step of the user's.
 func (s *Session) Take(ctx context.Context, step plan.Step, variables config.Variables) error {
 	for _, o := range step.Apply {
-		if err := s.apply(ctx, s.user, o, variables); err != nil {
+		err := s.apply(ctx, s.user, o, variables)
+		if err == nil && o.GetAnnotations()[model.InjectsAnnotation] != "" {
+			err = s.awaitInjection(ctx)
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -72,3 +72,6 @@ func (o Object) String() string { return o.Kind + " " + o.Metadata.Name }
 // OtherWriterKey is the annotation by which racelab writes to an object as
 // another client would. It is no part of any state.
 const OtherWriterKey = "racelab.example/other-writer"
+
+// InjectsAnnotation marks the binding of an admission policy that adds a container to each pod of a run.
+const InjectsAnnotation = "racelab.example/injects"
