@@ -100,7 +100,7 @@ var situations = []choice{
 	}},
 	{"timers", "no such field", unsteady, nil},
 	{"overlap", "two requests", requested, []string{
-		"In step 1, two requests that followed each other come together. Ends with step 1: run ./client a, together with run ./client b",
+		"In step 1, two requests that followed each other come together. Ends with step 1: together: exec ./client a; exec ./client b",
 	}},
 	{"overlap", "one request", stored, nil},
 }

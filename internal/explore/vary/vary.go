@@ -39,13 +39,12 @@ func Edits(object, crd *unstructured.Unstructured, seed int64, limit int, accept
 	d := newEditor(object, crd, seed)
 	fields := d.inOrder(listFields(d.root, d.sample))
 	var edits []Edit
-	covered := map[*field]bool{}
 	for queue := fields; len(queue) > 0 && (limit <= 0 || len(edits) < limit); queue = queue[1:] {
 		if edit, ok := d.next(queue[0], accepts); ok {
-			edits, queue, covered[queue[0]] = append(edits, edit), append(queue, queue[0]), true
+			edits, queue, d.covered[queue[0]] = append(edits, edit), append(queue, queue[0]), true
 		}
 	}
-	return edits, Coverage{len(covered), len(fields)}
+	return edits, Coverage{len(d.covered), len(fields)}
 }
 
 func (d *editor) inOrder(fields []*field) []*field {
@@ -73,7 +72,9 @@ type editor struct {
 	random   *rand.Rand
 	// changes holds those not tried yet.
 	changes map[*field][]change
+	// patches tells of each that has been tried whether it was accepted. covered has the fields that those change.
 	patches map[string]bool
+	covered map[*field]bool
 	// excused are the conflicts that the sample itself has.
 	excused []string
 }
@@ -83,7 +84,7 @@ func newEditor(object, crd *unstructured.Unstructured, seed int64) *editor {
 	root := schemaOf(sample, crd)
 	return &editor{
 		root: root, sample: sample, random: rand.New(rand.NewPCG(uint64(seed), 0)), excused: conflicts(root, sample),
-		patches: map[string]bool{}, changes: map[*field][]change{}, isSecret: object.GetAPIVersion() == "v1" && object.GetKind() == "Secret",
+		patches: map[string]bool{}, covered: map[*field]bool{}, changes: map[*field][]change{}, isSecret: object.GetAPIVersion() == "v1" && object.GetKind() == "Secret",
 	}
 }
 
@@ -94,7 +95,7 @@ func (d *editor) next(f *field, accepts func(Edit) bool) (Edit, bool) {
 	}
 	for i, c := range changes {
 		if edit, ok := d.edit(f, c); ok && accepts(edit) {
-			d.changes[f] = changes[i+1:]
+			d.changes[f], d.patches[string(edit.Patch)] = changes[i+1:], true
 			return edit, true
 		}
 	}
@@ -110,10 +111,13 @@ func (d *editor) edit(f *field, c change) (Edit, bool) {
 	}
 	// Adding a parent may already have added this field in the same way.
 	patch := marshal(mergePatch(d.sample, edited))
-	if d.patches[string(patch)] {
+	if wasAccepted, wasTried := d.patches[string(patch)]; wasTried {
+		if wasAccepted {
+			d.covered[f] = true
+		}
 		return Edit{}, false
 	}
-	d.patches[string(patch)] = true
+	d.patches[string(patch)] = false
 	return Edit{f.path.String(), c.text(f.path, d.isSecret), patch, marshal(mergePatch(edited, d.sample)), c.value != nil && f.countsAtOnce()}, true
 }
 
