@@ -175,7 +175,7 @@ func TestNothingIsLeftAfterCtrlCDuringStartUp(t *testing.T) {
 	}
 }
 
-func TestSweepRemovesWhatSIGKILLLeft(t *testing.T) {
+func TestNothingOutlivesSIGKILL(t *testing.T) {
 	t.Parallel()
 	EachRuntime(t, func(t *testing.T, runtime string) {
 		g := NewWithT(t)
@@ -187,9 +187,7 @@ func TestSweepRemovesWhatSIGKILLLeft(t *testing.T) {
 
 		Check(t, r.cmd.Process.Kill())
 		r.wait(t)
-		g.Eventually(func() []string { return r.Leftovers(t) }, Patience, time.Second/10).Should(HaveEach(HavePrefix("file ")), "all that runs ends with the harness")
-		g.Expect(startRun(t, r.TempRoot, runtime, "sweep").wait(t)).To(BeEmpty())
-		g.Expect(r.Leftovers(t)).To(BeEmpty())
+		g.Eventually(func() []string { return r.Leftovers(t) }, Patience, time.Second/10).Should(BeEmpty())
 		g.Expect(r.verdict(t)).To(Equal(invariants.Inconclusive))
 	})
 }

@@ -24,9 +24,11 @@ var folderName = regexp.MustCompile(`^` + prefix + `\d+$`)
 type Dir struct {
 	Path string
 	lock *flock.Flock
+	// dismiss, if set, ends the janitor.
+	dismiss func()
 }
 
-// Create makes a folder and holds it until Remove, or until this process ends.
+// Create makes a folder and holds it until Remove, or until this process ends. It then goes by itself.
 func Create() (*Dir, error) {
 	for {
 		path, err := os.MkdirTemp("", prefix)
@@ -44,6 +46,7 @@ func Create() (*Dir, error) {
 		if err := os.Chmod(path, 0o711); err != nil {
 			return nil, errors.Join(err, dir.Remove())
 		}
+		dir.dismiss = startJanitor(path)
 		return dir, nil
 	}
 }
@@ -63,6 +66,9 @@ func lockDir(path string) (*Dir, error) {
 
 // Remove deletes the folder and all in it.
 func (d *Dir) Remove() error {
+	if d.dismiss != nil {
+		defer d.dismiss()
+	}
 	return errors.Join(RemoveAll(d.Path), d.lock.Close())
 }
 
