@@ -60,7 +60,7 @@ func (c *EtcdCluster) DeepCopyObject() runtime.Object { return c.DeepCopy() }
 
 // DeepCopyObject implements [runtime.Object].
 func (l *EtcdClusterList) DeepCopyObject() runtime.Object {
-	other := &EtcdClusterList{TypeMeta: l.TypeMeta, ListMeta: *l.ListMeta.DeepCopy()}
+	other := &EtcdClusterList{TypeMeta: l.TypeMeta, ListMeta: *l.DeepCopy()}
 	for _, item := range l.Items {
 		other.Items = append(other.Items, *item.DeepCopy())
 	}
