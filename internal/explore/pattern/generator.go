@@ -95,7 +95,7 @@ func (s scene) anew(last ...manifests.Object) []plan.Step {
 }
 
 // scene reports false unless the workload begins by applying something that the actors act on.
-// The subject is an object that they read and that no other refers to: the last custom one, or else the last.
+// The subject is an object that they read and that no other depends on: the last custom one, or else the last.
 func (p *Proposals) scene() (s scene, exists bool) {
 	for _, r := range p.rounds() {
 		if r.step().Apply == nil {
@@ -109,7 +109,12 @@ func (p *Proposals) scene() (s scene, exists bool) {
 	objects, _ := plan.Applied(p.through(s.round)) // Only a patch can fail.
 	var referred plan.Objects
 	for _, o := range objects {
-		referred = append(referred, p.Base.Referents(o, objects)...)
+		for _, other := range p.Base.Referents(o, objects) {
+			// A Service or an autoscaler that names a custom object is there for its sake.
+			if p.isCustom(o) || !p.isCustom(other) {
+				referred = append(referred, other)
+			}
+		}
 	}
 	at := -1
 	for i, o := range objects {

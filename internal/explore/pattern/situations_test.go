@@ -134,3 +134,9 @@ func TestFaultsFallOnTheStepsOfASituationThatWriteSomethingNew(t *testing.T) {
 	g.Expect(struck(func(s *exploretest.Script) { s.Delete(operator, "StatefulSet demo") })).To(ConsistOf("w/path-independence+crash/201: delete of statefulsets.apps demo"))
 	g.Expect(struck(func(s *exploretest.Script) { s.Put(operator, "StatefulSet demo", "spec: {replicas: 1}") })).To(BeEmpty(), "step 2 has had those faults")
 }
+
+func TestABuiltInObjectThatNamesTheSubjectDoesNotTakeItsPlace(t *testing.T) {
+	g, w := NewWithT(t), served(true)
+	w.steps[0] = "{apply: {apiVersion: v1, kind: Secret, metadata: {name: token}, stringData: {for: demo}}}"
+	g.Expect(w.propose(g, "metadata").Candidates).To(HaveEach(HaveField("Situation.Object.Kind", "Cache")))
+}
