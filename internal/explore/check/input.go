@@ -79,7 +79,7 @@ type Oracle struct {
 	Marks [2]string `json:",omitzero"`
 	// Restores tells that the round is a restore.
 	Restores bool `json:",omitempty"`
-	// RestartsAfter, unless it is 0, is how long all must be quiet in the end before the actors are restarted.
+	// RestartsAfter, unless it is 0, is how long a timer may take. The actors are restarted once all has been quiet for longer.
 	RestartsAfter time.Duration `json:",omitempty"`
 }
 

@@ -81,8 +81,8 @@ func (s *Stage) killActors(ctx context.Context) error {
 // restartAtRest restarts the actors once nothing has changed for long enough, so that what they do then shows
 // what they had missed. If the stores never rest so long, the actors keep a timer, and it does nothing.
 func (s *Stage) restartAtRest(ctx context.Context) error {
-	rest := s.attempt.Oracle.RestartsAfter
-	isAtRest, err := s.Await(ctx, 3*rest, func() bool { return s.Status().Unchanged >= rest })
+	rest := s.attempt.Oracle.RestartsAfter + s.Times.Timeout/2 // Work may wait in a delayed queue.
+	isAtRest, err := s.Await(ctx, 2*rest, func() bool { return s.Status().Unchanged >= rest })
 	if err != nil || !isAtRest {
 		return err
 	}
