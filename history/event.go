@@ -2,6 +2,7 @@ package history
 
 import (
 	"encoding/json"
+	"strings"
 	"time"
 )
 
@@ -19,10 +20,21 @@ const (
 	EtcdStoredMembers = "etcd-stored-members"
 )
 
+// PostgresSchema stands for a table whose rows are the definitions of a database's tables, indexes and so on.
+const PostgresSchema = "pg_schema"
+
 // The roles of an etcd member.
 const (
 	Voter   = "voter"
 	Learner = "learner"
+)
+
+// The verbs of etcd's calls about a lease.
+const (
+	LeaseGrant     = "lease-grant"
+	LeaseKeepAlive = "lease-keepalive"
+	LeaseRevoke    = "lease-revoke"
+	LeaseTTL       = "lease-ttl"
 )
 
 // Event is one line of a history. Exactly one of its pointers is set.
@@ -110,6 +122,8 @@ type Record struct {
 	// Revision is the store's revision at the item's last change.
 	Revision int64 `json:"revision,omitempty"`
 	Deleted  bool  `json:"deleted,omitempty"`
+	// Lease is the id of the etcd lease with which the key ends, if any.
+	Lease int64 `json:"lease,omitempty"`
 }
 
 // Call is a client's request, recorded before it can take effect.
@@ -118,6 +132,8 @@ type Call struct {
 	// Server is the part that was called: an etcd member, an API server,
 	// Postgres or an operator.
 	Server string `json:"server"`
+	// Session numbers a client's connections to Postgres, from 1.
+	Session int `json:"session,omitempty"`
 	// Store is empty for a call to an operator or another service.
 	Store string `json:"store,omitempty"`
 	// Verb is in lower case, in the store's own words: get, list, txn, patch,
@@ -145,12 +161,17 @@ type Call struct {
 	// Revision is the one that a write is conditional on, or that a read or
 	// watch starts from.
 	Revision int64 `json:"revision,omitempty"`
+	// Lease is the id of the etcd lease that the call is about.
+	Lease int64 `json:"lease,omitempty"`
 	// Writes are the records that the call asks to store.
 	Writes []Record `json:"writes,omitempty"`
 	// Input holds any other arguments: a patch, SQL parameters, or the value that
 	// a transaction compares with.
 	Input Value `json:"input,omitempty"`
 }
+
+// IsAboutLease reports whether the call grants, renews, revokes or reads an etcd lease.
+func (c Call) IsAboutLease() bool { return c.Store == Etcd && strings.HasPrefix(c.Verb, "lease-") }
 
 // Outcome is what is known of a call's effect.
 type Outcome string
@@ -178,6 +199,9 @@ type Return struct {
 	Lost bool `json:"lost,omitempty"`
 	// Revision is the store's revision as of the reply.
 	Revision int64 `json:"revision,omitempty"`
+	// Lease is the etcd lease that the reply is about, and TTL how long it has left.
+	Lease int64         `json:"lease,omitempty"`
+	TTL   time.Duration `json:"ttl,omitempty"`
 	// Records are the items in the reply.
 	Records []Record `json:"records,omitempty"`
 	Output  Value    `json:"output,omitempty"`
@@ -236,6 +260,15 @@ type Fault struct {
 	// Permit is the guarantee under which a real system may do the same.
 	Permit string `json:"permit,omitempty"`
 }
+
+// The kinds of fault under which a store answers from old data.
+const (
+	Minority   = "minority"
+	ReplicaLag = "replica-lag"
+)
+
+// AllowsStaleReads reports whether a planned fault keeps a member or a replica behind.
+func (f Fault) AllowsStaleReads() bool { return f.Kind == Minority || f.Kind == ReplicaLag }
 
 // ProcessState is a stage in the life of a server or operator.
 type ProcessState string

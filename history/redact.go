@@ -127,8 +127,10 @@ func (r *redactor) address(call Call) Call {
 	return call
 }
 
-// isCommand reports whether a call is a step that runs a command.
-func isCommand(call Call) bool { return call.Store == "" && call.Verb == "exec" }
+// isCommand reports whether a call is a step that runs a command, or that sends a request.
+func isCommand(call Call) bool {
+	return call.Store == "" && slices.Contains([]string{"exec", "http", "sql"}, call.Verb)
+}
 
 func (r *redactor) result(result Return, call Call) *Return {
 	result.Records = r.records(result.Records, call.Store)
@@ -138,7 +140,7 @@ func (r *redactor) result(result Return, call Call) *Return {
 		result.Error = redact.QuotedData(r.known.InRefusal(result.Error))
 		result.Output = rewrite(result.Output, r.secret)
 	case isCommand(call):
-		result.Output = r.texts(result.Output, false)
+		result.Output = r.texts(result.Output, redact.MentionsSecret(string(call.Input)))
 	}
 	result.Output, result.Error = r.value(result.Output, false), r.text(result.Error)
 	return &result

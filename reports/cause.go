@@ -66,6 +66,8 @@ type Story struct {
 	// Did is what it then wrote or left out, and Otherwise what a run without a fault does.
 	Did       string `json:"did,omitempty"`
 	Otherwise string `json:"otherwise,omitempty"`
+	// SQL is that of the call in question, if it is one to Postgres.
+	SQL string `json:"sql,omitempty"`
 	// Remedy is the usual one for that kind of race.
 	Remedy string `json:"remedy,omitempty"`
 }
@@ -74,7 +76,7 @@ type storyLine struct{ Label, Text string }
 
 func (s Story) lines() []storyLine {
 	var lines []storyLine
-	for _, line := range []storyLine{{"It saw", s.Saw}, {"In truth", s.Truth}, {"It then", s.Did}, {"Otherwise", s.Otherwise}, {"Remedy", s.Remedy}} {
+	for _, line := range []storyLine{{"It saw", s.Saw}, {"In truth", s.Truth}, {"It then", s.Did}, {"Its SQL", s.SQL}, {"Otherwise", s.Otherwise}, {"Remedy", s.Remedy}} {
 		if line.Text != "" {
 			lines = append(lines, line)
 		}

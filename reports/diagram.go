@@ -28,6 +28,8 @@ type diagram struct {
 
 type lane struct {
 	Name, Store string
+	// client is that of a session's lane.
+	client string
 	// calls marks a client, and asks one that calls an operator.
 	calls, asks bool
 }
@@ -85,7 +87,7 @@ func drawDiagram(h *history.History, violation *invariants.Violation) diagram {
 		if len(r.Evidence) > 0 {
 			numbered++
 			r.Number, lastEvidence = numbered, len(d.Rows)
-		} else if !s.servedFromPast(r.Read) {
+		} else if !s.servedFromPast(r.Read) && s.stale[r.Read] == "" {
 			r.Read = 0
 		}
 		if r.Kind == faultRow {
@@ -114,12 +116,14 @@ func (d *diagram) draw(s *excerpt, group []*pick, homes map[string]string) row {
 		return d.drawCall(s, group)
 	case e.Shown != nil:
 		call := s.h.Events[e.Shown.Call].Call
-		d.connect(call)
+		d.connect(call.Client, call)
 		label := describeShown(e.Shown)
 		return row{
 			Kind: arrowRow, Reply: true, from: call.Server, to: call.Client, Read: e.Seq,
 			Label: "watch", Result: label, Text: fmt.Sprintf("%s → %s", call, label),
 		}
+	case s.expiries[e.Seq]:
+		return mark(cmp.Or(homes[history.Etcd], history.Etcd), history.Etcd, "lease ends", "etcd: the lease of "+e.Change.Key+" ends, and the key goes with it")
 	case e.Change != nil:
 		c := e.Change
 		return mark(cmp.Or(homes[c.Store], c.Store), c.Store, shortKey(c.Key), c.Store+": "+describeRecord(c.Record))
@@ -147,12 +151,15 @@ func (d *diagram) drawCall(s *excerpt, group []*pick) row {
 	if isUserStep(op.Call) {
 		return d.drawUserStep(op, has(op.Ended))
 	}
-	d.connect(op.Call)
-	r := row{Kind: arrowRow, from: op.Client, to: op.Server, Label: shortCall(op.Call), Text: describeCall(op.Call)}
+	d.connect(s.caller(op.Call), op.Call)
+	r := row{Kind: arrowRow, from: s.caller(op.Call), to: op.Server, Label: shortCall(op.Call), Text: describeCall(op.Call)}
 	kept := s.keptFromServer(op)
 	switch {
 	case has(op.Ended):
 		r.Result, r.Text = shortResult(op), r.Text+" → "+describeResult(op)
+		if how := s.stale[op.Began.Seq]; how != "" {
+			r.Result, r.Text = "stale", r.Text+", "+how
+		}
 		// Only the reply is left to draw, unless the request had yet to arrive.
 		if r.Reply = !has(op.Began) && (!kept || op.Result.Outcome == history.Failed); r.Reply {
 			r.from, r.to = r.to, r.from
@@ -179,7 +186,7 @@ func (d *diagram) drawUserStep(op history.Operation, ended bool) row {
 	case ended && failed:
 		r.Label, r.Text = op.Verb+" fails", r.Text+" → "+strings.TrimSuffix("failed: "+shorten.Text(op.Result.Error, 200), ": ")
 	case ended:
-		r.Text += " → done"
+		r.Text += " → " + cmp.Or(shorten.Text(op.Result.Output.String(), 160), "done")
 	}
 	return r
 }
@@ -206,14 +213,15 @@ func (d *diagram) drawFault(h *history.History, e *history.Event) row {
 	if e.Fault.Phase == history.Ended {
 		return row{Kind: healedRow, Text: faultText(plan)}
 	}
-	if len(plan.Parts) > 0 && e.Fault.Call == 0 {
+	if len(plan.Parts) > 0 && e.Fault.Call == 0 && !slices.ContainsFunc(d.Lanes, func(l lane) bool { return l.client == plan.Parts[0] }) {
 		d.lane(plan.Parts[0], "")
 	}
 	return row{Kind: faultRow, Text: faultText(plan), Permit: plan.Permit}
 }
 
-func (d *diagram) connect(call *history.Call) {
-	client := d.lane(call.Client, "")
+func (d *diagram) connect(caller string, call *history.Call) {
+	client := d.lane(caller, "")
+	client.client = call.Client
 	client.calls, client.asks = true, client.asks || call.Store == ""
 	d.lane(call.Server, call.Store)
 }
@@ -274,8 +282,8 @@ func (d *diagram) band(h *history.History, f history.FaultSpan) span {
 		parts = []string{call.Client, call.Server}
 	}
 	var lanes []int
-	for _, part := range parts {
-		if i := d.index(part); i >= 0 {
+	for i, l := range d.Lanes {
+		if slices.Contains(parts, l.Name) || slices.Contains(parts, l.client) {
 			lanes = append(lanes, i)
 		}
 	}

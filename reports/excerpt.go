@@ -34,6 +34,9 @@ type excerpt struct {
 	// first and last are the positions that the evidence spans. With no
 	// evidence, they span the history.
 	first, last int
+	// stale says how each stale read is so, by the position of its call. expiries has the changes by which a lease ended.
+	stale    map[int]string
+	expiries map[int]bool
 }
 
 // pick is an event that was picked for an excerpt.
@@ -58,6 +61,9 @@ func tell(h *history.History, violation *invariants.Violation) *excerpt {
 	s.addConflicts()
 	s.addEarlierChanges()
 	s.addFaults()
+	s.addStaleReads()
+	s.addExpiries()
+	s.addTransactions()
 	s.addNotes()
 	s.addUserSteps()
 	s.addScheduledWrites()
@@ -93,6 +99,11 @@ func (s *excerpt) add(seq int) *pick {
 // delete may name none, and then counts if the key did not change in between.
 func writerOf(h *history.History, change *history.Event) (history.Operation, bool) {
 	c := change.Change
+	if c.Store == history.Postgres {
+		if op, found := h.Committer(change); found {
+			return op, true
+		}
+	}
 	changedSince := false
 	for _, e := range slices.Backward(h.Events[:change.Seq]) {
 		changedSince = changedSince || e.Change != nil && e.Change.Key == c.Key

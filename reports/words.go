@@ -17,7 +17,7 @@ const (
 
 // userSteps has the words for each call of the user's that goes to no store.
 // Its input follows them: a command, a condition, or "finish the pods ...".
-var userSteps = map[string]string{"exec": "runs", "wait": "waits until", "finish": "asks to"}
+var userSteps = map[string]string{"exec": "runs", "wait": "waits until", "finish": "asks to", "http": "sends", "sql": "runs", "data": "asks to"}
 
 func isUserStep(call *history.Call) bool {
 	return call.Client == user && call.Store == "" && userSteps[call.Verb] != ""

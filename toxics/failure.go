@@ -7,7 +7,7 @@ type Failure string
 
 // The failures. Each protocol has its own code for them.
 const (
-	// ServerError is HTTP 500 or SQLSTATE XX000. In etcd it is "request timed out"
+	// ServerError is HTTP 500 or SQLSTATE 57014, a cancelled statement. In etcd it is "request timed out"
 	// for a write, and gRPC's Internal for a read.
 	ServerError Failure = "server error"
 	// Conflict is HTTP 409, a failed comparison in etcd, or SQLSTATE 40001.

@@ -24,6 +24,13 @@ type Gate struct {
 	turnstiles []*Turnstile
 	holds      []*EventHold
 	watches    []*watch
+	// etcdConnections are those that clients have open, and steerings choose among them.
+	etcdConnections []*etcdProxy
+	steerings       []*steering
+	// sessions counts each client's connections to Postgres.
+	sessions map[string]int
+	// moved has the API server of each client that has left its route's.
+	moved map[string]apiServer
 
 	revisions revisionIndex
 	kinds     kindIndex
@@ -32,7 +39,7 @@ type Gate struct {
 // NewGate returns a gate that lets everything through.
 func NewGate(recorder *history.Recorder) *Gate {
 	life, cancel := context.WithCancel(context.Background())
-	return &Gate{recorder: recorder, life: life, close: cancel}
+	return &Gate{recorder: recorder, life: life, close: cancel, sessions: map[string]int{}, moved: map[string]apiServer{}}
 }
 
 // Close closes the gate's listeners and connections. Held calls are dropped.

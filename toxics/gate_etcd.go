@@ -45,6 +45,10 @@ type etcdProxy struct {
 	upstream *grpc.ClientConn
 }
 
+const watchMethod, keepAliveMethod = "/etcdserverpb.Watch/Watch", "/etcdserverpb.Lease/LeaseKeepAlive"
+
+var streamVerbs = map[string]string{watchMethod: "watch", keepAliveMethod: history.LeaseKeepAlive}
+
 func (x *etcdProxy) handle(_ any, client grpc.ServerStream) error {
 	method, _ := grpc.MethodFromServerStream(client)
 	if request, reply := etcdwire.Messages(method); request != nil {
@@ -52,6 +56,9 @@ func (x *etcdProxy) handle(_ any, client grpc.ServerStream) error {
 	}
 	ctx, cancel := context.WithCancelCause(client.Context())
 	defer cancel(nil)
+	if verb := streamVerbs[method]; verb != "" {
+		x = x.steered(history.Call{Client: x.route.Client, Store: history.Etcd, Verb: verb})
+	}
 	server, err := x.upstream.NewStream(forwardMetadata(ctx, client), &grpc.StreamDesc{ServerStreams: true, ClientStreams: true}, method)
 	if err != nil {
 		return err
@@ -61,7 +68,11 @@ func (x *etcdProxy) handle(_ any, client grpc.ServerStream) error {
 	switch method {
 	case "/etcdserverpb.Cluster/MemberList":
 		toClient = func(message []byte) error { return x.sendMemberList(client, message) }
-	case "/etcdserverpb.Watch/Watch":
+	case keepAliveMethod:
+		renewals := &etcdRenewals{ctx: ctx, proxy: x, toServer: toServer, toClient: toClient}
+		defer renewals.close()
+		toServer, toClient = renewals.fromClient, renewals.fromServer
+	case watchMethod:
 		watches := newEtcdWatches(ctx, x, toServer, toClient, cancel)
 		defer watches.close()
 		toServer, toClient = watches.fromClient, watches.fromServer
@@ -111,7 +122,7 @@ func (x *etcdProxy) sendMemberList(client grpc.ServerStream, message []byte) (er
 				return status.Error(codes.Unavailable, err.Error())
 			}
 		}
-		member.ClientURLs = []string{"http://" + address}
+		member.ClientURLs = []string{x.route.scheme() + "://" + address}
 	}
 	if message, err = etcdwire.Marshal(&list); err != nil {
 		return err
@@ -134,6 +145,8 @@ func (x *etcdProxy) unary(client grpc.ServerStream, method string, request, repl
 		return status.Error(codes.InvalidArgument, err.Error())
 	}
 	call := x.describe(x.route.Client, request)
+	x = x.steered(call)
+	call.Server = x.route.Server
 	p, err := x.gate.admitWith(client.Context(), call, func(ctx context.Context) (bool, error) {
 		return x.makeConflict(forwardMetadata(ctx, client), request)
 	})

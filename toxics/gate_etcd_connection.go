@@ -1,7 +1,9 @@
 package toxics
 
 import (
+	"bufio"
 	"context"
+	"crypto/tls"
 	"math"
 	"net"
 	"sync"
@@ -25,6 +27,8 @@ type EtcdRoute struct {
 	Route
 	// Upstream is the member's address.
 	Upstream string
+	// Certificate, if set, makes the gate serve TLS with it.
+	Certificate *tls.Certificate
 	// ClientAddress returns where this client reaches the named member through a
 	// gate, given the :authority of its call. It takes the place of the member's
 	// client URLs in a member list, so that a client that syncs its endpoints stays
@@ -32,7 +36,14 @@ type EtcdRoute struct {
 	ClientAddress func(ctx context.Context, member, authority string) (string, error)
 }
 
-// ServeEtcdRoute carries the route's gRPC calls from the listener, until the gate is closed.
+func (r EtcdRoute) scheme() string {
+	if r.Certificate != nil {
+		return "https"
+	}
+	return "http"
+}
+
+// ServeEtcdRoute carries the route's calls from the listener, in gRPC or in JSON, until the gate is closed.
 func (g *Gate) ServeEtcdRoute(listener net.Listener, route EtcdRoute) {
 	context.AfterFunc(g.life, func() { _ = listener.Close() })
 	go func() {
@@ -46,10 +57,37 @@ func (g *Gate) ServeEtcdRoute(listener net.Listener, route EtcdRoute) {
 	}()
 }
 
-// serveEtcdConnection keeps the client's connection only as long as it has one of
+// serveEtcdConnection tells gRPC from HTTP/1 as etcd does, by the first bytes.
+func (g *Gate) serveEtcdConnection(client net.Conn, route EtcdRoute) {
+	if route.Certificate != nil {
+		// Only a client that speaks nothing else, as those of gRPC, gets HTTP/2.
+		client = tls.Server(client, &tls.Config{
+			Certificates: []tls.Certificate{*route.Certificate}, NextProtos: []string{"http/1.1", "h2"}, MinVersion: tls.VersionTLS12,
+		})
+	}
+	defer client.Close()
+	defer context.AfterFunc(g.life, func() { _ = client.Close() })()
+	buffered := bufferedConn{client, bufio.NewReader(client)}
+	switch start, err := buffered.reader.Peek(len("PRI")); {
+	case err != nil:
+	case string(start) == "PRI":
+		g.serveEtcdGRPC(buffered, route)
+	default:
+		g.serveEtcdGateway(buffered, route)
+	}
+}
+
+type bufferedConn struct {
+	net.Conn
+	reader *bufio.Reader
+}
+
+func (c bufferedConn) Read(p []byte) (int, error) { return c.reader.Read(p) }
+
+// serveEtcdGRPC keeps the client's connection only as long as it has one of
 // its own to the member. Otherwise a dead member would look alive, and a client
 // with several endpoints would never turn to another.
-func (g *Gate) serveEtcdConnection(client net.Conn, route EtcdRoute) {
+func (g *Gate) serveEtcdGRPC(client net.Conn, route EtcdRoute) {
 	defer client.Close()
 	upstream, err := grpc.NewClient("passthrough:///"+route.Upstream,
 		grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy(), grpc.WithIdleTimeout(0),
@@ -63,6 +101,7 @@ func (g *Gate) serveEtcdConnection(client net.Conn, route EtcdRoute) {
 		return
 	}
 	proxy := &etcdProxy{gate: g, route: route, upstream: upstream}
+	defer g.register(proxy)()
 	server := grpc.NewServer(
 		grpc.ForceServerCodec(rawCodec{}), grpc.UnknownServiceHandler(proxy.handle), grpc.MaxRecvMsgSize(math.MaxInt32),
 		grpc.StaticStreamWindowSize(flowWindow), grpc.StaticConnWindowSize(flowWindow), grpc.NumStreamWorkers(2),

@@ -77,7 +77,7 @@ func (g *Gate) ServeKubernetes(listener net.Listener, route KubernetesRoute) err
 	silent := log.New(io.Discard, "", 0)
 	proxy := &kubeProxy{gate: g, route: route, upstream: transport, own: own, bare: bare, server: target, base: strings.TrimSuffix(target.Path, "/")}
 	plain := &httputil.ReverseProxy{
-		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, Transport: proxy, ErrorLog: silent,
+		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(proxy.url()) }, Transport: proxy, ErrorLog: silent,
 		ErrorHandler: func(_ http.ResponseWriter, request *http.Request, _ error) { dropConnection(request) },
 	}
 	server := &http.Server{
@@ -165,7 +165,7 @@ func (x *kubeProxy) carry(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	call := kubewire.Call(target, request.Method, request.URL.Query(), body)
-	call.Client, call.Server = x.route.Client, x.route.Server
+	call.Client, call.Server = x.route.Client, x.apiServer().name
 	x.discoverKind(request.Context(), target)
 	if call.Prefix && !call.Commits && target.Namespace == "" && x.route.Namespace != "" && !x.gate.kinds.isClusterScoped(target.Kind()) {
 		return x.narrowed(request, target, call)
@@ -239,7 +239,7 @@ func (x *kubeProxy) pass(request *http.Request, target kubewire.Target, call his
 
 // send makes a request of the gate's own. Its body, if any, is a merge patch.
 func (x *kubeProxy) send(ctx context.Context, method, path string, query url.Values, body []byte) (status int, reply []byte, err error) {
-	address := url.URL{Scheme: x.server.Scheme, Host: x.server.Host, Path: x.base + path, RawQuery: query.Encode()}
+	address := url.URL{Scheme: x.server.Scheme, Host: x.url().Host, Path: x.base + path, RawQuery: query.Encode()}
 	request, err := http.NewRequestWithContext(ctx, method, address.String(), bytes.NewReader(body))
 	if err != nil {
 		return 0, nil, err

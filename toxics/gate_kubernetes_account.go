@@ -55,7 +55,7 @@ func (x *kubeProxy) mayReadEverywhere(request *http.Request, target kubewire.Tar
 // stream passes a raw stream on. Its call ends once the stream has been opened.
 func (x *kubeProxy) stream(request *http.Request, target kubewire.Target) (*http.Response, error) {
 	call := kubewire.Call(target, request.Method, nil, nil)
-	call.Client, call.Server, call.Commits, call.Writes = x.route.Client, x.route.Server, false, nil
+	call.Client, call.Server, call.Commits, call.Writes = x.route.Client, x.apiServer().name, false, nil
 	if target.Subresource == "log" {
 		return x.streamLog(request, call)
 	}

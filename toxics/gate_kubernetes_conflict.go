@@ -59,7 +59,7 @@ func (x *kubeProxy) annotate(target kubewire.Target, value string, before int64,
 	defer cancel()
 	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%s}}}`, otherWriterAnnotation, value)
 	call := kubewire.Call(target, http.MethodPatch, nil, patch)
-	call.Client, call.Server = otherWriter, x.route.Server
+	call.Client, call.Server = otherWriter, x.apiServer().name
 	seq := x.gate.recorder.Begin(call)
 	status, body, err := x.send(ctx, http.MethodPatch, target.ObjectPath(), url.Values{"fieldManager": {otherWriter}}, patch)
 	result := kubewire.Result(call, status, body)

@@ -53,7 +53,7 @@ func (x *kubeProxy) serveWebSocket(out http.ResponseWriter, request *http.Reques
 	defer cancel()
 	defer context.AfterFunc(x.gate.life, cancel)() // Closing the server spares a hijacked connection.
 	plain := &httputil.ProxyRequest{In: request, Out: request.Clone(ctx)}
-	plain.SetURL(x.server)
+	plain.SetURL(x.url())
 	plain.Out.RequestURI = ""
 	plain.Out.Header.Del("Upgrade")
 	plain.Out.Header.Del("Connection")

@@ -3,7 +3,9 @@ package toxics
 import (
 	"bufio"
 	"context"
+	"crypto/tls"
 	"errors"
+	"io"
 	"net"
 	"slices"
 	"strings"
@@ -14,15 +16,27 @@ import (
 	"github.com/racelab/racelab/internal/wire/pgwire"
 )
 
-// ServeObservedPostgres carries the route's connections from the listener to the
-// server at upstream, until the gate is closed. It declines TLS.
+// PostgresRoute is a client's way to a Postgres server.
+type PostgresRoute struct {
+	Route
+	// Dial connects to the server.
+	Dial func(context.Context) (net.Conn, error)
+	// Certificate, if set, is what the gate serves to a client that asks for TLS.
+	Certificate *tls.Certificate
+	// Observer decides Committed and Unchanged in each result. If it is nil, the
+	// gate goes by a statement's text and row count.
+	Observer PostgresObserver
+	// CatchUp is set if the server is a replica, and is called before each batch of statements.
+	CatchUp func(context.Context) error
+	// Backend, if set, is told the process id of the backend on each connection that Dial has made.
+	Backend func(server net.Conn, pid uint32)
+}
+
+// ServePostgres carries the route's connections from the listener, until the gate is closed.
 //
 // Statements that a client sends in one batch are held together. A refusal fails
 // its statement as an error in the server would. A lost reply closes the connection.
-//
-// The observer of the database decides Committed and Unchanged in each result. If
-// it is nil, the gate goes by a statement's text and row count.
-func (g *Gate) ServeObservedPostgres(listener net.Listener, route Route, upstream string, observer PostgresObserver) {
+func (g *Gate) ServePostgres(listener net.Listener, route PostgresRoute) {
 	context.AfterFunc(g.life, func() { _ = listener.Close() })
 	go func() {
 		for {
@@ -30,18 +44,20 @@ func (g *Gate) ServeObservedPostgres(listener net.Listener, route Route, upstrea
 			if err != nil {
 				return
 			}
-			c := &pgConnection{gate: g, route: route, client: client, observer: observer, session: pgwire.NewSession(), calls: map[*pgwire.Execution]*pgCall{}}
-			go c.serve(upstream)
+			c := &pgConnection{gate: g, route: route, client: client, observer: route.Observer, session: pgwire.NewSession(), calls: map[*pgwire.Execution]*pgCall{}}
+			go c.serve()
 		}
 	}()
 }
 
 type pgConnection struct {
 	gate           *Gate
-	route          Route
+	route          PostgresRoute
 	client, server net.Conn
 	session        *pgwire.Session
 	observer       PostgresObserver
+	// number is the session's in the history, or 0 until its first statement.
+	number int
 	// serverGone is closed when no more answers will come.
 	serverGone chan struct{}
 
@@ -70,15 +86,23 @@ type pgExecution struct {
 	start, end int
 }
 
-func (c *pgConnection) serve(upstream string) {
+func (c *pgConnection) serve() {
 	ctx, hangUp := context.WithCancel(c.gate.life)
 	defer hangUp()
-	context.AfterFunc(ctx, func() { _ = c.client.Close() })
-	startup, err := pgwire.ReadStartup(c.client)
+	plain := c.client
+	context.AfterFunc(ctx, func() { _ = plain.Close() })
+	var encrypt func() io.ReadWriter
+	if c.route.Certificate != nil {
+		encrypt = func() io.ReadWriter {
+			c.client = tls.Server(plain, &tls.Config{Certificates: []tls.Certificate{*c.route.Certificate}, MinVersion: tls.VersionTLS12})
+			return c.client
+		}
+	}
+	startup, err := pgwire.ReadStartup(plain, encrypt)
 	if err != nil {
 		return
 	}
-	if c.server, err = new(net.Dialer).DialContext(ctx, "tcp", upstream); err != nil {
+	if c.server, err = c.route.Dial(ctx); err != nil {
 		return
 	}
 	defer c.server.Close()
@@ -186,6 +210,11 @@ func (c *pgConnection) learnIsolation() error {
 // send admits the batch's executions, and sends it. A client that ends it with a
 // Flush needs the answers before it can commit, so those are not withheld.
 func (c *pgConnection) send(ctx context.Context, batch pgBatch, mayWithhold bool) error {
+	if c.route.CatchUp != nil && len(batch.executions) > 0 {
+		if err := c.route.CatchUp(ctx); err != nil {
+			return err
+		}
+	}
 	admitted, err := c.admit(ctx, batch.executions)
 	if refused, isRefused := errors.AsType[refusal](err); isRefused {
 		e := batch.executions[len(admitted)]
@@ -214,7 +243,11 @@ func (c *pgConnection) send(ctx context.Context, batch pgBatch, mayWithhold bool
 func (c *pgConnection) admit(ctx context.Context, executions []pgExecution) (admitted []*pendingCall, err error) {
 	for _, e := range executions {
 		call := e.Call
-		call.Client, call.Server = c.route.Client, c.route.Server
+		if c.number == 0 {
+			c.number = c.gate.nextSession(c.route.Client)
+		}
+		call.Client, call.Server, call.Session = c.route.Client, c.route.Server, c.number
+		call.MayBeStale = c.route.CatchUp != nil && !call.Commits
 		p, err := c.gate.admit(ctx, call)
 		if err != nil {
 			return admitted, err
@@ -222,6 +255,13 @@ func (c *pgConnection) admit(ctx context.Context, executions []pgExecution) (adm
 		admitted = append(admitted, p)
 	}
 	return admitted, nil
+}
+
+func (g *Gate) nextSession(client string) int {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.sessions[client]++
+	return g.sessions[client]
 }
 
 // forwardReplies returns why the server's side ended.
@@ -233,6 +273,9 @@ func (c *pgConnection) forwardReplies(ctx context.Context) error {
 		frame, err := pgwire.ReadFrame(reader)
 		if err != nil {
 			return err
+		}
+		if pid, tells := frame.Backend(); tells && c.route.Backend != nil {
+			c.route.Backend(c.server, pid)
 		}
 		answer := c.session.FromServer(frame)
 		unsent = append(unsent, answer.Frame...)

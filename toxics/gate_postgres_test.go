@@ -69,7 +69,7 @@ func postgresStore(mode string) func(*testing.T, string) store {
 			},
 			has: func(name string) bool { return slices.Contains(lab.names(t), name) },
 			failure: func(err error) toxics.Failure {
-				return map[string]toxics.Failure{"40001": toxics.Conflict, "XX000": toxics.ServerError}[sqlState(err)]
+				return map[string]toxics.Failure{"40001": toxics.Conflict, "57014": toxics.ServerError}[sqlState(err)]
 			},
 		}
 	}
@@ -159,7 +159,7 @@ func TestPostgresTransactionsMeetTrapsAsTheyWouldRealFailures(t *testing.T) {
 
 	lab.Gate.Fail(toxics.Match{Verb: "insert", Kind: "items", Statement: "values"}, toxics.ServerError)
 	inserting, committing := transact("statement fails")
-	g.Expect(sqlState(inserting)).To(Equal("XX000"))
+	g.Expect(sqlState(inserting)).To(Equal("57014"))
 	g.Expect(committing).To(MatchError(pgx.ErrTxCommitRollback))
 
 	lab.Gate.Fail(writes, toxics.Conflict)

@@ -17,7 +17,7 @@ type Match struct {
 	Client string
 	// Store is history.Etcd, history.Kubernetes or history.Postgres.
 	Store string
-	// Verb is as in [history.Call].
+	// Verb is as in [history.Call]. A call about an etcd lease fits only if it is named here.
 	Verb string
 	// Commits picks calls that can make a change durable, whatever their verb.
 	Commits bool
@@ -46,7 +46,7 @@ func (g *Gate) fits(m Match, call history.Call) bool {
 	equal := func(want, got string) bool { return want == "" || want == got }
 	return equal(m.Client, call.Client) && equal(m.Store, call.Store) && equal(strings.ToLower(m.Verb), call.Verb) &&
 		equal(m.Name, call.Name) && equal(m.Subresource, call.Subresource) &&
-		(call.Commits || !m.Commits) && m.fitsKind(call, &g.kinds) && m.fitsKey(call) &&
+		(m.Verb != "" || !call.IsAboutLease()) && (call.Commits || !m.Commits) && m.fitsKind(call, &g.kinds) && m.fitsKey(call) &&
 		(m.Statement == "" || strings.Contains(strings.ToLower(call.Statement), strings.ToLower(m.Statement))) &&
 		(m.Where == nil || m.Where(call))
 }

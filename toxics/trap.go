@@ -1,6 +1,7 @@
 package toxics
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -108,10 +109,22 @@ func (g *Gate) LoseReply(m Match) *Trap {
 // sent. If the call does not commit, the trap waits for the next one. Once Done
 // returns, the victim is dead, and may be started again.
 func (g *Gate) KillAfter(m Match, victim Killable) *Trap {
-	t := g.newTrap(m).planned("crash", fmt.Sprintf("kill %s once %s commits", victim.Name(), m), permitCrash)
+	return g.killAfter(m, victim.Name(), func(string) Killable { return victim })
+}
+
+// KillCallerAfter is KillAfter for the process that has made the call, which processOf finds by its client's name.
+func (g *Gate) KillCallerAfter(m Match, processOf func(client string) Killable) *Trap {
+	return g.killAfter(m, cmp.Or(m.Client, "the caller"), processOf)
+}
+
+func (g *Gate) killAfter(m Match, victim string, processOf func(client string) Killable) *Trap {
+	t := g.newTrap(m).planned("crash", fmt.Sprintf("kill %s once %s commits", victim, m), permitCrash)
 	t.needsEffect = true
 	t.after = func(context.Context) bool {
-		t.err = victim.Kill(g.life)
+		op, err := t.Reached(g.life)
+		if t.err = err; err == nil {
+			t.err = processOf(op.Client).Kill(g.life)
+		}
 		return false
 	}
 	return t.arm()

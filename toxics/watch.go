@@ -116,6 +116,9 @@ func (g *Gate) watchesOf(m Match) []*watch {
 	return slices.DeleteFunc(slices.Clone(g.watches), func(w *watch) bool { return !g.fits(m, w.call) })
 }
 
+// HasWatches reports whether a fitting watch is open.
+func (g *Gate) HasWatches(m Match) bool { return len(g.watchesOf(m)) > 0 }
+
 // CutWatches closes the fitting watches. Their clients resume where they were.
 func (g *Gate) CutWatches(m Match) {
 	m.Verb = "watch"
@@ -206,6 +209,18 @@ func (h *EventHold) ReleaseOne(ctx context.Context) error {
 		w.mu.Unlock()
 	}
 	return nil
+}
+
+// ReleaseThrough sends each watch its held events up to a revision, and goes on holding the rest.
+func (h *EventHold) ReleaseThrough(revision int64) {
+	isDue := func(d delivery) bool { return len(d.records) > 0 && d.records[0].Revision <= revision }
+	for _, w := range h.gate.watchesOf(h.match) {
+		w.mu.Lock()
+		for slices.ContainsFunc(w.queue, isDue) {
+			w.sendNext()
+		}
+		w.mu.Unlock()
+	}
 }
 
 // Release sends all held events in order, and ends the hold.

@@ -13,15 +13,33 @@ import (
 type Store interface {
 	// Open gives a run an empty store of its own, whose changes go into the site's
 	// history. If it returns a session, close that even after an error.
-	Open(ctx context.Context, site *fixtures.Site, exclusive bool) (Session, error)
+	Open(ctx context.Context, site *fixtures.Site, needs Needs) (Session, error)
+}
+
+// Needs is what a run asks of the stores, beyond its config.
+type Needs struct {
+	// Exclusive asks for a control plane to itself.
+	Exclusive bool
+	// Fails names a store whose servers a fault will strike, and which no other run can therefore share.
+	Fails string
+	// Upgrades tells that this store is to begin as an earlier release.
+	Upgrades bool
+}
+
+// Client is a program, or the user, that is to reach a store.
+type Client struct {
+	Name   string
+	OnHost bool
+	// CAFile is where it finds the certificate by which to verify a store, if one has TLS.
+	CAFile string
 }
 
 // Session is one run's use of a store.
 type Session interface {
-	// Server names the far end of a client's link.
-	Server() string
+	// Servers names the far ends of a client's links.
+	Servers() []string
 	// Connect gives a client its own link and gate.
-	Connect(ctx context.Context, client string, onHost bool) (Connection, error)
+	Connect(ctx context.Context, client Client) (Connection, error)
 	// Skew moves the store's counters on by an amount that is this run's own. A
 	// fault may use up some values, so what is taken from them must count as varying.
 	Skew(ctx context.Context, run int) error

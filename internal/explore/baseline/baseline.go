@@ -82,6 +82,27 @@ func (b *Baseline) learnStates(runs []Run, masks state.Masks) {
 		masks = state.Learn(states, masks)
 	}
 	b.Reference, b.Generated = state.NewReference(b.states, masks), check.LearnGenerated(masks, readings, histories)
+	b.learnAnswers(runs, masks.Ignore)
+}
+
+// learnAnswers starts from no mask, since no state has a field in common with an answer.
+func (b *Baseline) learnAnswers(runs []Run, ignore []state.Rule) {
+	if !slices.ContainsFunc(b.Steps, func(step plan.Step) bool { return slices.ContainsFunc(step.Branches(), plan.Step.IsRequest) }) {
+		return
+	}
+	byRound, byOrder := make([][]*state.Run, len(b.Rounds)), make([][][]*state.Run, plan.Orders(b.Steps))
+	for _, run := range runs {
+		answers := run.Answers(run.History)
+		byOrder[run.Order] = append(byOrder[run.Order], answers)
+		for i := range answers {
+			byRound[i] = append(byRound[i], answers[i])
+		}
+	}
+	masks := state.NewMasks(ignore)
+	for _, answers := range byOrder {
+		masks = state.Learn(answers, masks)
+	}
+	b.Reference.Answers = new(state.NewReference(byRound, masks))
 }
 
 // Admit returns the baseline for which, from a round on, the states of other steps are
@@ -93,6 +114,7 @@ func (b *Baseline) Admit(from int, other *Baseline) *Baseline {
 		wide.states[round] = slices.Concat(b.states[round], other.states[round+len(other.Rounds)-len(b.Rounds)])
 	}
 	wide.Reference = state.NewReference(wide.states, b.Reference.Masks.With(other.Reference.Masks))
+	wide.Reference.Answers = b.Reference.Answers
 	return &wide
 }
 
@@ -175,6 +197,13 @@ func (b *Baseline) Wrote() bool {
 	return b.Unsteady > 0 || slices.ContainsFunc(b.Traces[1:], func(t Trace) bool { return len(t.Writes) > 0 })
 }
 
+// Serves reports whether the actors have work of a service's, which needs no write in a step: a write at the start, or a read that a step waits for.
+func (b *Baseline) Serves() bool {
+	return len(b.Traces[0].Writes) > 0 || slices.ContainsFunc(b.Traces, func(t Trace) bool {
+		return slices.ContainsFunc(t.Reads, func(read Call) bool { return read.BlocksStep })
+	})
+}
+
 // Doubts tells the user what weakens the baseline.
 func (b *Baseline) Doubts() []string {
 	var doubts []string
@@ -187,6 +216,9 @@ func (b *Baseline) Doubts() []string {
 				round.First, round.Steps[0]))
 		}
 		hasWritten = hasWritten || writes
+	}
+	for _, refused := range b.Example.Refusals(b.Example.History) {
+		doubts = append(doubts, refused+" without any fault; if that is not meant, correct the step")
 	}
 	if b.Unsteady > 0 {
 		doubts = append(doubts, fmt.Sprintf("%d writes came in only some of the runs without a fault, and have no plan", b.Unsteady))

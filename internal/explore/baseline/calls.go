@@ -21,8 +21,8 @@ type Call struct {
 	Accesses []model.Access
 	// IsWrite tells that it changed something.
 	IsWrite bool
-	// MayConflict is as in a history.
-	MayConflict bool
+	// MayConflict and MayBeStale are as in a history.
+	MayConflict, MayBeStale bool
 	// BlocksStep tells that the user's command outlasted it, in every run.
 	BlocksStep bool
 	// Repeats counts the calls like a read in its round.
@@ -94,13 +94,13 @@ func CallsIn(h *history.History, within check.Stretch, actors traffic.Actors, st
 		if op.Ended != nil {
 			ends = op.Ended.Seq
 		}
-		if op.Client == traffic.User && op.Verb == "exec" {
+		if traffic.IsRequest(*op.Call) {
 			commandEnds = ends
 		}
 		if !actors.IsWork(*op.Call) || op.Store == "" || op.Verb == "watch" || check.ReachesIntoPod(*op.Call) {
 			continue
 		}
-		call := Call{Actor: actors.Of(op.Client), Trigger: TriggerOf(*op.Call, stable), MayConflict: op.MayConflict, BlocksStep: ends < commandEnds}
+		call := Call{Actor: actors.Of(op.Client), Trigger: TriggerOf(*op.Call, stable), MayConflict: op.MayConflict, MayBeStale: op.MayBeStale, BlocksStep: ends < commandEnds}
 		for _, access := range model.Of(op.Store).Accesses(*op.Call) {
 			access.Name = stable(op.Store, access.Name)
 			call.Accesses = append(call.Accesses, access)
@@ -137,6 +137,7 @@ func (c *Calls) add(call Call, op history.Operation) {
 		c.Reads = append(c.Reads, call)
 	default:
 		c.Reads[at].Repeats++
+		c.Reads[at].MayBeStale = c.Reads[at].MayBeStale || call.MayBeStale
 	}
 }
 

@@ -24,7 +24,7 @@ func ProbeStep(steps []plan.Step) (plan.Step, bool) {
 		for _, branch := range step.Branches() {
 			copies := renamed(branch.Apply)
 			switch own := slices.DeleteFunc(slices.Clone(copies), isBuiltIn); {
-			case branch.Exec != nil:
+			case branch.Exec != nil || branch.HTTP != nil:
 				command = &branch
 			case custom == nil && len(own) > 0:
 				custom = &plan.Step{Place: branch.Place, Apply: own[len(own)-1:]}
@@ -68,7 +68,7 @@ func (b *Baseline) learnProbe(runs []Run) {
 		served, wrote := run.Probe.Outcome(run.History, run.Actors)
 		exists, probe.Writes = served, probe.Writes && wrote
 	}
-	if exists && (probe.Writes || step.Exec != nil) {
+	if exists && (probe.Writes || step.IsRequest()) {
 		b.Probe = &probe
 	}
 }

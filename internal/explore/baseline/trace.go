@@ -40,8 +40,16 @@ type Trace struct {
 	Pods []plan.Target
 	// Children are the objects that an actor made in this round, and that outlast it.
 	Children []Child
-	// Leases has how long each actor's Lease lasts, if it writes one.
-	Leases map[string]time.Duration
+	// Leases has the lease that each actor renews, if any.
+	Leases map[string]Lease
+	// Leased are the keys that have a lease when the round ends.
+	Leased []string
+}
+
+// Lease is where an actor keeps one, and how long that lasts.
+type Lease struct {
+	Store string
+	Lasts time.Duration
 }
 
 func (b *Baseline) learnTraces(runs []Run) {
@@ -105,7 +113,7 @@ func traceOf(run Run, i int, round plan.Round, stable state.Namer) Trace {
 	if i > 0 {
 		within.From = run.Settled[i-1].Events
 	}
-	t := Trace{Calls: CallsIn(h, within, run.Actors, stable), Children: childrenOf(run, within, stable), Leases: map[string]time.Duration{}}
+	t := Trace{Calls: CallsIn(h, within, run.Actors, stable), Children: childrenOf(run, within, stable), Leases: map[string]Lease{}}
 	live := map[string]string{}
 	for _, e := range h.Events[:within.To] {
 		switch inRound := e.Seq >= within.From; {
@@ -128,6 +136,7 @@ func traceOf(run Run, i int, round plan.Round, stable state.Namer) Trace {
 			}
 		}
 	}
+	t.addEtcdLeases(run, h.Events[:within.To], stable)
 	if t.StartsPods {
 		t.Pods = podsOf(run, within, stable)
 	}
@@ -140,10 +149,31 @@ func traceOf(run Run, i int, round plan.Round, stable state.Namer) Trace {
 	return t
 }
 
+func (t *Trace) addEtcdLeases(run Run, events []*history.Event, stable state.Namer) {
+	leased := map[string]bool{}
+	for _, e := range events {
+		if e.Change != nil && e.Change.Store == history.Etcd {
+			leased[e.Change.Key] = e.Change.Lease != 0
+		}
+		if e.Return == nil || events[e.Return.Call].Call.Verb != history.LeaseKeepAlive {
+			continue
+		}
+		if actor := run.Actors.Of(events[e.Return.Call].Call.Client); actor != "" && e.Return.TTL > t.Leases[actor].Lasts {
+			t.Leases[actor] = Lease{history.Etcd, e.Return.TTL}
+		}
+	}
+	for key, isLeased := range leased {
+		if isLeased {
+			t.Leased = append(t.Leased, stable(history.Etcd, key))
+		}
+	}
+}
+
 func (t *Trace) addCall(call history.Call, actors traffic.Actors, inRound bool) {
 	actor := actors.Of(call.Client)
 	if actor != "" && model.IsLeaseCall(call) && len(call.Writes) > 0 {
-		t.Leases[actor], _ = model.LeaseOf(call.Writes[0])
+		lasts, _ := model.LeaseOf(call.Writes[0])
+		t.Leases[actor] = Lease{call.Store, lasts}
 	}
 	switch {
 	case !actors.IsWork(call):

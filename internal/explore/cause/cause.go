@@ -5,9 +5,11 @@
 package cause
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -61,6 +63,8 @@ type Call struct {
 	plan.Trigger
 	// Fired is how many faults had fired before it.
 	Fired int
+	// SQL is its statement or, for a commit, the statements by which its transaction wrote.
+	SQL string
 }
 
 // Of explains a violation or warning of a plan's run. base is what the run was
@@ -77,6 +81,7 @@ func Of(p plan.Plan, run baseline.Run, v invariants.Violation, base *baseline.Ba
 		c.readEvidence(ours, v)
 	}
 	c.Faulted = ours.faulted(p)
+	c.Story.SQL = cmp.Or(c.Damaging, c.Omitted, c.Faulted, &Call{}).SQL
 	c.Story.Saw, c.Story.Truth, c.Story.Remedy = tell(p, ours, v.Invariant)
 	c.Subject = anonymous(c.Subject, p.Steps)
 	switch v.Invariant {
@@ -144,6 +149,9 @@ func anonymous(text string, steps []plan.Step) string {
 			names = append(names, target.Name)
 		}
 		for _, branch := range step.Branches() {
+			if branch.HTTP != nil {
+				names = append(names, path.Base(branch.HTTP.URL))
+			}
 			if branch.Exec != nil && len(branch.Exec.Command.Words) > 1 {
 				names = append(names, branch.Exec.Command.Words[1:]...)
 			}

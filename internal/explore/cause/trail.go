@@ -52,7 +52,7 @@ func (t *trail) roundAt(position int) (round, began int) {
 func (t *trail) pick(op history.Operation) *Call {
 	round, began := t.roundAt(op.Began.Seq)
 	c := &Call{Actor: t.Actors.Of(op.Client), Trigger: baseline.TriggerOf(*op.Call, t.stable), Fired: FiredBefore(t.History, op.Began.Seq)}
-	if round > 0 {
+	if c.SQL = quoteSQL(t.History, op); round > 0 {
 		c.Step = t.rounds[round].First
 	}
 	isIdle := op.Result.Committed && op.Result.Unchanged
@@ -99,6 +99,9 @@ func (t *trail) callOf(e *history.Event) (history.Operation, bool) {
 	}
 	if e.Change == nil {
 		return history.Operation{}, false
+	}
+	if op, found := t.committerOf(e); found {
+		return op, true
 	}
 	var best history.Operation
 	most := 0

@@ -41,6 +41,7 @@ func all() []Check {
 		&KeepsOthersChanges{},
 		&Always{},
 		&Eventually{},
+		&AnswersRight{},
 		&StepsSucceed{},
 		&Recovers{},
 		&StopsWriting{},
@@ -133,7 +134,7 @@ func IsBinding(name string) bool {
 // IsComparison reports whether a check compares with a reference, so that a further
 // run without a fault may show its violation to be none.
 func IsComparison(name string) bool {
-	return isAmong(name, MatchesReference{}, MatchesFreshInstall{}, NoExtraChurn{}, RepairsDrift{}, PathIndependent{}, EndsAlike{}, Coexists{})
+	return isAmong(name, MatchesReference{}, MatchesFreshInstall{}, NoExtraChurn{}, RepairsDrift{}, PathIndependent{}, EndsAlike{}, Coexists{}, AnswersRight{})
 }
 
 func isAmong(name string, kinds ...Check) bool {

@@ -52,6 +52,8 @@ type Input struct {
 	Restarted int `json:",omitempty"`
 	// HasFaults tells that its plan has.
 	HasFaults bool `json:",omitempty"`
+	// HasData tells that the config has that key.
+	HasData bool `json:",omitempty"`
 	// RealPods is nil unless they are.
 	RealPods *RealPods `json:",omitempty"`
 	// Probe is nil unless the run made one.

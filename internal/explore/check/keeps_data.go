@@ -22,7 +22,7 @@ func (KeepsData) Name() string { return "data" }
 
 // For implements [Check].
 func (KeepsData) For(in Input) []Check {
-	return only(in.RealPods != nil && in.RealPods.HasData, KeepsData{in.Actors})
+	return only(in.HasData, KeepsData{in.Actors})
 }
 
 func isDataWrite(call history.Call) bool {

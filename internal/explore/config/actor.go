@@ -36,6 +36,8 @@ type Actor struct {
 	// Container packs Command's program into an image of its own.
 	Container bool `yaml:"container"`
 	Replicas  int  `yaml:"replicas"`
+	// Once tells that it ends by itself with status 0, as a migration does. It runs before the others start.
+	Once bool `yaml:"once"`
 	// WebhookPort is where it serves the webhooks. A program that names one does so in the operator's place.
 	WebhookPort Text `yaml:"webhookPort"`
 	// ReadyPort accepts connections once the operator can serve a step.
@@ -75,6 +77,8 @@ func (o *Actor) DecodeYAML(n yamlfile.Node) error {
 		return o.Place.Errorf("replicas must be 1 or 2")
 	case !validPort.MatchString(string(o.WebhookPort)) || o.ReadyPort != "" && !validPort.MatchString(string(o.ReadyPort)):
 		return o.Place.Errorf("a port is a number, or a variable such as ${PORT_1}")
+	case o.Once && o.ReadyPort != "":
+		return o.Place.Errorf("a program with once ends by itself, so it has no readyPort; remove one of the two")
 	case setsKubeconfig:
 		return o.Place.Errorf("racelab sets KUBECONFIG itself; to use an existing cluster, pass --kubeconfig")
 	}
@@ -145,7 +149,7 @@ func (o Actor) Clients() []string {
 func (c *Config) Traffic() traffic.Actors {
 	var actors traffic.Actors
 	for _, actor := range c.Actors() {
-		actors = append(actors, traffic.Actor{Name: actor.Name, Clients: actor.Clients()})
+		actors = append(actors, traffic.Actor{Name: actor.Name, Clients: actor.Clients(), Once: actor.Once})
 	}
 	return actors
 }
@@ -169,7 +173,7 @@ func (c *Config) InContainer() bool { return slices.ContainsFunc(c.Actors(), Act
 func (c *Config) RunsOnHost() bool {
 	for _, workload := range c.Workloads {
 		for _, step := range workload.Steps {
-			if slices.ContainsFunc(step.Branches(), func(branch plan.Step) bool { return branch.Exec != nil }) {
+			if slices.ContainsFunc(step.Branches(), func(branch plan.Step) bool { return branch.Exec != nil || branch.HTTP != nil || branch.Data > 0 }) {
 				return true
 			}
 		}

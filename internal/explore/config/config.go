@@ -37,7 +37,7 @@ type Config struct {
 	Sources  Sources   `yaml:"manifests"`
 	Cluster  *Cluster  `yaml:"cluster"`
 	Postgres *Postgres `yaml:"postgres"`
-	Etcd     *struct{} `yaml:"etcd"`
+	Etcd     *Etcd     `yaml:"etcd"`
 	// Network has the value of cluster.network too, once the config is read.
 	Network   Network    `yaml:"network"`
 	Services  []Service  `yaml:"services"`
@@ -76,6 +76,8 @@ type Cluster struct {
 	Pods        PodKind      `yaml:"pods"`
 	// Nodes is 0 for one.
 	Nodes int `yaml:"nodes"`
+	// APIServers is 0 for one. With 2, plans may strike them and their etcd.
+	APIServers int `yaml:"apiServers"`
 	// Images are by the names that pods use.
 	Images map[string]Image `yaml:"images"`
 }
@@ -252,12 +254,8 @@ func (c *Config) setDefaults() {
 	if c.Cluster != nil {
 		c.Network = cmp.Or(c.Network, c.Cluster.Network)
 	}
-	if c.Etcd == nil && c.uses(EtcdEndpoints) {
-		c.Etcd = &struct{}{}
-	}
-	if c.Postgres == nil && slices.ContainsFunc(postgresVariables, c.uses) {
-		c.Postgres = &Postgres{}
-	}
+	c.setStoreDefaults()
+	c.addImpliedWorkloads()
 	c.setPodDefaults()
 	s := &c.Settle
 	s.Lenient = s.Deadline == 0
@@ -281,6 +279,8 @@ func (c *Config) validate(document yamlfile.Node) error {
 		return at("workloads").Errorf("there are no workloads; add one, with a name and steps")
 	case c.Cluster == nil && c.Postgres == nil && c.Etcd == nil && len(c.Services) == 0:
 		return c.Place.Errorf("the operator has no store to use; add manifests, postgres: {} or etcd: {}")
+	case c.Cluster != nil && (c.Cluster.APIServers < 0 || c.Cluster.APIServers > 2):
+		return at("cluster").Errorf("apiServers must be 1 or 2")
 	case c.Cluster != nil && c.Cluster.Network != "" && c.Cluster.Network != c.Network:
 		return at("network").Errorf("network is %s, but cluster.network is %s; remove the latter", c.Network, c.Cluster.Network)
 	case c.References < 2 || c.References > 20:

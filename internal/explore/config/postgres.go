@@ -10,6 +10,19 @@ import (
 // Postgres is set if the lab needs a database.
 type Postgres struct {
 	Init []Script `yaml:"init"`
+	// Replicas is 0 or 1.
+	Replicas int `yaml:"replicas"`
+	// TLS makes the URLs ask for it, and verify the server.
+	TLS bool `yaml:"tls"`
+}
+
+// DecodeYAML checks the number of replicas.
+func (p *Postgres) DecodeYAML(n yamlfile.Node) error {
+	err := n.DecodeFields(p)
+	if err == nil && (p.Replicas < 0 || p.Replicas > 1) {
+		return n.Place().Errorf("replicas must be 0 or 1")
+	}
+	return err
 }
 
 // Script is a file of SQL.

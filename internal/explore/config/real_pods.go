@@ -57,7 +57,7 @@ func (i *Image) DecodeYAML(n yamlfile.Node) (err error) {
 // Value is the variable that a write of [Data] is to store.
 const Value = "VALUE"
 
-// Data has the commands by which values are written to the pods all through a run, and read back.
+// Data has the commands by which values are written, and read back. Real pods get them all through a run, and a service in each step data.
 type Data struct {
 	Place yamlfile.Place
 	// Write exits 0 if ${VALUE} has been acknowledged, and 69 if it has certainly not been stored.
@@ -110,8 +110,10 @@ func (c *Config) setPodDefaults() {
 
 func (c *Config) validatePods(at func(key string) yamlfile.Place) error {
 	switch inContainer := slices.IndexFunc(c.Actors(), Actor.InContainer); {
-	case c.Data != nil && !c.HasRealPods():
-		return at("data").Errorf("data is written to pods that run; add cluster: {pods: real}")
+	case c.Data != nil && !c.HasRealPods() && !slices.ContainsFunc(c.Actors(), func(a Actor) bool { return a.ReadyPort != "" }) && c.Cluster != nil:
+		return at("data").Errorf("data is written to pods that run, or to a service; add cluster: {pods: real}, or give the service a readyPort")
+	case c.Data != nil && slices.ContainsFunc(c.Programs, func(a Actor) bool { return a.Name == history.DataClient }):
+		return at("data").Errorf("with this key, the name data is taken; rename that program")
 	case c.HasRealPods() && (slices.ContainsFunc(c.Services, func(s Service) bool { return s.Name == "pods" }) ||
 		slices.ContainsFunc(c.Programs, func(a Actor) bool { return a.Name == "pods" || a.Name == history.DataClient })):
 		return at("cluster").Errorf("with real pods, the names pods and data are taken; rename that program or service")

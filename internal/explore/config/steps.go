@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,6 +22,11 @@ func (c *Config) CheckSteps(steps []plan.Step) error {
 		if step.UsesKubernetes() && c.Cluster == nil {
 			return step.Place.Errorf("this step needs Kubernetes, which %s does not use", c.Place.File)
 		}
+		for _, branch := range step.Branches() {
+			if err := c.checkRequest(branch); err != nil {
+				return branch.Place.Errorf("%w", err)
+			}
+		}
 		for _, target := range step.Targets() {
 			group, _, _ := strings.Cut(target.APIVersion, "/")
 			named := target.APIVersion + " " + target.Kind
@@ -38,6 +44,54 @@ func (c *Config) CheckSteps(steps []plan.Step) error {
 		}
 	}
 	return nil
+}
+
+func (c *Config) checkRequest(step plan.Step) error {
+	switch {
+	case step.SQL != "" && c.Postgres == nil:
+		return fmt.Errorf("this step needs Postgres, which %s does not use", c.Place.File)
+	case step.Data > 0 && c.Data == nil:
+		return errors.New("this step needs the commands under the key data")
+	case step.Data > 0 && c.HasRealPods():
+		return errors.New("real pods get data all through each plan; remove this step")
+	case step.HTTP == nil:
+		return nil
+	}
+	for _, name := range variablesIn(step.HTTP.URL) {
+		switch {
+		case !slices.Contains(c.variables(), name):
+			return fmt.Errorf("unknown variable ${%s}; %s", name, yamlfile.Suggest(name, c.variables()))
+		case slices.Contains(PortVariables(), name) && !c.uses(name):
+			return fmt.Errorf("no program is given ${%s}, so nothing listens there", name)
+		}
+	}
+	return nil
+}
+
+// dataValues is how many the implied workload writes.
+const dataValues = 3
+
+// addImpliedWorkloads adds one for a program that needs no step, and one for data that no step writes.
+func (c *Config) addImpliedWorkloads() {
+	add := func(name string, place yamlfile.Place, step plan.Step) {
+		for slices.ContainsFunc(c.Workloads, func(w Workload) bool { return w.Name == name }) {
+			name += "-values"
+		}
+		step.Place = place
+		c.Workloads = append(c.Workloads, Workload{Place: place, Name: name, Steps: []plan.Step{step}})
+	}
+	if c.Data != nil && !c.HasRealPods() && !c.hasStep(func(s plan.Step) bool { return s.Data > 0 }) {
+		add("data", c.Data.Place, plan.Step{Data: dataValues})
+	}
+	if len(c.Workloads) == 0 && c.Operator.Once {
+		add("start", c.Operator.Place, plan.Step{Wait: &plan.Wait{Until: "true"}})
+	}
+}
+
+func (c *Config) hasStep(fits func(plan.Step) bool) bool {
+	return slices.ContainsFunc(c.Workloads, func(w Workload) bool {
+		return slices.ContainsFunc(w.Steps, func(step plan.Step) bool { return slices.ContainsFunc(step.Branches(), fits) })
+	})
 }
 
 // CRD returns the definition of the target's kind among the manifests, or nil.

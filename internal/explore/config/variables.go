@@ -11,22 +11,29 @@ import (
 
 // The variables that a run defines, besides PORT_1 to PORT_9.
 const (
-	Namespace        = "NAMESPACE"
-	Kubeconfig       = "KUBECONFIG"
-	CertDir          = "CERT_DIR"
-	Files            = "POD_FILES"
-	Replica          = "REPLICA"
-	EtcdEndpoints    = "ETCD_ENDPOINTS"
-	PostgresURL      = "POSTGRES_URL"
-	PostgresHost     = "POSTGRES_HOST"
-	PostgresPort     = "POSTGRES_PORT"
-	PostgresUser     = "POSTGRES_USER"
-	PostgresPassword = "POSTGRES_PASSWORD"
-	PostgresDatabase = "POSTGRES_DATABASE"
+	Namespace          = "NAMESPACE"
+	Kubeconfig         = "KUBECONFIG"
+	CertDir            = "CERT_DIR"
+	Files              = "POD_FILES"
+	Replica            = "REPLICA"
+	EtcdEndpoints      = "ETCD_ENDPOINTS"
+	EtcdUser           = "ETCD_USER"
+	EtcdPassword       = "ETCD_PASSWORD"
+	CAFile             = "CA_FILE"
+	ClientCertFile     = "CLIENT_CERT_FILE"
+	ClientKeyFile      = "CLIENT_KEY_FILE"
+	PostgresReplicaURL = "POSTGRES_REPLICA_URL"
+	PostgresURL        = "POSTGRES_URL"
+	PostgresHost       = "POSTGRES_HOST"
+	PostgresPort       = "POSTGRES_PORT"
+	PostgresUser       = "POSTGRES_USER"
+	PostgresPassword   = "POSTGRES_PASSWORD"
+	PostgresDatabase   = "POSTGRES_DATABASE"
 )
 
 var (
-	postgresVariables = []string{PostgresURL, PostgresHost, PostgresPort, PostgresUser, PostgresPassword, PostgresDatabase}
+	postgresVariables = []string{PostgresURL, PostgresReplicaURL, PostgresHost, PostgresPort, PostgresUser, PostgresPassword, PostgresDatabase}
+	tlsVariables      = []string{CAFile, ClientCertFile, ClientKeyFile}
 	variable          = regexp.MustCompile(`\$?\$\{(\w+)\}`)
 )
 
@@ -51,7 +58,7 @@ func (t *Text) DecodeYAML(n yamlfile.Node) error {
 }
 
 func knownVariables() []string {
-	return slices.Concat([]string{Namespace, Kubeconfig, CertDir, Files, Replica, EtcdEndpoints}, postgresVariables, PortVariables())
+	return slices.Concat([]string{Namespace, Kubeconfig, CertDir, Files, Replica, EtcdEndpoints, EtcdUser, EtcdPassword}, tlsVariables, postgresVariables, PortVariables())
 }
 
 // UsesVariables reports whether text refers to any of a run's variables.

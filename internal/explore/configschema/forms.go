@@ -23,7 +23,7 @@ func ownForm(t reflect.Type) *jsonschema.Schema {
 	switch t {
 	case reflect.TypeFor[time.Duration]():
 		return &jsonschema.Schema{Type: "string", Pattern: `^([0-9]*\.?[0-9]+(ns|us|µs|ms|s|m|h))+$`}
-	case reflect.TypeFor[config.Name](), reflect.TypeFor[config.Script]():
+	case reflect.TypeFor[config.Name](), reflect.TypeFor[config.Script](), reflect.TypeFor[config.EtcdRelease]():
 		return text()
 	case reflect.TypeFor[plan.Command]():
 		return listOf(text())
@@ -62,6 +62,7 @@ var furtherForms = map[string]func(mapping *jsonschema.Schema) *jsonschema.Schem
 	nameOf(reflect.TypeFor[config.Ignore]()):   orText,
 	nameOf(reflect.TypeFor[config.Known]()):    orText,
 	nameOf(reflect.TypeFor[manifests.Chart]()): orText,
+	nameOf(reflect.TypeFor[plan.HTTP]()):       orText,
 	nameOf(reflect.TypeFor[plan.Wait]()):       orText,
 	nameOf(reflect.TypeFor[plan.Exec]()): func(mapping *jsonschema.Schema) *jsonschema.Schema {
 		return anyOf(mapping, text(), listOf(text()))

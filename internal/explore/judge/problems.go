@@ -49,7 +49,7 @@ func (j *Judge) problems(workloads []*workload) (problems []reports.Problem) {
 // isIdle reports whether the runs without a fault have shown that no actor writes.
 func (w *workload) isIdle() bool {
 	l := w.own.lessons[references]
-	return l != nil && l.base != nil && !l.base.Wrote()
+	return l != nil && l.base != nil && !l.base.Wrote() && (w.config().Cluster != nil || !l.base.Serves())
 }
 
 // unsearched tells of a workload whose runs break off without a fault. To accept that finding leaves nothing shown.

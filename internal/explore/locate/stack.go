@@ -70,7 +70,7 @@ var (
 	waitsForHTTP = regexp.MustCompile(`^net/http\.\(\*persistConn\)\.roundTrip$|ClientConn\)\.[rR]oundTrip$`)
 	waitsFor     = map[string]*regexp.Regexp{
 		history.Postgres: regexp.MustCompile(`/pgconn\.|/lib/pq\.|/go-pg/pg|/pgdriver\.`),
-		history.Etcd:     regexp.MustCompile(`/etcdserverpb\.\(\*kVClient\)\.`),
+		history.Etcd:     regexp.MustCompile(`/etcdserverpb\.\(\*kVClient\)\.|^net/http\.\(\*persistConn\)\.roundTrip$`),
 	}
 	// clients take a call from the program. What they call of it in turn, such as a logging transport, wraps every call alike.
 	clients = regexp.MustCompile(`^net/http\.\(\*Client\)\.|^k8s\.io/client-go/rest\.|^database/sql\.ctxDriver|/etcdserverpb\.\(\*kVClient\)\.`)

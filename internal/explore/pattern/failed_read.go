@@ -12,10 +12,10 @@ import (
 )
 
 var failedRead = Pattern{
-	Name: "failed-read", Needs: needsCall,
+	Name: "failed-read", AtStart: true, Needs: needsCall,
 	Plans: func(p *Proposals) {
 		start := p.round(0)
-		for _, r := range append([]round{start}, p.rounds()...) {
+		for _, r := range p.withStart() {
 			for _, read := range r.Reads {
 				p.add(onCall(r, read))
 			}

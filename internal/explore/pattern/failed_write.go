@@ -13,7 +13,7 @@ import (
 const conflict = "conflict"
 
 var failedWrite = Pattern{
-	Name: "failed-write", Variants: []string{conflict}, Needs: needsCall,
+	Name: "failed-write", AtStart: true, Variants: []string{conflict}, Needs: needsCall,
 	Plans: func(p *Proposals) {
 		onWrites("")(p)
 		for _, r := range p.rounds() {

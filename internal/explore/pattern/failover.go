@@ -3,22 +3,32 @@ package pattern
 import (
 	"context"
 
+	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/explore/plan"
 	"github.com/racelab/racelab/internal/explore/settle"
 	"github.com/racelab/racelab/internal/explore/trial"
 	"github.com/racelab/racelab/toxics"
 )
 
-const pause = "pause"
+const pause, cutOff = "pause", "cut"
 
 var failover = Pattern{
-	Name: "failover", Variants: []string{pause},
+	Name: "failover", Variants: []string{pause, cutOff},
+	Needs: func(f plan.Fault) string { return unless(f.Variant != cutOff || f.Store != "", "a store") },
 	Plans: func(p *Proposals) {
 		for _, actor := range p.Config.Actors() {
 			for _, r := range p.rounds() {
-				if actor.Replicas == 2 {
-					p.add(plan.Fault{Actor: actor.Name, Step: r.First})
-					p.add(plan.Fault{Actor: actor.Name, Step: r.First, Variant: pause})
+				if actor.Replicas < 2 || actor.Once {
+					continue
+				}
+				p.add(plan.Fault{Actor: actor.Name, Step: r.First})
+				if lease := r.Leases[actor.Name]; lease.Store == history.Etcd && lease.Lasts > p.Config.Settle.LongestLease() {
+					p.prune(2, longLease)
+					continue
+				}
+				p.add(plan.Fault{Actor: actor.Name, Step: r.First, Variant: pause})
+				if r.Leases[actor.Name].Store == history.Etcd {
+					p.add(plan.Fault{Actor: actor.Name, Step: r.First, Variant: cutOff, Store: history.Etcd})
 				}
 			}
 		}
@@ -28,8 +38,11 @@ var failover = Pattern{
 		if f.Actor != "" {
 			leader += " of " + f.Actor
 		}
-		if f.Variant == pause {
+		switch f.Variant {
+		case pause:
 			return during(f) + leader + " is paused, and resumes after its successor has acted"
+		case cutOff:
+			return during(f) + leader + " is cut off from " + f.Store + " until its successor has acted"
 		}
 		return during(f) + leader + " is killed, and the standby takes over"
 	},
@@ -43,14 +56,17 @@ func armFailover(ctx context.Context, s *trial.Stage, f plan.Fault) (_ trial.Arm
 	old := s.Leader(f.ActorName())
 	old.KeptDown.Store(true)
 	var fault *toxics.Fault
-	if f.Variant == pause {
+	switch f.Variant {
+	case pause:
 		fault, err = toxics.Pause(ctx, s.Recorder, old)
-	} else {
+	case cutOff:
+		fault, err = s.Network.Cut(ctx, toxics.Between(old.Name(), s.Servers(f.Store)...))
+	default:
 		fault, err = toxics.Kill(ctx, s.Recorder, old)
 	}
 	return trial.Armed{Heal: func(ctx context.Context) error {
 		defer old.KeptDown.Store(false)
-		err := s.AwaitAtMost(ctx, s.Times.Timeout, func(settle.Status) bool {
+		err := s.AwaitAtMost(ctx, s.Times.Timeout+s.LeaseOf(f.ActorName()).Lasts, func(settle.Status) bool {
 			leader, elects := s.Tracker.Leader(f.ActorName())
 			return !elects || leader != old.Name()
 		})

@@ -75,7 +75,7 @@ var overlappedRequests = Generator{
 	Name: "overlap",
 	Workloads: func(p *Proposals) {
 		isRequest := func(r round) bool {
-			return r.step().Exec != nil && slices.ContainsFunc(r.Writes, func(write baseline.Call) bool { return write.BlocksStep })
+			return (r.step().Exec != nil || r.step().HTTP != nil) && slices.ContainsFunc(r.Writes, func(write baseline.Call) bool { return write.BlocksStep })
 		}
 		for _, r := range p.rounds() {
 			if next, exists, mayOverlap := p.next(r); exists && mayOverlap && isRequest(r) && isRequest(next) {

@@ -9,7 +9,7 @@ import (
 )
 
 var lostReply = Pattern{
-	Name: "lost-reply", Plans: onWrites(""), Needs: needsCall,
+	Name: "lost-reply", AtStart: true, Plans: onWrites(""), Needs: needsCall,
 	Describe: func(f plan.Fault) string {
 		return during(f) + fmt.Sprintf("%s's %s commits, but %[1]s gets an error", who(f), f.Call)
 	},

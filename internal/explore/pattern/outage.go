@@ -22,6 +22,11 @@ const (
 	throttled = "throttled"
 	// pastLease cuts the link for longer than the actor's Lease lasts.
 	pastLease = "past-lease"
+	// pausedPastLease freezes the actor for as long.
+	pausedPastLease = "paused-past-lease"
+	// leaseMargin lets both the store and the client notice that a lease has run out.
+	leaseMargin = 2 * time.Second
+	longLease   = "the lease lasts more than twice settle.timeout"
 
 	refusalsInARow = 5
 	// outageTime is long enough to show whether retries back off, and short enough
@@ -30,7 +35,7 @@ const (
 )
 
 var outage = Pattern{
-	Name: "outage", Variants: []string{repeated, throttled, pastLease},
+	Name: "outage", Variants: []string{repeated, throttled, pastLease, pausedPastLease},
 	Needs: func(f plan.Fault) string {
 		if f.Variant == repeated {
 			return needsCall(f)
@@ -46,6 +51,8 @@ var outage = Pattern{
 			return during(f) + fmt.Sprintf("%s tells %s for a while that it sends too many requests", f.Store, who(f))
 		case pastLease:
 			return during(f) + fmt.Sprintf("%s is cut off from %s for longer than its lease", who(f), f.Store)
+		case pausedPastLease:
+			return during(f) + who(f) + " is paused for longer than its lease"
 		}
 		return during(f) + fmt.Sprintf("%s refuses all of %s's calls for a while", f.Store, who(f))
 	},
@@ -70,17 +77,29 @@ func planOutages(p *Proposals) {
 		}
 		// Each takes as long as a lease, so there is one for each actor.
 		for _, actor := range slices.Sorted(maps.Keys(r.Leases)) {
-			if !lostLease[actor] && r.Leases[actor] <= 2*p.Config.Settle.Timeout && len(r.Writes) > 0 {
-				lostLease[actor] = true
-				p.add(plan.Fault{Variant: pastLease, Actor: actor, Step: r.First, Store: history.Kubernetes})
+			lease := r.Leases[actor]
+			if lostLease[actor] || len(r.Writes) == 0 || p.actor(actor).Once {
+				continue
+			}
+			if lostLease[actor] = true; lease.Lasts > p.Config.Settle.LongestLease() {
+				p.prune(1, longLease)
+				continue
+			}
+			f := plan.Fault{Variant: pastLease, Actor: actor, Step: r.First, Store: lease.Store}
+			if p.add(f); lease.Store == history.Etcd {
+				f.Variant = pausedPastLease
+				p.add(f)
 			}
 		}
 	}
 }
 
 func armOutage(ctx context.Context, s *trial.Stage, f plan.Fault) (trial.Armed, error) {
-	if f.Variant == pastLease {
-		return cutFor(ctx, s, f, s.LeaseOf(f.ActorName())+time.Second)
+	switch f.Variant {
+	case pastLease:
+		return cutFor(ctx, s, f, s.LeaseOf(f.ActorName()).Lasts+leaseMargin)
+	case pausedPastLease:
+		return pauseFor(ctx, s, f, s.LeaseOf(f.ActorName()).Lasts+leaseMargin)
 	}
 	m, failure, most := s.Work(f.ActorName(), toxics.Match{Store: f.Store}, func(call history.Call) bool { return call.Verb != "watch" }), toxics.ServerError, -1
 	switch f.Variant {
@@ -99,4 +118,15 @@ func armOutage(ctx context.Context, s *trial.Stage, f plan.Fault) (trial.Armed, 
 		return true
 	}
 	return trial.Armed{Disarm: s.Gate.FailEach(m, failure).Release}, nil
+}
+
+func pauseFor(ctx context.Context, s *trial.Stage, f plan.Fault, d time.Duration) (trial.Armed, error) {
+	paused, err := toxics.Pause(ctx, s.Recorder, s.Leader(f.ActorName()))
+	return trial.Armed{Heal: func(ctx context.Context) error {
+		if err := s.Pass(ctx, d); err != nil {
+			return err
+		}
+		defer s.RestartClocks()
+		return paused.Heal(ctx)
+	}}, err
 }

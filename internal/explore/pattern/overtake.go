@@ -22,6 +22,8 @@ const (
 	byWriter  = "other-writer"
 	byProgram = "program"
 	byBranch  = "branch"
+	// byReplica lets a second replica start while the first is starting.
+	byReplica = "replica"
 	// atOnce holds nothing, and leaves the order of the branches to chance.
 	atOnce = "at-once"
 )
@@ -29,7 +31,7 @@ const (
 const noSharedItem = "the two touch no item in common"
 
 var overtake = Pattern{
-	Name: "overtake", Variants: []string{byDelete, byWriter, byProgram, byBranch, atOnce},
+	Name: "overtake", AtStart: true, Variants: []string{byDelete, byWriter, byProgram, byBranch, byReplica, atOnce},
 	Needs: func(f plan.Fault) string {
 		switch f.Variant {
 		case atOnce:
@@ -43,7 +45,11 @@ var overtake = Pattern{
 		}
 		return needsCall(f)
 	},
+	Lacks: func(f plan.Fault, c *config.Config) string {
+		return unless(f.Variant != byReplica || (&Proposals{Config: c}).actor(f.ActorName()).Replicas == 2, "replicas: 2")
+	},
 	Plans: func(p *Proposals) {
+		p.overtakeByReplica(p.round(0))
 		for _, r := range p.rounds() {
 			if r.step().Together != nil {
 				p.overtakeByBranches(r)
@@ -135,6 +141,17 @@ func (p *Proposals) overtakeByPrograms(r round) {
 	}
 }
 
+// overtakeByReplica leaves out Kubernetes, where replicas elect a leader before they work.
+func (p *Proposals) overtakeByReplica(start round) {
+	for _, call := range start.All() {
+		writesThere := slices.ContainsFunc(start.Writes, func(write baseline.Call) bool { return write.Actor == call.Actor && write.Store == call.Store })
+		if f := onCall(start, call); writesThere && call.Store != history.Kubernetes && p.actor(call.Actor).Replicas == 2 {
+			f.Variant = byReplica
+			p.add(f)
+		}
+	}
+}
+
 func (p *Proposals) overtakeByBranches(r round) {
 	p.add(plan.Fault{Variant: atOnce, Step: r.First, Branch: 1})
 	for b, calls := range r.Branches {
@@ -171,6 +188,8 @@ func describeOvertake(f plan.Fault) string {
 			return during(f) + held + " while its other work goes ahead"
 		}
 		return during(f) + held + " while " + traffic.Title(f.Other) + " goes ahead"
+	case byReplica:
+		return during(f) + held + " while its other replica starts"
 	case byBranch:
 		return during(f) + fmt.Sprintf("%s in branch %d while the others go ahead", held, f.Branch)
 	}
@@ -226,6 +245,11 @@ func (r *race) heal(ctx context.Context) error {
 	switch r.fault.Variant {
 	case byWriter:
 		return r.annotate(ctx, held.Key)
+	case byReplica:
+		isOthers := s.Work(r.fault.ActorName(), toxics.Match{}, func(call history.Call) bool { return call.Client != held.Client }).Where
+		if _, err := s.Await(ctx, s.Times.Deadline, func() bool { return calledSince(s, 0, isOthers) }); err != nil {
+			return err
+		}
 	case byProgram:
 		touched := model.Of(held.Store).Accesses(*held.Call)
 		isRival := s.Work(r.fault.Other, toxics.Match{}, func(call history.Call) bool {

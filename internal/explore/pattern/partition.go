@@ -2,11 +2,9 @@ package pattern
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/racelab/racelab/internal/explore/plan"
-	"github.com/racelab/racelab/internal/explore/traffic"
 	"github.com/racelab/racelab/internal/explore/trial"
 )
 
@@ -38,7 +36,7 @@ func cutFor(ctx context.Context, s *trial.Stage, f plan.Fault, d time.Duration) 
 		if err := s.Pass(ctx, d); err != nil {
 			return err
 		}
-		s.ExpectWatches(actor, slices.DeleteFunc(s.Tracker.Watches(actor), func(w traffic.Watch) bool { return w.Store != f.Store }))
+		expectWatches(s, actor, f.Store)
 		defer s.RestartClocks()
 		return cut.Heal(ctx)
 	}}, err

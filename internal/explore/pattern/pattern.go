@@ -14,6 +14,7 @@ import (
 	"github.com/racelab/racelab/internal/explore/plan"
 	"github.com/racelab/racelab/internal/explore/traffic"
 	"github.com/racelab/racelab/internal/explore/trial"
+	"github.com/racelab/racelab/internal/store"
 )
 
 // patterns lists them, in the order of the results.
@@ -39,6 +40,9 @@ func patterns() []Pattern {
 		foregroundDelete,
 		upgrade,
 		memberFailure,
+		etcdFailure,
+		postgresFailure,
+		apiServerFailure,
 	}
 }
 
@@ -47,12 +51,18 @@ type Pattern struct {
 	Name string
 	// Variants are those that its faults may have, besides none.
 	Variants []string
+	// AtStart tells that a fault may act before the first step.
+	AtStart bool
 	// Plans proposes the plans for one workload.
 	Plans func(*Proposals)
 	// Describe tells a fault in a sentence, with no full stop.
 	Describe func(plan.Fault) string
 	// Needs, if set, says what a stored fault lacks, or returns "".
 	Needs func(plan.Fault) string
+	// Lacks, if set, says what a config lacks for a stored fault, or returns "".
+	Lacks func(plan.Fault, *config.Config) string
+	// Asks, if set, says what a fault needs of the stores.
+	Asks func(plan.Fault) store.Needs
 	// Prepare, if set, is called before the actors start.
 	Prepare func(context.Context, *trial.Stage, plan.Fault) error
 	// Arm is called just before the fault's first step.
@@ -85,6 +95,7 @@ func (f fault) Arm(ctx context.Context, s *trial.Stage) (trial.Armed, error) {
 type Bound struct {
 	Faults []trial.Fault
 	Oracle check.Oracle
+	Needs  store.Needs
 	// Expect, if set, is asked about each round from the step From on, with the steps up to its end. It returns
 	// other steps that should end in the same state, or nil if the state is not compared.
 	Expect func([]plan.Step) []plan.Step
@@ -101,6 +112,9 @@ func Bind(p plan.Plan) Bound {
 		b.Faults = append(b.Faults, fault{*pattern, spec})
 		if pattern.Oracle != nil {
 			b.Oracle = pattern.Oracle(spec)
+		}
+		if pattern.Asks != nil {
+			b.Needs = pattern.Asks(spec)
 		}
 		b.BySteps = b.BySteps || pattern.Name == foregroundDelete.Name || spec.Variant == atOnce
 	}
@@ -165,7 +179,9 @@ func (pattern Pattern) validate(f plan.Fault, p plan.Plan, c *config.Config) err
 		return fmt.Errorf("%s has no variant %q; it has %q", pattern.Name, f.Variant, pattern.Variants)
 	case pattern.Needs != nil && pattern.Needs(f) != "":
 		return fmt.Errorf("%s needs %s", pattern.Name, pattern.Needs(f))
-	case round == 0 && pattern.Name != failedRead.Name:
+	case pattern.Lacks != nil && pattern.Lacks(f, c) != "":
+		return fmt.Errorf("this fault needs %s in %s", pattern.Lacks(f, c), c.Place.File)
+	case round == 0 && !pattern.AtStart:
 		return fmt.Errorf("%s cannot act in step %d", pattern.Name, f.Step)
 	case !isActor(f.ActorName()) && (f.Actor != traffic.User || f.Branch == 0), f.Other != "" && !isActor(f.Other):
 		return fmt.Errorf("the fault is on a program that %s does not have: %s", c.Place.File, strings.TrimSpace(f.Actor+" "+f.Other))

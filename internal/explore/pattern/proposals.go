@@ -126,6 +126,9 @@ func (p *Proposals) rounds() []round {
 	return rounds
 }
 
+// withStart returns them all.
+func (p *Proposals) withStart() []round { return append([]round{p.round(0)}, p.rounds()...) }
+
 // through returns the steps up to the end of a round, and then further ones.
 func (p *Proposals) through(r round, further ...plan.Step) []plan.Step {
 	return append(slices.Clip(p.Whole.Steps[:r.Last()]), further...)
@@ -142,13 +145,21 @@ func onCall(r round, call baseline.Call) plan.Fault {
 // onWrites proposes one fault for each write that changed something.
 func onWrites(variant string) func(*Proposals) {
 	return func(p *Proposals) {
-		for _, r := range p.rounds() {
-			p.prune(r.Idle, "the write changed nothing")
+		for _, r := range p.withStart() {
+			if r.index > 0 {
+				p.prune(r.Idle, "the write changed nothing")
+			}
 			for _, write := range r.Writes {
-				f := onCall(r, write)
-				f.Variant = variant
-				p.add(f)
+				if f := onCall(r, write); r.index > 0 || variant == "" || variant == terminated && p.actor(write.Actor).Once {
+					f.Variant = variant
+					p.add(f)
+				}
 			}
 		}
 	}
+}
+
+func (p *Proposals) actor(name string) config.Actor {
+	actors := p.Config.Actors()
+	return actors[max(0, slices.IndexFunc(actors, func(actor config.Actor) bool { return actor.Name == name }))]
 }

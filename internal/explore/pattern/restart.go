@@ -28,7 +28,7 @@ const (
 )
 
 var restart = Pattern{
-	Name: "restart", Variants: []string{reordered, terminated, downtime, reinstalled},
+	Name: "restart", AtStart: true, Variants: []string{reordered, terminated, downtime, reinstalled},
 	Needs: func(f plan.Fault) string {
 		if f.Variant == terminated {
 			return needsCall(f)
@@ -41,6 +41,9 @@ var restart = Pattern{
 			p.addOn(p.through(p.round(last)), plan.Fault{Variant: reinstalled, Step: p.round(last).First})
 		}
 		for _, actor := range p.Config.Actors() {
+			if actor.Once {
+				p.add(plan.Fault{Actor: actor.Name})
+			}
 			for _, r := range p.rounds() {
 				p.add(plan.Fault{Actor: actor.Name, Step: r.First})
 				if len(r.step().Targets()) > 0 && r.step().Restore == nil && !p.Config.HasWebhooks() {
@@ -64,6 +67,9 @@ var restart = Pattern{
 			return fmt.Sprintf("After step %d, %s is uninstalled, with what it made at its start, and installed again", f.Step, who(f))
 		case reordered:
 			return fmt.Sprintf("After step %d, %s restarts and gets its lists in reverse order", f.Step, who(f))
+		}
+		if f.Step == 0 {
+			return "At the start, " + who(f) + " is run a second time"
 		}
 		return fmt.Sprintf("After step %d, %s restarts", f.Step, who(f))
 	},
@@ -151,16 +157,19 @@ func kill(ctx context.Context, s *trial.Stage, actor string) (start func(context
 }
 
 func armTermination(s *trial.Stage, f plan.Fault) trial.Armed {
-	planned, victim := s.Position(), s.Leader(f.ActorName())
-	trap := s.Gate.Hold(s.Before(f))
+	planned, trap := s.Position(), s.Gate.Hold(s.Before(f))
 	return trial.Armed{Heal: func(ctx context.Context) error {
 		defer trap.Release()
 		if fired, err := awaitFiring(ctx, s, planned); !fired {
 			return err
 		}
+		held, err := trap.Reached(ctx)
+		if err != nil {
+			return err
+		}
 		// An actor that finishes its work before it ends must get its answer.
 		defer time.AfterFunc(s.Times.Quiet, trap.Release).Stop()
-		ended, err := toxics.Terminate(ctx, s.Recorder, withGrace{victim, s.Times.Deadline})
+		ended, err := toxics.Terminate(ctx, s.Recorder, withGrace{s.ReplicaOf(held.Client), s.Times.Deadline})
 		if err != nil {
 			return err
 		}

@@ -31,11 +31,7 @@ var staleCache = Pattern{
 		}
 	},
 	Describe: func(f plan.Fault) string {
-		when := during(f)
-		if f.Through > 0 {
-			when = fmt.Sprintf("From step %d through step %d, ", f.Step, f.Through)
-		}
-		return when + fmt.Sprintf("%s hears of changes to %s late", who(f), cmp.Or(f.Kind, f.Store))
+		return throughout(f) + fmt.Sprintf("%s hears of changes to %s late", who(f), cmp.Or(f.Kind, f.Store))
 	},
 	Arm: func(_ context.Context, s *trial.Stage, f plan.Fault) (trial.Armed, error) {
 		planned := s.Position()

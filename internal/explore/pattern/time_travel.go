@@ -18,6 +18,8 @@ import (
 // beforeEdit goes back to the end of an earlier step, and not into its delete.
 const beforeEdit = "before-edit"
 
+const neverStale = "the operator never lists with resourceVersion=0, so it cannot be shown the past"
+
 var timeTravel = Pattern{
 	Name: "time-travel", Variants: []string{beforeEdit},
 	Needs: func(f plan.Fault) string {
@@ -57,7 +59,7 @@ func (p *Proposals) addFromPast(r round, f plan.Fault, differs func(kind string)
 		}
 	}
 	if len(p.Candidates) == before && p.Config.Cluster != nil {
-		p.prune(1, "the operator never lists with resourceVersion=0, so it cannot be shown the past")
+		p.prune(1, neverStale)
 	}
 }
 
@@ -67,7 +69,7 @@ func restartInThePast(ctx context.Context, s *trial.Stage, f plan.Fault) error {
 	if err := s.AwaitSettled(ctx); err != nil {
 		return err
 	}
-	revision := pastRevision(s, f)
+	revision := pastRevision(s, f.Back, f.Variant == beforeEdit)
 	if revision == 0 {
 		return trial.Inapplicable("the step to go back to changed nothing")
 	}
@@ -82,15 +84,16 @@ func restartInThePast(ctx context.Context, s *trial.Stage, f plan.Fault) error {
 	return cmp.Or(err, s.AwaitRecovery(ctx), s.AwaitIdle(ctx), s.AwaitIdle(ctx))
 }
 
-func pastRevision(s *trial.Stage, f plan.Fault) (revision int64) {
-	back := plan.RoundOf(s.Rounds, f.Back)
+// pastRevision returns that of an earlier step's delete, or of its end.
+func pastRevision(s *trial.Stage, step int, atEnd bool) (revision int64) {
+	back := plan.RoundOf(s.Rounds, step)
 	if back == 0 || back >= s.Round {
 		return 0
 	}
 	for _, e := range s.Tracker.Events[s.Began(back):s.Began(back+1)] {
 		switch {
 		case e.Change == nil || e.Change.Store != history.Kubernetes:
-		case f.Variant == beforeEdit:
+		case atEnd:
 			revision = max(revision, e.Change.Revision)
 		case baseline.IsDeletionOf(*e.Change, s.Rounds[back].Steps[0].Delete):
 			return e.Change.Revision

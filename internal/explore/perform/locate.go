@@ -3,7 +3,6 @@ package perform
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -75,8 +74,7 @@ func (h *hold) look(ctx context.Context, s *trial.Stage, trap *toxics.Trap) {
 		return
 	}
 	defer s.Cancel(errSeen)
-	replicas := s.Replicas(h.call.Actor)
-	replica := replicas[slices.IndexFunc(replicas, func(r *trial.Replica) bool { return r.Name() == op.Client })]
+	replica := s.ReplicaOf(op.Client)
 	replica.KeptDown.Store(true)
 	_ = wait.PollUntilContextTimeout(ctx, calm, othersLimit, false, isAlone(s, op)) // If others still wait, the stacks show it.
 

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/explore/ledger"
 	"github.com/racelab/racelab/internal/explore/pattern"
@@ -57,8 +58,8 @@ func (r *Runner) saySerial(reason string) {
 // it begins again with that.
 func (r *Runner) Run(ctx context.Context, request ledger.Request, dir string, waiting func()) ledger.Record {
 	bound := pattern.Bind(request.Plan)
-	a := trial.Attempt{Request: request, Dir: dir, Faults: bound.Faults, Oracle: bound.Oracle, Story: pattern.Story(request.Plan), Waiting: waiting}
-	a.Exclusive = a.Exclusive || kubernetes.NeedsExclusive(r.config, a.Plan.Steps)
+	a := trial.Attempt{Request: request, Dir: dir, Faults: bound.Faults, Oracle: bound.Oracle, Needs: bound.Needs, Story: pattern.Story(request.Plan), Waiting: waiting}
+	a.Exclusive = a.Exclusive || a.Needs.Fails == history.Kubernetes || kubernetes.NeedsExclusive(r.config, a.Plan.Steps)
 	if a.Why == ledger.Reference {
 		stagger, _ := r.staggers.LoadOrStore(fmt.Sprint(a.Plan.Workload, plan.Key(a.Plan.Steps), a.Order), &trial.Stagger{})
 		a.Stagger, _ = stagger.(*trial.Stagger)

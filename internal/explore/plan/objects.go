@@ -80,7 +80,7 @@ func Object(steps []Step, target Target) (manifests.Object, error) {
 // they do more than shape those objects, or leave none.
 func Fresh(steps []Step) ([]Step, bool) {
 	for i, step := range steps {
-		if step.Exec != nil || step.Finish != nil || step.Together != nil || step.Restore != nil || step.Patch != nil && step.Patch.Subresource != "" {
+		if step.IsRequest() || step.Finish != nil || step.Together != nil || step.Restore != nil || step.Patch != nil && step.Patch.Subresource != "" {
 			return nil, false
 		}
 		for _, target := range step.Targets() {

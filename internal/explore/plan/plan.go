@@ -21,6 +21,8 @@ const (
 	referringFormat = 3
 	// situatedFormat adds situation, foreign, and the step restore.
 	situatedFormat = 4
+	// requestFormat adds the steps http, sql and data.
+	requestFormat = 5
 )
 
 // Reference stands in the id of a run without a fault, where a plan has its pattern.
@@ -99,9 +101,13 @@ func (p Plan) Without(drop ...int) (Plan, bool) {
 func (p Plan) Marshal(comment string) ([]byte, error) {
 	steps, refers := withReferences(p.Steps)
 	p.Format, p.Steps, p.Faults = Format, steps, slices.Clone(p.Faults)
-	if p.Situation != nil || p.Foreign || slices.ContainsFunc(steps, func(s Step) bool { return s.Restore != nil }) {
+	isNewRequest := func(s Step) bool { return s.IsRequest() && s.Exec == nil }
+	switch {
+	case slices.ContainsFunc(steps, func(s Step) bool { return slices.ContainsFunc(s.Branches(), isNewRequest) }):
+		p.Format = requestFormat
+	case p.Situation != nil || p.Foreign || slices.ContainsFunc(steps, func(s Step) bool { return s.Restore != nil }):
 		p.Format = situatedFormat
-	} else if refers {
+	case refers:
 		p.Format = referringFormat
 	}
 	if p.Situation != nil {
@@ -134,7 +140,7 @@ func Parse(path string, data []byte) (Plan, error) {
 	switch p.Format {
 	case 1:
 		p, err = parseFormat1(document)
-	case Format, referringFormat, situatedFormat:
+	case Format, referringFormat, situatedFormat, requestFormat:
 		err = document.Decode(&p)
 		for i := range p.Steps {
 			p.Steps[i].unresolved = p.Format >= referringFormat
@@ -143,7 +149,7 @@ func Parse(path string, data []byte) (Plan, error) {
 			p.moveSituation()
 		}
 	default:
-		err = format.Place().Errorf("this racelab reads plan formats 1 to %d, not %d; upgrade racelab", situatedFormat, p.Format)
+		err = format.Place().Errorf("this racelab reads plan formats 1 to %d, not %d; upgrade racelab", requestFormat, p.Format)
 	}
 	if err != nil {
 		return p, err

@@ -13,15 +13,19 @@ import (
 
 // Step is one act of a user. Exactly one action is set.
 type Step struct {
-	Place   yamlfile.Place `yaml:"-"`
-	Apply   Objects        `yaml:"apply,omitempty"`
-	Patch   *Patch         `yaml:"patch,omitempty"`
-	Delete  *Target        `yaml:"delete,omitempty"`
-	Wait    *Wait          `yaml:"wait,omitempty"`
-	Exec    *Exec          `yaml:"exec,omitempty"`
-	Finish  *Finish        `yaml:"finish,omitempty"`
-	Vary    *Vary          `yaml:"vary,omitempty"`
-	Restore *Restore       `yaml:"restore,omitempty"`
+	Place  yamlfile.Place `yaml:"-"`
+	Apply  Objects        `yaml:"apply,omitempty"`
+	Patch  *Patch         `yaml:"patch,omitempty"`
+	Delete *Target        `yaml:"delete,omitempty"`
+	Wait   *Wait          `yaml:"wait,omitempty"`
+	Exec   *Exec          `yaml:"exec,omitempty"`
+	HTTP   *HTTP          `yaml:"http,omitempty"`
+	SQL    SQL            `yaml:"sql,omitempty"`
+	// Data is how many values the config's data command is to write.
+	Data    int      `yaml:"data,omitempty"`
+	Finish  *Finish  `yaml:"finish,omitempty"`
+	Vary    *Vary    `yaml:"vary,omitempty"`
+	Restore *Restore `yaml:"restore,omitempty"`
 	// Together holds the branches of a step in which they run at once.
 	Together []Step `yaml:"together,omitempty"`
 
@@ -41,17 +45,21 @@ func (s *Step) DecodeYAML(n yamlfile.Node) error {
 	}
 	switch {
 	case len(n.Content) != 2:
-		return s.Place.Errorf("a step holds one of apply, patch, delete, wait, exec, finish, vary, restore and together; start each step with its own \"-\"")
+		return s.Place.Errorf("a step holds one of apply, patch, delete, wait, exec, http, sql, data, finish, vary, restore and together; start each step with its own \"-\"")
 	case n.Content[0].Value == "apply" && len(s.Apply) == 0:
 		return s.Place.Errorf("there is no object to apply")
+	case n.Content[0].Value == "data" && (s.Data < 1 || s.Data > 100):
+		return s.Place.Errorf("data takes the number of values to write, from 1 to 100")
+	case n.Content[0].Value == "http" && s.HTTP == nil, n.Content[0].Value == "sql" && s.SQL == "":
+		return s.Place.Errorf("the step %s is empty", n.Content[0].Value)
 	case n.Content[0].Value == "together" && (len(s.Together) < 2 || len(s.Together) > 4):
 		return s.Place.Errorf("together takes a list of 2 to 4 steps")
 	case s.Delete != nil:
 		return s.Delete.check(s.Place)
 	}
 	for _, branch := range s.Together {
-		if !branch.acts() || branch.Together != nil || branch.Restore != nil {
-			return branch.Place.Errorf("only apply, patch, delete, exec and finish can run together")
+		if !branch.acts() || branch.Together != nil || branch.Restore != nil || branch.Data > 0 {
+			return branch.Place.Errorf("only apply, patch, delete, exec, http, sql and finish can run together")
 		}
 	}
 	return nil
@@ -69,8 +77,11 @@ func (s Step) Branches() []Step {
 
 // UsesKubernetes reports whether the step needs a cluster.
 func (s Step) UsesKubernetes() bool {
-	return slices.ContainsFunc(s.Branches(), func(branch Step) bool { return branch.Wait == nil && branch.Exec == nil })
+	return slices.ContainsFunc(s.Branches(), func(branch Step) bool { return branch.Wait == nil && !branch.IsRequest() })
 }
+
+// IsRequest reports whether the step asks a program or a database for something, and waits for the answer.
+func (s Step) IsRequest() bool { return s.Exec != nil || s.HTTP != nil || s.SQL != "" || s.Data > 0 }
 
 // Targets returns the objects that the step writes.
 func (s Step) Targets() []Target {
@@ -115,6 +126,12 @@ func (s Step) words() string {
 		return "wait until " + string(s.Wait.Until)
 	case s.Exec != nil:
 		return "exec " + strings.Join(s.Exec.Command.Words, " ")
+	case s.HTTP != nil:
+		return s.HTTP.String()
+	case s.SQL != "":
+		return "sql " + strings.Join(strings.Fields(string(s.SQL)), " ")
+	case s.Data > 0:
+		return fmt.Sprintf("write %d values of data", s.Data)
 	case s.Finish != nil:
 		return fmt.Sprintf("finish the pods %s as %s", cmp.Or(s.Finish.Name, s.Finish.Selector, "that run"), s.Finish.Phase)
 	case s.Vary != nil:

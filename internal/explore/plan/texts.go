@@ -2,6 +2,7 @@ package plan
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -67,6 +68,12 @@ func mapTexts(steps []Step, change func(text) string) []Step {
 				at.value, at.path = word, []string{strconv.Itoa(j)}
 				s.Exec.Command.Words[j] = change(at)
 			}
+		case s.HTTP != nil:
+			at.owner = "http"
+			s.HTTP = s.HTTP.mapTexts(at, change)
+		case s.SQL != "":
+			at.owner, at.path, at.value = "sql", []string{"statement"}, string(s.SQL)
+			s.SQL = SQL(change(at))
 		case s.Wait != nil:
 			s.Wait, at.owner, at.path, at.value = new(*s.Wait), waitOwner, []string{"until"}, string(s.Wait.Until)
 			s.Wait.Until = Condition(change(at))
@@ -77,6 +84,25 @@ func mapTexts(steps []Step, change func(text) string) []Step {
 }
 
 const waitOwner = "wait"
+
+func (h HTTP) mapTexts(at text, change func(text) string) *HTTP {
+	h.URL, _ = mapTree(h.URL, at.below("url"), change).(string)
+	h.Headers = maps.Clone(h.Headers)
+	for _, name := range slices.Sorted(maps.Keys(h.Headers)) {
+		header := at.below("headers").below(name)
+		if header.value = h.Headers[name]; credentialHeader.MatchString(name) {
+			header.inSecret = []string{"stringData", name}
+		}
+		h.Headers[name] = change(header)
+	}
+	if h.Body != nil {
+		h.Body = &JSON{mapTree(h.Body.Value, at.below("body"), change)}
+	}
+	return &h
+}
+
+// credentialHeader matches those whose values are kept as a Secret's are.
+var credentialHeader = regexp.MustCompile(`(?i)authorization|cookie|token|key$|secret|signature`)
 
 func (p Patch) mapTexts(at text, change func(text) string) *Patch {
 	at.owner = p.Name

@@ -50,6 +50,8 @@ type Status struct {
 	// SinceFailure is the time since the last such failed, or was made again.
 	Unretried    bool
 	SinceFailure time.Duration
+	// LeaseLeft is how long an etcd lease may yet last that nobody has renewed since the last fault.
+	LeaseLeft time.Duration
 }
 
 // QuietFor reports whether nothing has happened, or been under way, for so long.
@@ -71,6 +73,12 @@ func (t Times) Uncompared(s Status, finished func() bool) bool {
 	pause := min(t.Patience, 2*t.Quiet)
 	return s.Unchanged >= t.Patient().Patience && s.Stalled() >= pause || s.Unchanged >= t.Patience && s.QuietFor(pause) && finished()
 }
+
+// LongestLease bounds the leases that a run waits out.
+func (t Times) LongestLease() time.Duration { return 2 * t.Timeout }
+
+// AwaitsLease reports whether the end of a lease is still to come, and may let the actors go on.
+func (t Times) AwaitsLease(s Status) bool { return s.LeaseLeft > 0 && s.LeaseLeft <= t.LongestLease() }
 
 // Standing is how a state compares with the right ones.
 type Standing int
@@ -106,7 +114,7 @@ func (t Times) Compared(s Status, quiet time.Duration, compare func() Standing) 
 	switch {
 	case standing == IsRight && !retryIsDue:
 		return Right
-	case standing == IsRight,
+	case standing == IsRight, t.AwaitsLease(s),
 		t.Lenient && standing == IsWrongInStatus && s.Unchanged < t.Longest(),
 		t.Lenient && s.Unretried && s.SinceFailure < 3*t.Deadline:
 		return Waiting

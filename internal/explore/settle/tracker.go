@@ -37,6 +37,11 @@ type Tracker struct {
 	called  map[string]int
 	watches map[traffic.Watch]int
 	leases  map[string]lease
+	etcd    etcdLeases
+	// writers has the replica of each actor that changed something last.
+	writers map[string]string
+	// exposed has the calls that were under way while a fault was in force.
+	exposed map[int]bool
 }
 
 // request is the same for a call and its retry.
@@ -61,6 +66,7 @@ func NewTracker(actors traffic.Actors, setting state.Setting, ignore []state.Rul
 		Run: state.NewRun(setting), actors: actors, ignore: ignore,
 		asked: map[request]bool{}, inFlight: map[int]bool{}, struck: map[int]bool{}, inForce: map[int]bool{}, unretried: map[request]time.Time{}, retries: map[int]bool{},
 		called: map[string]int{}, watches: map[traffic.Watch]int{}, leases: map[string]lease{},
+		etcd: newEtcdLeases(), writers: map[string]string{}, exposed: map[int]bool{},
 	}
 }
 
@@ -69,6 +75,9 @@ func (t *Tracker) Observe(events []*history.Event, now time.Time) []*history.Eve
 	fresh := events[len(t.Events):]
 	t.Events = events
 	for _, e := range fresh {
+		if t.etcd.observe(e, events, t.actors, now) {
+			t.Restart(now)
+		}
 		switch {
 		case e.Call != nil:
 			t.observeCall(e, now)
@@ -120,6 +129,9 @@ func (t *Tracker) observeReturn(result history.Return, now time.Time) {
 	if actor := t.actors.Of(call.Client); actor != "" && model.IsLeaseCall(call) && result.Committed {
 		t.leases[actor] = lease{call.Client, result.Call}
 	}
+	if actor := t.actors.Of(call.Client); actor != "" && traffic.Changed(result) && !call.IsAboutLease() {
+		t.writers[actor] = call.Client
+	}
 	if !t.actors.IsWork(call) {
 		return
 	}
@@ -129,7 +141,7 @@ func (t *Tracker) observeReturn(result history.Return, now time.Time) {
 	status, _, _ := strings.Cut(result.Error, " ")
 	answered := result.Outcome == history.OK || len(status) == 3 && status[0] == '4' && status != "429"
 	refused := t.struck[result.Call] && result.Outcome != history.OK
-	if refused || (result.Lost || !answered) && (t.struck[result.Call] || len(t.inForce) > 0) {
+	if refused || (result.Lost || !answered) && (t.struck[result.Call] || len(t.inForce) > 0 || t.exposed[result.Call]) {
 		t.unretried[requestOf(call)] = now
 	} else if t.retries[result.Call] {
 		// What the retry leads to is still to come, however long the stores have been still.
@@ -148,6 +160,9 @@ func (t *Tracker) observeFault(fault history.Fault) {
 			t.struck[fault.Call] = true
 		}
 	case history.Ended:
+		if t.inForce[fault.Plan] {
+			maps.Copy(t.exposed, t.inFlight)
+		}
 		delete(t.inForce, fault.Plan)
 	}
 }
@@ -169,7 +184,7 @@ func (t *Tracker) Discount(lost time.Duration) {
 // Status tells how the run stands.
 func (t *Tracker) Status(now time.Time) Status {
 	s := Status{Silent: now.Sub(t.active), Unchanged: now.Sub(t.changed), LastNewCall: t.lastNewCall, InFlight: len(t.inFlight), Unretried: len(t.unretried) > 0}
-	if s.Unretried {
+	if s.LeaseLeft = t.etcd.left(now); s.Unretried {
 		s.SinceFailure = now.Sub(slices.MaxFunc(slices.Collect(maps.Values(t.unretried)), time.Time.Compare))
 	}
 	return s
@@ -185,10 +200,16 @@ func (t *Tracker) Watches(actor string) []traffic.Watch {
 	return slices.DeleteFunc(slices.Collect(maps.Keys(t.watches)), func(w traffic.Watch) bool { return w.Actor != actor })
 }
 
-// Leader returns the replica that wrote the actor's Lease last, and whether it uses one.
+// Leader returns the replica that holds the actor's lock in etcd, or wrote its Lease last, and whether the
+// actor elects one in either way. If it does not, the leader is the replica that has last changed something.
 func (t *Tracker) Leader(actor string) (client string, elects bool) {
-	l, elects := t.leases[actor]
-	return l.holder, elects
+	if l, elects := t.leases[actor]; elects {
+		return l.holder, true
+	}
+	if client, elects := t.etcd.leader(actor, t.actors); elects {
+		return client, true
+	}
+	return t.writers[actor], false
 }
 
 // Recovery is what an actor does after a start or a cut, before its silence means anything.

@@ -76,12 +76,15 @@ func (r *Run) variables() map[string]any {
 	objects, object := []any{}, map[string]any{}
 	rows, keys := map[string]any{}, map[string]any{}
 	for _, e := range r.born {
-		if e.store == history.Postgres {
+		if e.store == history.Postgres && !e.isDefinition() {
 			rows[e.kind] = []any{} // A table that was emptied is still there.
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(r.live)) {
 		e := r.live[key]
+		if e.isDefinition() {
+			continue
+		}
 		switch value := withNumbers(e.tree); e.store {
 		case history.Kubernetes:
 			byName, _ := object[e.kind].(map[string]any)

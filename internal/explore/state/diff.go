@@ -122,6 +122,9 @@ func (r Reference) ChurnDiff(step int, got View) []Difference {
 	}
 	var differences []Difference
 	for _, c := range got.Churn {
+		if c.Harmless {
+			continue
+		}
 		if want := most[c.Identity].Created; c.Created > want {
 			differences = append(differences, counted(c.Identity, ExtraCreates, want, c.Created))
 		}

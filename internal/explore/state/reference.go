@@ -9,6 +9,8 @@ type Reference struct {
 	// There are several if the runs disagree beyond any mask, or took the branches
 	// of a step in several orders. There is none for a step that is not compared.
 	Steps [][]View `json:"steps"`
+	// Answers has what the steps of each round were told, or is nil.
+	Answers *Reference `json:"-"`
 }
 
 // ChurnOnly returns the reference without its items.

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -204,6 +205,8 @@ type Churn struct {
 	Identity
 	Created int `json:"created"`
 	Deleted int `json:"deleted,omitempty"`
+	// Harmless marks what may come and go any number of times: a key with a lease, or a part of a schema.
+	Harmless bool `json:"harmless,omitempty"`
 }
 
 // View applies the masks to the run's present state.
@@ -228,7 +231,7 @@ func (r *Run) View(masks Masks) View {
 		orphans[e.uid] = orphans[e.uid] || e.orphan
 		if id := r.identify(e, masks, symbols); !r.hides(e, id, masks) && !orphans[e.uid] && !e.isProvisioned() {
 			count := churn[id]
-			count.Identity = id
+			count.Identity, count.Harmless = id, count.Harmless || e.lease != 0 || e.isDefinition()
 			if i < len(r.born) {
 				count.Created++
 			} else {
@@ -268,6 +271,9 @@ func (r *Run) identify(e *entry, masks Masks, s *symbols) Identity {
 	return masks.rename(id)
 }
 
+// smallestMadeLease parts the ids that etcd makes up from those that a client may choose.
+const smallestMadeLease = 1 << 32
+
 // symbols maps the run's own texts, then its arbitrary names, then its UIDs. A
 // UID's symbol tells a live object from a deleted one of the same name, so a
 // reference to the wrong one shows.
@@ -277,6 +283,10 @@ func (r *Run) symbols(masks Masks) *symbols {
 		r.addCollidedHashes(s)
 	}
 	for _, e := range r.born { // An owner is born before the names made from its own.
+		if e.lease >= smallestMadeLease {
+			s.add(strconv.FormatInt(e.lease, 16), "<lease>")
+			s.add(strconv.FormatInt(e.lease, 10), "<lease>")
+		}
 		if e.store != history.Kubernetes {
 			continue
 		}

@@ -121,16 +121,22 @@ type entry struct {
 	countsVersions bool
 	// written counts the run's changes up to this one.
 	written int
+	// lease is that of an etcd key, or 0.
+	lease int64
 }
 
 func parse(store string, record history.Record) *entry {
-	e := &entry{store: store, key: record.Key, deleted: record.Deleted, tree: decode(record.Value)}
+	e := &entry{store: store, key: record.Key, deleted: record.Deleted, tree: decode(record.Value), lease: record.Lease}
 	if e.kind, e.name = model.Of(store).Item(record.Key); store == history.Kubernetes {
 		e.readObject()
 	} else if model.IsService(store) {
 		e.readServiceItem()
 	}
 	return e
+}
+
+func (e *entry) isDefinition() bool {
+	return e.store == history.Postgres && e.kind == history.PostgresSchema
 }
 
 // decode returns a tree that must not be changed.

@@ -24,6 +24,8 @@ type Actor struct {
 	Name string `json:"name"`
 	// Clients has the name of each replica.
 	Clients []string `json:"clients"`
+	// Once tells that it ends by itself when its work is done.
+	Once bool `json:"once,omitempty"`
 	// Locks are the leader locks that it was seen to use, but for Leases.
 	Locks []Lock `json:"locks,omitempty"`
 }
@@ -68,3 +70,21 @@ func (actors Actors) WatchOf(call history.Call) Watch {
 
 // Changed reports whether a call altered its store, as the store showed.
 func Changed(result history.Return) bool { return result.Committed && !result.Unchanged }
+
+// The verbs of the steps that ask a program or a store for something, and wait for the answer.
+const (
+	Exec = "exec"
+	HTTP = "http"
+	SQL  = "sql"
+	Data = "data"
+)
+
+// IsRequest reports whether a call is one attempt at such a step.
+func IsRequest(call history.Call) bool {
+	return call.Client == User && call.Store == "" && slices.Contains([]string{Exec, HTTP, SQL, Data}, call.Verb)
+}
+
+// IsOnce reports whether a client is a replica of an actor that ends by itself.
+func (actors Actors) IsOnce(client string) bool {
+	return slices.ContainsFunc(actors, func(actor Actor) bool { return actor.Once && slices.Contains(actor.Clients, client) })
+}

@@ -33,7 +33,7 @@ func (s *Stage) Replicas(actor string) []*Replica {
 	return slices.DeleteFunc(slices.Clone(s.replicas), func(r *Replica) bool { return r.actor.Name != actor })
 }
 
-// Leader returns the replica that holds the actor's Lease, or else its first.
+// Leader returns the replica that leads, or else the actor's first.
 func (s *Stage) Leader(actor string) *Replica {
 	leader, _ := s.Tracker.Leader(actor)
 	replicas := s.Replicas(actor)
@@ -46,28 +46,35 @@ func (s *Stage) DelayRestarts(actor string) (resume func()) {
 	return func() { s.delayed = "" }
 }
 
-// LeaseOf returns how long the actor's Lease lasts, or 0.
-func (s *Stage) LeaseOf(actor string) time.Duration {
+// LeaseOf returns the lease that the actor renews, which may be none.
+func (s *Stage) LeaseOf(actor string) baseline.Lease {
 	return s.attempt.Base.Traces[s.Round].Leases[actor]
+}
+
+// ReplicaOf returns the replica that is a client in the history. There must be one.
+func (s *Stage) ReplicaOf(client string) *Replica {
+	return s.replicas[slices.IndexFunc(s.replicas, func(r *Replica) bool { return r.Name() == client })]
 }
 
 // MadeAtStart returns the objects that the actors make before any step.
 func (s *Stage) MadeAtStart() []baseline.Child { return s.attempt.Base.Traces[0].Children }
 
-// startActors starts each once those before it listen.
+// startActors runs those with once to their end, and starts each other when those before it listen.
 func (s *Stage) startActors(ctx context.Context) error {
 	s.input.Starts = []check.Stretch{{To: math.MaxInt}}
 	for _, r := range s.replicas {
 		r.KeptDown.Store(true)
 	}
+	if err := s.runOnce(ctx); err != nil {
+		return err
+	}
 	for _, r := range s.replicas {
-		if s.recovering[r.actor.Name] == nil {
-			s.ExpectStart(r.actor.Name)
+		if r.actor.Once {
+			continue
 		}
-		if err := r.Start(ctx); IgnoreExit(err) != nil {
+		if err := s.startFirst(ctx, r); err != nil {
 			return err
 		}
-		r.KeptDown.Store(false)
 		if err := s.awaitListening(ctx, r); err != nil {
 			return err
 		}
@@ -79,9 +86,17 @@ func (s *Stage) startActors(ctx context.Context) error {
 	return nil
 }
 
+func (s *Stage) startFirst(ctx context.Context, r *Replica) error {
+	if s.recovering[r.actor.Name] == nil {
+		s.ExpectStart(r.actor.Name)
+	}
+	defer r.KeptDown.Store(false)
+	return IgnoreExit(r.Start(ctx))
+}
+
 func (s *Stage) awaitListening(ctx context.Context, r *Replica) error {
 	lacks := func() error {
-		if s.FiredSince(0) {
+		if s.isStruck(r.actor.Name) {
 			return nil
 		}
 		return r.listens(ctx)
@@ -172,8 +187,14 @@ func (s *Stage) supervise(ctx context.Context) error {
 	if err := s.attendCluster(ctx, fresh); err != nil {
 		return err
 	}
+	if err := s.expireOrphans(ctx); err != nil {
+		return err
+	}
 	for _, r := range down {
-		if s.Leader(r.actor.Name) == r {
+		if r.isDone || r.actor.Once && time.Since(r.failedAt) < s.Times.Quiet {
+			continue
+		}
+		if r.actor.Once || s.Leader(r.actor.Name) == r {
 			s.ExpectStart(r.actor.Name)
 		}
 		if err := r.Start(ctx); IgnoreExit(err) != nil {
@@ -201,6 +222,14 @@ func (s *Stage) attendCluster(ctx context.Context, fresh []*history.Event) error
 const maxExits = 5
 
 func (s *Stage) noteExit(ctx context.Context, exit history.Process) error {
+	if s.input.Actors.IsOnce(exit.Name) {
+		r := s.ReplicaOf(exit.Name)
+		if r.isDone = exit.Status == 0; r.isDone {
+			return nil
+		}
+		r.failedAt = time.Now()
+		s.ExpectStart(r.actor.Name)
+	}
 	switch s.exits++; {
 	case s.Round == 0 && !s.FiredSince(0) && !s.onlySteppedDown(ctx):
 		return StartError{exit}
@@ -250,7 +279,7 @@ func (s *Stage) AwaitRecovery(ctx context.Context) error {
 	_, err := s.Await(ctx, s.Times.Timeout, func() bool {
 		for actor, r := range s.recovering {
 			isDeaf := func(replica *Replica) bool {
-				return !replica.KeptDown.Load() && (replica.listens(ctx) != nil || s.isUnready(ctx, replica))
+				return !replica.KeptDown.Load() && (replica.actor.Once && !replica.isDone || replica.listens(ctx) != nil || s.isUnready(ctx, replica))
 			}
 			if s.Tracker.HasRecovered(r.Recovery) && !slices.ContainsFunc(s.Replicas(actor), isDeaf) {
 				s.endRecovery(actor)

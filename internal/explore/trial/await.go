@@ -101,7 +101,12 @@ func (s *Stage) awaitRest(ctx context.Context, done func(settle.Status) bool) er
 			return err
 		}
 		// A burst of writes that began at once has lasted Timeout by then.
-		rested, err := s.Await(ctx, s.Times.Longest(), func() bool { return len(s.recovering) > 0 || done(s.Status()) })
+		hasRested := func() bool { return len(s.recovering) > 0 || len(s.orphans) == 0 && done(s.Status()) }
+		rested, err := s.Await(ctx, s.Times.Longest(), hasRested)
+		if !rested && err == nil {
+			err = s.outwaitLease(ctx, hasRested)
+			rested = hasRested()
+		}
 		switch {
 		case err != nil:
 			return err

@@ -11,7 +11,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
-	"syscall"
+	"sync/atomic"
 	"time"
 
 	"github.com/racelab/racelab/history"
@@ -41,9 +41,13 @@ type dataClient struct {
 	turn      sync.Mutex
 	cancel    context.CancelFunc
 	writing   sync.WaitGroup
+	// written counts the values so far, and acknowledged those of the latest step that were. Both are guarded by turn.
+	written, acknowledged int
+	// isInDoubt tells that a step's write has failed.
+	isInDoubt atomic.Bool
 }
 
-// startData writes one value after another, until stop is called.
+// startData readies the commands. Real pods then get one value after another, until stop is called.
 func (s *Stage) startData(ctx context.Context) error {
 	if s.config.Data == nil {
 		return nil
@@ -52,13 +56,21 @@ func (s *Stage) startData(ctx context.Context) error {
 	home := s.Home("_data")
 	s.data = &dataClient{stage: s, variables: maps.Clone(s.user), cancel: cancel}
 	s.data.variables[config.Kubeconfig] = filepath.Join(home, "kubeconfig")
-	kubeconfig, err := s.Cluster.LocalKubeconfig(ctx, history.DataClient)
-	if err := errors.Join(err, os.Mkdir(home, 0o700), os.WriteFile(s.data.variables[config.Kubeconfig], kubeconfig, 0o600)); err != nil {
+	if err := errors.Join(os.Mkdir(home, 0o700), s.makeUserHome(ctx)); err != nil {
 		return err
 	}
+	if s.Cluster != nil {
+		kubeconfig, err := s.Cluster.LocalKubeconfig(ctx, history.DataClient)
+		if err := errors.Join(err, os.WriteFile(s.data.variables[config.Kubeconfig], kubeconfig, 0o600)); err != nil {
+			return err
+		}
+	}
+	if s.input.RealPods == nil {
+		return nil
+	}
 	s.data.writing.Go(func() {
-		for n := 1; ctx.Err() == nil; n++ {
-			s.data.write(ctx, fmt.Sprintf("v%06d", n))
+		for ctx.Err() == nil {
+			_ = s.data.write(ctx) // The history has it.
 			select {
 			case <-ctx.Done():
 			case <-time.After(writePause):
@@ -76,28 +88,52 @@ func (d *dataClient) stop() {
 	}
 }
 
-func (d *dataClient) write(ctx context.Context, value string) {
+// writeUntil is the step data. It writes new values until so many have been acknowledged, or one fails.
+func (d *dataClient) writeUntil(ctx context.Context, values int) error {
+	for d.acknowledged < values {
+		if err := d.write(ctx); err != nil {
+			d.isInDoubt.Store(true)
+			return err
+		}
+	}
+	d.acknowledged = 0
+	return nil
+}
+
+// server is what the commands call, in the history.
+func (d *dataClient) server() string {
+	if d.stage.input.RealPods != nil {
+		return pods.Name
+	}
+	return d.stage.replicas[0].Name()
+}
+
+func (d *dataClient) write(ctx context.Context) error {
 	d.turn.Lock()
 	defer d.turn.Unlock()
 	if ctx.Err() != nil {
-		return
+		return context.Cause(ctx)
 	}
-	recorder := d.stage.Recorder
-	call := recorder.Begin(history.Call{Client: history.DataClient, Server: pods.Name, Verb: history.DataWrite, Input: history.ValueOf(value)})
+	d.written++
+	recorder, value := d.stage.Recorder, fmt.Sprintf("v%06d", d.written)
+	call := recorder.Begin(history.Call{Client: history.DataClient, Server: d.server(), Verb: history.DataWrite, Input: history.ValueOf(value)})
 	_, status, err := d.run(ctx, d.stage.config.Data.Write, value, d.stage.Times.Deadline)
 	result := history.Return{Outcome: history.OK}
 	if err != nil {
 		result = history.Return{Outcome: history.Unknown, Error: err.Error()}
+	} else {
+		d.acknowledged++
 	}
 	if status == exitRefused {
 		result.Outcome = history.Failed
 	}
 	recorder.Return(call, result)
+	return err
 }
 
 func (d *dataClient) read(ctx context.Context) {
 	recorder := d.stage.Recorder
-	call := recorder.Begin(history.Call{Client: history.DataClient, Server: pods.Name, Verb: history.DataRead})
+	call := recorder.Begin(history.Call{Client: history.DataClient, Server: d.server(), Verb: history.DataRead})
 	said, _, err := d.run(ctx, d.stage.config.Data.Read, "", 2*d.stage.Times.Deadline)
 	if err != nil {
 		recorder.Return(call, history.Return{Outcome: history.Failed, Error: err.Error()})
@@ -132,7 +168,7 @@ func (d *dataClient) run(ctx context.Context, command plan.Command, value string
 		return "", 0, err
 	}
 	cmd.Stdout = output
-	process, err := backstage.Of(s.Site).NetworkOf("").Start(cmd, syscall.SIGKILL)
+	process, err := backstage.Of(s.Site).Start(cmd)
 	if err == nil {
 		ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it did not end within %s", limit))
 		err = process.Wait(ctx)
@@ -150,15 +186,18 @@ func (d *dataClient) run(ctx context.Context, command plan.Command, value string
 
 // readData reads, with no write meanwhile, until the values are right or the time is up.
 func (s *Stage) readData(ctx context.Context) error {
-	if s.data == nil {
+	if s.data == nil || s.input.RealPods == nil && s.data.written == 0 {
 		return nil
 	}
-	in, done := s.input, make(chan struct{})
+	in, done, limit := s.input, make(chan struct{}), s.Times.Timeout/2
+	if in.RealPods == nil {
+		limit = s.Times.Deadline
+	}
 	s.actions.Go(func() {
 		defer close(done)
 		s.data.turn.Lock()
 		defer s.data.turn.Unlock()
-		for end := time.Now().Add(s.Times.Timeout / 2); ctx.Err() == nil; {
+		for end := time.Now().Add(limit); ctx.Err() == nil; {
 			if s.data.read(ctx); s.violation(ctx, check.KeepsData{}, in) == nil || time.Now().After(end) {
 				return
 			}

@@ -139,6 +139,11 @@ func (s *Stage) readStores(ctx context.Context) error {
 	if err == nil {
 		err = s.Network.Heal(ctx)
 	}
+	for _, fault := range s.storeFaults {
+		if err == nil {
+			err = fault.Heal(ctx)
+		}
+	}
 	if err == nil {
 		err = s.Snapshot(ctx)
 	}

@@ -75,9 +75,9 @@ func (s *Stage) awaitHealthyRest(ctx context.Context, done func(settle.Status) b
 	return nil
 }
 
-// endPodRound starts or reads the data, and reports whether the round has done damage to real pods.
-func (s *Stage) endPodRound(ctx context.Context) (isDamaged bool, err error) {
-	if s.input.RealPods == nil {
+// endDataRound starts or reads the data, and reports whether the round has done damage to that, or to real pods.
+func (s *Stage) endDataRound(ctx context.Context) (isDamaged bool, err error) {
+	if s.input.RealPods == nil && s.config.Data == nil {
 		return false, nil
 	}
 	s.gaveUp = false

@@ -20,6 +20,9 @@ func CheckInput(c *config.Config, options Options) error {
 	if options.Kubeconfig != "" && c.Cluster == nil {
 		return errors.New("a kubeconfig was given, but the config does not use Kubernetes")
 	}
+	if options.Kubeconfig != "" && c.Cluster.APIServers > 1 {
+		return errors.New("apiServers is for a control plane of racelab's own; remove that key, or --kubeconfig")
+	}
 	for _, actor := range c.Actors() {
 		switch {
 		case actor.InContainer() && options.Runtime == runner.Process:

@@ -45,6 +45,15 @@ func (s *Stage) Before(f plan.Fault) toxics.Match {
 	return s.match(f, func(h *history.History, call history.Call) bool { return f.Call.Any || !looksIdle(h, call) })
 }
 
+// Like matches each call like the fault's, whatever its occurrence.
+func (s *Stage) Like(f plan.Fault) toxics.Match {
+	want := *f.Call
+	want.Any, want.Occurrence = false, 0
+	return s.Work(f.ActorName(), toxics.Match{Store: want.Store, Verb: want.Verb}, func(call history.Call) bool {
+		return baseline.TriggerOf(s.asRecorded(call), s.Namer()) == want
+	})
+}
+
 func (s *Stage) match(f plan.Fault, accept func(*history.History, history.Call) bool) toxics.Match {
 	want, from, actors := *f.Call, s.input.Began, s.actorsWithUser()
 	want.Any, want.Occurrence = false, 0

@@ -38,11 +38,14 @@ type Replica struct {
 	ports []string
 	// pod is nil unless it runs as in one.
 	pod *ownPod
+	// isDone tells that one with once has ended well since its last start. failedAt is when it last ended otherwise.
+	isDone   bool
+	failedAt time.Time
 }
 
 // Start starts the replica, with what its pod would be given now.
 func (r *Replica) Start(ctx context.Context) error {
-	if r.pod != nil {
+	if r.isDone = false; r.pod != nil {
 		if err := r.pod.prepare(ctx); err != nil {
 			return err
 		}
@@ -59,8 +62,10 @@ func (s *Stage) setUp(ctx context.Context, stores []namedStore) (err error) {
 		},
 		Times: s.Times, Levels: check.Levels(s.config.Checks), Oracle: s.attempt.Oracle, Accounts: s.config.Users(),
 	}
+	needs := s.attempt.Needs
+	needs.Exclusive = s.attempt.Exclusive
 	for _, named := range stores {
-		session, err := named.Open(ctx, s.Site, s.attempt.Exclusive)
+		session, err := named.Open(ctx, s.Site, needs)
 		if session != nil {
 			s.sessions[named.name] = session
 		}
@@ -104,7 +109,7 @@ func (s *Stage) completeInput() {
 		in.Reference, in.Generated = &base.Reference, base.Generated
 		in.Masks.Names = base.Reference.Masks.Names
 	}
-	in.HasFaults = len(s.attempt.Plan.Faults) > 0
+	in.HasFaults, in.HasData = len(s.attempt.Plan.Faults) > 0, s.config.Data != nil
 	if s.attempt.Plan.Foreign {
 		return
 	}
@@ -120,8 +125,13 @@ func (s *Stage) completeInput() {
 // connect gives a client its own link and gate to each store.
 func (s *Stage) connect(ctx context.Context, client string, onHost bool) (config.Variables, error) {
 	variables := config.Variables{config.Replica: client}
+	if s.config.HasTLS() {
+		for variable, name := range tlsFiles {
+			variables[variable] = filepath.Join(s.Home(client), name)
+		}
+	}
 	for _, session := range s.sessions {
-		connection, err := session.Connect(ctx, client, onHost)
+		connection, err := session.Connect(ctx, store.Client{Name: client, OnHost: onHost, CAFile: variables[config.CAFile]})
 		if err != nil {
 			return nil, err
 		}
@@ -228,7 +238,7 @@ func (s *Stage) install(ctx context.Context, r *Replica) error {
 	if err != nil {
 		return err
 	}
-	if err := s.writeFiles(r); err != nil {
+	if err := errors.Join(s.writeFiles(r), s.writeTLSFiles(r.variables)); err != nil {
 		return err
 	}
 	if r.actor.Replicas > 1 {

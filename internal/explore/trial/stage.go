@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/racelab/racelab"
 	"github.com/racelab/racelab/history"
@@ -70,6 +71,10 @@ type Stage struct {
 	// data is nil unless the config has that key. gaveUp tells that real pods have had their time in this round.
 	data   *dataClient
 	gaveUp bool
+	// storeFaults are healed before the stores are read.
+	storeFaults []*toxics.Fault
+	// orphans has, for each etcd lease of a process that has ended, when its successor was first seen at work.
+	orphans map[int64]time.Time
 	// userHome makes the folder and the kubeconfig of exec steps.
 	userHome    sync.Once
 	userHomeErr error
@@ -80,6 +85,7 @@ type armedFault struct {
 	// last is the round in which it heals.
 	last   int
 	branch int
+	actor  string
 }
 
 func (s *Stage) run(ctx context.Context) error {
@@ -124,7 +130,7 @@ func (s *Stage) takeRound(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			s.armed = append(s.armed, armedFault{armed, plan.RoundOf(s.Rounds, spec.LastStep()), spec.Branch})
+			s.armed = append(s.armed, armedFault{armed, plan.RoundOf(s.Rounds, spec.LastStep()), spec.Branch, spec.ActorName()})
 		}
 	}
 	err, goesOn := s.beginRound(ctx), false
@@ -158,6 +164,9 @@ func (s *Stage) endRound(ctx context.Context, err error) error {
 	if linger := s.attempt.Linger; err == nil && linger.For > 0 && linger.Round == s.Round {
 		err = s.Pass(ctx, linger.For)
 	}
+	if s.data != nil && s.data.isInDoubt.Load() { // The stores may rightly hold a value more or less.
+		s.input.ComparedFrom = len(s.Rounds)
+	}
 	if err == nil {
 		err = s.settleRound(ctx)
 	}
@@ -172,7 +181,7 @@ func (s *Stage) endRound(ctx context.Context, err error) error {
 	s.armed = nil
 	s.input.Settled = append(s.input.Settled, s.moment())
 	s.endAside()
-	isDamaged, err := s.endPodRound(ctx)
+	isDamaged, err := s.endDataRound(ctx)
 	switch {
 	case err != nil:
 		return err
@@ -259,5 +268,8 @@ func (s *Stage) NoteUnready() { s.input.Unready = append(s.input.Unready, s.mome
 
 // Link returns the paths between an actor and a store.
 func (s *Stage) Link(actor, store string) toxics.Paths {
-	return toxics.Split(s.Replicas(actor)[0].actor.Clients(), []string{s.sessions[store].Server()})
+	return toxics.Split(s.Replicas(actor)[0].actor.Clients(), s.Servers(store))
 }
+
+// Servers names those of a store.
+func (s *Stage) Servers(store string) []string { return s.sessions[store].Servers() }

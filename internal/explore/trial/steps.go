@@ -152,8 +152,8 @@ func (s *Stage) persist(ctx context.Context, a *action, number int, step plan.St
 		// A webhook is down while the operator is, and a conversion webhook's cache
 		// takes a moment to notice that it is back.
 		repeats := apierrors.IsInternalError(err) && s.config.HasWebhooks() || apierrors.IsTooManyRequests(err)
-		if step.Exec != nil {
-			repeats = step.Exec.Retry && s.faulted.Load()
+		if step.IsRequest() {
+			repeats = s.faulted.Load() && isRepeatable(step, err)
 		}
 		if !repeats || a.givesUp.Load() {
 			return stepError{number, step, err, repeats}
@@ -170,8 +170,8 @@ func (s *Stage) take(ctx context.Context, step plan.Step) error {
 	ctx, cancel := context.WithTimeout(ctx, s.Times.Timeout)
 	defer cancel()
 	switch {
-	case step.Exec != nil:
-		return s.recorded("exec", history.ValueOf(step.Exec.Command.Words), func() error { return s.exec(ctx, step.Exec.Command) })
+	case step.IsRequest():
+		return s.request(ctx, step)
 	case step.Finish != nil:
 		return s.recorded("finish", history.ValueOf(step.String()), func() error { return s.Cluster.Take(ctx, step, s.user) })
 	}
@@ -180,8 +180,14 @@ func (s *Stage) take(ctx context.Context, step plan.Step) error {
 
 // recorded puts a step that passes no gate into the history.
 func (s *Stage) recorded(verb string, input history.Value, do func() error) error {
+	return s.answered(verb, input, func() (check.Answer, error) { return check.Answer{}, do() })
+}
+
+// answered is recorded for a step that is told something.
+func (s *Stage) answered(verb string, input history.Value, do func() (check.Answer, error)) error {
 	call := s.Recorder.Begin(history.Call{Client: traffic.User, Server: s.replicas[0].Name(), Verb: verb, Input: input})
-	result, err := history.Return{Outcome: history.OK}, do()
+	answer, err := do()
+	result := history.Return{Outcome: history.OK, Output: answer.Value()}
 	if err != nil {
 		result = history.Return{Outcome: history.Unknown, Error: err.Error()}
 	}
@@ -209,6 +215,9 @@ func (s *Stage) AwaitSteps(ctx context.Context) error {
 		if interrupted, err = s.Await(ctx, s.Times.Patience+2*s.Times.Deadline, func() bool { return ended() || len(s.recovering) > 0 }); err != nil {
 			return err
 		}
+	}
+	if err := s.outwaitLease(ctx, ended); err != nil {
+		return err
 	}
 	for _, a := range s.running {
 		a.givesUp.Store(true)

@@ -16,6 +16,7 @@ import (
 	"github.com/racelab/racelab/internal/explore/ledger"
 	"github.com/racelab/racelab/internal/explore/plan"
 	"github.com/racelab/racelab/internal/redact"
+	"github.com/racelab/racelab/internal/store"
 )
 
 // Fault is one of a plan's faults, ready to act. It never takes a step, so any two can share a plan.
@@ -52,6 +53,8 @@ type Attempt struct {
 	Dir    string
 	Faults []Fault
 	Oracle check.Oracle
+	// Needs is what the faults ask of the stores.
+	Needs store.Needs
 	// Story tells the plan in plain words.
 	Story string
 	// Stagger, if set, keeps it from running in step with the others.

@@ -50,6 +50,7 @@ func (r *processRuntime) Start(_ context.Context, spec Spec) (Instance, error) {
 		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: Nobody, Gid: Nobody}}
 	}
 	p := &process{path: cmd.Path, killSignal: cmp.Or(spec.KillSignal, syscall.SIGKILL), ending: ending{done: make(chan struct{})}}
+	p.stopSignal = cmp.Or(spec.StopSignal, syscall.SIGTERM)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.closed {
@@ -93,9 +94,9 @@ func (r *processRuntime) Close(ctx context.Context) error {
 
 type process struct {
 	ending
-	program    *warden.Process
-	path       string
-	killSignal syscall.Signal
+	program                *warden.Process
+	path                   string
+	killSignal, stopSignal syscall.Signal
 }
 
 func (p *process) reap() {
@@ -112,7 +113,7 @@ func (p *process) end(ctx context.Context, signal syscall.Signal) error {
 	return p.wait(ctx)
 }
 
-func (p *process) Stop(ctx context.Context) error  { return p.end(ctx, syscall.SIGTERM) }
+func (p *process) Stop(ctx context.Context) error  { return p.end(ctx, p.stopSignal) }
 func (p *process) Kill(ctx context.Context) error  { return p.end(ctx, p.killSignal) }
 func (p *process) Pause(ctx context.Context) error { return p.program.Pause(ctx) }
 func (p *process) Resume(context.Context) error    { return p.program.Signal(syscall.SIGCONT) }

@@ -77,6 +77,8 @@ type Spec struct {
 	Network *netns.Network
 	// KillSignal ends the program at once. Zero means SIGKILL.
 	KillSignal syscall.Signal
+	// StopSignal asks it to end. Zero means SIGTERM.
+	StopSignal syscall.Signal
 }
 
 func (s Spec) keepsImageUser() bool { return s.Image != "" && !s.Unprivileged }

@@ -30,12 +30,19 @@ var settings = map[string]string{
 
 // Observer follows one database. It is safe for concurrent use.
 type Observer struct {
-	pool   *pgxpool.Pool
-	stream *stream
+	// attachment guards pool and stream, which are nil while the observer is detached.
+	attachment sync.RWMutex
+	pool       *pgxpool.Pool
+	stream     *stream
+	// unfollow ends Follow, and returns once it has.
+	unfollow func()
+	decoder  *decoder
 
 	// applying guards the tables. It is held while the server is asked for values.
 	applying sync.Mutex
 	tables   *tables
+	// schema is nil unless it is recorded.
+	schema *schema
 
 	mu sync.Mutex
 	// position is how far the log has been recorded. moved is closed when it grows.
@@ -45,38 +52,68 @@ type Observer struct {
 	wrote, changed int64
 }
 
-// Open starts decoding the database at url, which must have no tables yet. The
-// caller must then call Follow.
-func Open(ctx context.Context, url string, recorder *history.Recorder) (*Observer, error) {
+// New returns an observer that is detached.
+func New(recorder *history.Recorder) *Observer {
+	return &Observer{tables: newTables(recorder), decoder: newDecoder(), moved: make(chan struct{})}
+}
+
+// Attach records the changes to the database at url, until life ends or Detach is called. If it loses the
+// server, it calls lost. The database must have no tables yet, or be as it was when Detach returned.
+func (o *Observer) Attach(ctx, life context.Context, url string, slots Slots, lost func(error)) error {
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	maps.Copy(config.ConnConfig.RuntimeParams, settings)
 	config.MinConns, config.MaxConns = 1, 2 // The first connects while the stream does.
-	o := &Observer{tables: newTables(recorder), moved: make(chan struct{})}
-	if o.pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config); err != nil {
-		return nil, err
+	pool, err := pgxpool.NewWithConfig(context.WithoutCancel(ctx), config)
+	if err != nil {
+		return err
 	}
-	if o.stream, err = openStream(ctx, config.ConnConfig.Config.Copy()); err != nil {
-		o.pool.Close()
-		return nil, fmt.Errorf("start logical decoding: %w", err)
+	changes, err := openStream(ctx, config.ConnConfig.Config.Copy(), slots)
+	if err != nil {
+		pool.Close()
+		return fmt.Errorf("start logical decoding: %w", err)
 	}
-	return o, nil
+	following, stop := context.WithCancel(life)
+	ended := make(chan struct{})
+	o.attachment.Lock()
+	defer o.attachment.Unlock()
+	o.pool, o.stream, o.unfollow = pool, changes, func() { stop(); <-ended }
+	go func() {
+		err := o.follow(following)
+		isLost := following.Err() == nil
+		changes.close()
+		pool.Close()
+		if close(ended); isLost {
+			lost(err)
+		}
+	}()
+	return nil
 }
 
-// Follow records changes until ctx ends or a connection fails.
-func (o *Observer) Follow(ctx context.Context) error {
-	defer o.pool.Close()
-	defer o.stream.close()
-	decoder := newDecoder()
+// Detach records all that has been committed, and lets go of the server. No client may write until the next Attach.
+func (o *Observer) Detach(ctx context.Context) error {
+	if _, _, err := o.Sync(ctx); err != nil {
+		return err
+	}
+	o.attachment.Lock()
+	defer o.attachment.Unlock()
+	if o.pool != nil {
+		o.unfollow()
+		o.pool, o.stream = nil, nil
+	}
+	return nil
+}
+
+func (o *Observer) follow(ctx context.Context) error {
 	for {
 		line, position, err := o.stream.next(ctx, o.position)
 		if err != nil {
 			return err
 		}
 		if line != "" {
-			committed, err := decoder.take(line)
+			committed, err := o.decoder.take(line)
 			if err != nil {
 				return err
 			}
@@ -105,8 +142,11 @@ func (o *Observer) apply(ctx context.Context, t *transaction) error {
 	if err != nil {
 		return err
 	}
-	// A transaction that shows nothing wrote to the catalogs.
-	o.count(o.tables.apply(t, values) || t.beyondRows || len(t.changes) == 0)
+	mayDefine := t.beyondRows || len(t.changes) == 0 // A transaction that shows nothing wrote to the catalogs.
+	if mayDefine && o.schema != nil {
+		o.schema.isStale = true
+	}
+	o.count(o.tables.apply(t, values) || mayDefine)
 	return nil
 }
 
@@ -127,22 +167,30 @@ const mark = `SELECT CASE WHEN pg_current_wal_insert_lsn() - '0/0' > $1::bigint
 // transactions have written so far, and how many of them changed a row's value or
 // the schema.
 func (o *Observer) Sync(ctx context.Context) (wrote, changed int64, err error) {
+	o.attachment.RLock()
+	defer o.attachment.RUnlock()
+	if o.pool != nil {
+		err = o.catchUp(ctx)
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.wrote, o.changed, err
+}
+
+func (o *Observer) catchUp(ctx context.Context) error {
 	var target int64
 	position, _ := o.progress()
 	if err := o.pool.QueryRow(ctx, mark, position).Scan(&target); err != nil {
-		return 0, 0, err
+		return err
 	}
 	for position, moved := o.progress(); position < target; position, moved = o.progress() {
 		select {
 		case <-moved:
 		case <-ctx.Done():
-			return 0, 0, context.Cause(ctx)
+			return context.Cause(ctx)
 		}
 	}
-	err = o.readUnlogged(ctx)
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.wrote, o.changed, err
+	return errors.Join(o.readSchema(ctx), o.readUnlogged(ctx))
 }
 
 func (o *Observer) progress() (int64, <-chan struct{}) {
@@ -183,6 +231,11 @@ func (o *Observer) readUnlogged(ctx context.Context) error {
 // QueriesCanWrite reports whether the database has a function by which a SELECT
 // could write. Only a volatile one can.
 func (o *Observer) QueriesCanWrite(ctx context.Context) (can bool, err error) {
+	o.attachment.RLock()
+	defer o.attachment.RUnlock()
+	if o.pool == nil {
+		return false, errors.New("the server is down")
+	}
 	err = o.pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_proc WHERE oid >= 16384 AND provolatile = 'v' AND proname <> 'racelab_describe'
 		AND prorettype NOT IN ('trigger'::regtype, 'event_trigger'::regtype))`).Scan(&can)
 	return can, err

@@ -44,3 +44,20 @@ func Release(ctx context.Context, admin *pgxpool.Pool, database string) error {
 	_, err := admin.Exec(ctx, "SELECT pg_terminate_backend(active_pid, 10000) FROM pg_replication_slots WHERE database = $1", database)
 	return err
 }
+
+// Slots tells how an observer gets its replication slot.
+type Slots int
+
+// The ways.
+const (
+	// CopiedSlot is for a server that has been through Prepare.
+	CopiedSlot Slots = iota
+	// OwnSlot is for a server on which no transaction is open.
+	OwnSlot
+)
+
+// Mark commits a write that no observer records, and returns its place in the log.
+func Mark(ctx context.Context, primary *pgxpool.Pool) (position string, err error) {
+	err = primary.QueryRow(ctx, "SELECT pg_logical_emit_message(true, $1, '')::text", markPrefix).Scan(&position)
+	return position, err
+}

@@ -17,15 +17,18 @@ type stream struct {
 	confirmed time.Time
 }
 
-func openStream(ctx context.Context, config *pgconn.Config) (*stream, error) {
+func openStream(ctx context.Context, config *pgconn.Config, slots Slots) (*stream, error) {
 	config.RuntimeParams["replication"] = "database"
 	conn, err := pgconn.ConnectConfig(ctx, config)
 	if err != nil {
 		return nil, err
 	}
 	s, slot := &stream{conn: conn, confirmed: time.Now()}, fmt.Sprintf("%s_%d", firstSlot, conn.PID())
-	err = conn.Exec(ctx, fmt.Sprintf("SELECT pg_copy_logical_replication_slot('%s', '%s', true)", firstSlot, slot)).Close()
-	if err == nil {
+	create := fmt.Sprintf("SELECT pg_copy_logical_replication_slot('%s', '%s', true)", firstSlot, slot)
+	if slots == OwnSlot {
+		create = fmt.Sprintf("SELECT pg_create_logical_replication_slot('%s', 'test_decoding', true)", slot)
+	}
+	if err = conn.Exec(ctx, create).Close(); err == nil {
 		err = s.send(&pgproto3.Query{String: "START_REPLICATION SLOT " + slot + " LOGICAL 0/0"})
 	}
 	if err != nil {

@@ -78,15 +78,19 @@ func (all *tables) apply(tx *transaction, v values) bool {
 		}
 		t.description = c.table
 		for _, record := range t.apply(c, v) {
-			all.revision++
-			record.Revision = all.revision
-			all.recorder.Add(history.Event{Change: &history.Change{Store: history.Postgres, Record: record, Transaction: tx.id}})
+			all.record(record, tx.id)
 		}
 		if t.Dropped {
 			delete(all.byID, t.ID)
 		}
 	}
 	return all.revision > began
+}
+
+func (all *tables) record(record history.Record, transaction int64) {
+	all.revision++
+	record.Revision = all.revision
+	all.recorder.Add(history.Event{Change: &history.Change{Store: history.Postgres, Record: record, Transaction: transaction}})
 }
 
 func (t *table) apply(c change, v values) (records []history.Record) {

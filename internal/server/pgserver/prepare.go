@@ -44,7 +44,7 @@ func (i Installation) Init(ctx context.Context, home, password string) error {
 		return fmt.Errorf("initdb in %s (as root, TMPDIR must be open to other users): %w\n%s", home, err, output.String())
 	}
 	// In a container, clients do not come from loopback.
-	return os.WriteFile(filepath.Join(home, "data", "pg_hba.conf"), []byte("host all all all scram-sha-256\n"), 0o600)
+	return os.WriteFile(filepath.Join(home, "data", "pg_hba.conf"), []byte("host all,replication all all scram-sha-256\n"), 0o600)
 }
 
 // Flags returns the flags of a server on the cluster in home.

@@ -3,6 +3,8 @@ package etcd
 
 import (
 	"context"
+	"crypto/rand"
+	"strings"
 
 	"github.com/racelab/racelab/fixtures"
 	"github.com/racelab/racelab/internal/explore/config"
@@ -11,36 +13,62 @@ import (
 )
 
 // Store implements [store.Store].
-type Store struct{}
+type Store struct{ config.Etcd }
 
-// Open starts one member.
-func (Store) Open(ctx context.Context, site *fixtures.Site, _ bool) (store.Session, error) {
-	cluster, err := site.Etcd(ctx, fixtures.EtcdOptions{})
+// Open starts the members.
+func (s Store) Open(ctx context.Context, site *fixtures.Site, needs store.Needs) (store.Session, error) {
+	options := fixtures.EtcdOptions{Members: s.Members, Release: string(s.Release), TLS: s.TLS}
+	if s.Auth {
+		options.Password = rand.Text()
+	}
+	if needs.Upgrades {
+		options.Release = s.Release.Previous()
+	}
+	cluster, err := site.Etcd(ctx, options)
 	if err != nil {
 		return nil, err
 	}
-	return session{member: cluster.Members()[0]}, nil
+	return &Session{Cluster: cluster, options: options}, nil
 }
 
-type session struct {
+// Session implements [store.Session].
+type Session struct {
 	store.OfSite
-	member *fixtures.Member
+
+	Cluster *fixtures.Etcd
+	options fixtures.EtcdOptions
 }
 
-func (s session) Server() string { return s.member.Name() }
+// Servers names the members.
+func (s *Session) Servers() []string { return s.Cluster.Names() }
 
-func (s session) Connect(ctx context.Context, client string, onHost bool) (store.Connection, error) {
-	endpoint, err := s.member.Endpoint(ctx, client)
-	address := endpoint.Address
-	if onHost {
-		address = endpoint.Local
+// Connect gives the client a link to each member.
+func (s *Session) Connect(ctx context.Context, client store.Client) (store.Connection, error) {
+	c := store.Connection{Variables: config.Variables{}, Symbols: map[string]string{}}
+	var addresses []string
+	for _, member := range s.Cluster.Members() {
+		endpoint, err := member.Endpoint(ctx, client.Name)
+		if err != nil {
+			return c, err
+		}
+		address := endpoint.Address
+		if client.OnHost {
+			address = endpoint.Local
+		}
+		if c.Symbols[address] = "<etcd>"; s.options.TLS {
+			address = "https://" + address
+		}
+		addresses = append(addresses, address)
 	}
-	return store.Connection{Variables: config.Variables{config.EtcdEndpoints: address}, Symbols: map[string]string{address: "<etcd>"}}, err
+	if c.Variables[config.EtcdEndpoints] = strings.Join(addresses, ","); s.options.Password != "" {
+		c.Variables[config.EtcdUser], c.Variables[config.EtcdPassword] = fixtures.EtcdUser, s.options.Password
+	}
+	return c, nil
 }
 
 // Skew moves the revision on.
-func (s session) Skew(ctx context.Context, run int) error {
-	client, err := s.member.Client(ctx, "racelab")
+func (s *Session) Skew(ctx context.Context, run int) (err error) {
+	client := s.Cluster.Members()[0].Admin()
 	for range run {
 		if err == nil {
 			_, err = client.Put(ctx, state.HarnessKey, "")

@@ -33,7 +33,7 @@ type Store struct {
 }
 
 // Open starts the service, and records what it holds at first.
-func (s *Store) Open(ctx context.Context, site *fixtures.Site, _ bool) (store.Session, error) {
+func (s *Store) Open(ctx context.Context, site *fixtures.Site, _ store.Needs) (store.Session, error) {
 	n := &session{site: site, service: s.Service, ports: config.Variables{}}
 	err := s.start(ctx, n)
 	if err == nil {
@@ -130,28 +130,28 @@ type session struct {
 	stopPolling func()
 }
 
-func (s *session) Server() string { return s.service.Name }
+func (s *session) Servers() []string { return []string{s.service.Name} }
 
-func (s *session) Connect(ctx context.Context, client string, onHost bool) (store.Connection, error) {
+func (s *session) Connect(ctx context.Context, client store.Client) (store.Connection, error) {
 	listener, err := s.site.Listen(ctx)
 	if err != nil {
 		return store.Connection{}, err
 	}
 	s.site.Gate.ServeHTTPRoute(listener, toxics.HTTPRoute{
-		Route: toxics.Route{Client: client, Server: s.Server()}, Upstream: s.transport, Describe: s.observer.describe,
+		Route: toxics.Route{Client: client.Name, Server: s.service.Name}, Upstream: s.transport, Describe: s.observer.describe,
 	})
-	endpoint, err := s.site.Link(ctx, client, s.Server(), listener.Addr().String())
+	endpoint, err := s.site.Link(ctx, client.Name, s.service.Name, listener.Addr().String())
 	address := endpoint.Address
-	if onHost {
+	if client.OnHost {
 		address = endpoint.Local
 	}
-	symbol := "<" + s.Server() + ">"
+	symbol := "<" + s.service.Name + ">"
 	connection := store.Connection{
 		Variables: config.Variables{s.service.Variable(): "http://" + address},
 		Symbols:   map[string]string{address: symbol, s.address: symbol},
 	}
 	for name, port := range s.ports {
-		if connection.Symbols[":"+port] = ":<" + name + ">"; client == traffic.User {
+		if connection.Symbols[":"+port] = ":<" + name + ">"; client.Name == traffic.User {
 			connection.Variables[name] = port
 		}
 	}
@@ -163,7 +163,7 @@ func (*session) Skew(context.Context, int) error { return nil }
 
 func (s *session) Sync(ctx context.Context) error {
 	if err := s.observer.read(ctx); err != nil {
-		return s.service.Place.Errorf("the service %s %w", s.Server(), err)
+		return s.service.Place.Errorf("the service %s %w", s.service.Name, err)
 	}
 	return nil
 }

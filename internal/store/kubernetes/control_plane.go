@@ -33,6 +33,8 @@ type controlPlane struct {
 	site       *fixtures.Site
 	kubernetes *fixtures.Kubernetes
 	webhooks   *fixtures.Webhooks
+	// second is nil unless it has parts to strike.
+	second *fixtures.APIServer
 	// hosts are the names of the Services for which the webhooks' stand-in has a certificate.
 	hosts []string
 	// perRun are the manifests that each session applies for itself.
@@ -56,7 +58,8 @@ type controlPlane struct {
 	endpointsErr error
 }
 
-func (p *Pool) startPlane(ctx context.Context) (*controlPlane, error) {
+// startPlane gives one with parts a second API server, and three members of etcd.
+func (p *Pool) startPlane(ctx context.Context, withParts bool) (*controlPlane, error) {
 	site, err := p.host.NewSite(history.NewRecorder(io.Discard, history.Header{}), p.nextLogDir())
 	if err != nil {
 		return nil, err
@@ -70,15 +73,23 @@ func (p *Pool) startPlane(ctx context.Context) (*controlPlane, error) {
 			return nil, errors.Join(err, site.Close(ctx))
 		}
 	}
-	if err := started.start(ctx, p.config, p.addresses); err != nil {
+	if err := started.start(ctx, p.config, p.addresses, withParts); err != nil {
 		return nil, errors.Join(err, site.Close(ctx))
+	}
+	if withParts {
+		if err := started.startSecond(ctx, p.config); err != nil {
+			return nil, errors.Join(err, site.Close(ctx))
+		}
 	}
 	return started, nil
 }
 
-func (p *controlPlane) start(ctx context.Context, c *config.Config, ranges addresses) (err error) {
+func (p *controlPlane) start(ctx context.Context, c *config.Config, ranges addresses, withParts bool) (err error) {
 	// Events are not swept with their namespace, so they must expire.
 	options := fixtures.KubernetesOptions{Services: ranges.services, Direct: true, Flags: []string{"--event-ttl=5m"}}
+	if withParts {
+		options.EtcdMembers = 3
+	}
 	if len(c.Accounts) > 0 {
 		options.Flags = append(options.Flags, "--authorization-mode=RBAC")
 	}

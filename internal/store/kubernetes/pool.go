@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -76,21 +77,22 @@ func (p *Pool) sharedPlane(ctx context.Context) (_ *controlPlane, err error) {
 	p.sharedMu.Lock()
 	defer p.sharedMu.Unlock()
 	if p.shared == nil {
-		p.shared, err = p.takeIdleOrStart(ctx)
+		p.shared, err = p.takeIdleOrStart(ctx, false)
 	}
 	return p.shared, err
 }
 
-func (p *Pool) takeIdleOrStart(ctx context.Context) (*controlPlane, error) {
+func (p *Pool) takeIdleOrStart(ctx context.Context, withParts bool) (*controlPlane, error) {
 	p.mu.Lock()
-	if n := len(p.idle); n > 0 {
-		defer p.mu.Unlock()
-		taken := p.idle[n-1]
-		p.idle = p.idle[:n-1]
-		return taken, nil
+	for i, plane := range slices.Backward(p.idle) {
+		if (plane.second != nil) == withParts {
+			defer p.mu.Unlock()
+			p.idle = slices.Delete(p.idle, i, i+1)
+			return plane, nil
+		}
 	}
 	p.mu.Unlock()
-	return p.startPlane(ctx)
+	return p.startPlane(ctx, withParts)
 }
 
 // release keeps a control plane only if it can be brought back to how it started.

@@ -24,6 +24,7 @@ import (
 	"github.com/racelab/racelab/internal/server/realpods"
 	"github.com/racelab/racelab/internal/store"
 	"github.com/racelab/racelab/internal/store/model"
+	"github.com/racelab/racelab/toxics"
 )
 
 // ErrNotAlone means that a session to a shared control plane went beyond its
@@ -42,6 +43,11 @@ type Session struct {
 	plane     *controlPlane // nil in an existing cluster
 	exclusive bool
 	hasSlot   bool
+	// fails tells that its control plane has parts to strike, and repairs has what puts those right.
+	fails   bool
+	repairs []func(context.Context) error
+	// hold is nil unless the second API server's cache has been held.
+	hold *toxics.EventHold
 	// admin is for setting up. user passes the gate.
 	admin, user client
 	// pods is nil in an existing cluster. real is set if it starts containers.
@@ -61,10 +67,10 @@ type Session struct {
 	guard *guard
 }
 
-// Open gives the site a namespace, and if exclusive is set, a control plane to itself.
-func (p *Pool) Open(ctx context.Context, site *fixtures.Site, exclusive bool) (store.Session, error) {
-	s := &Session{pool: p, site: site, exclusive: exclusive}
-	if exclusive {
+// Open gives the site a namespace, and if it needs that, a control plane to itself.
+func (p *Pool) Open(ctx context.Context, site *fixtures.Site, needs store.Needs) (store.Session, error) {
+	s := &Session{pool: p, site: site, exclusive: needs.Exclusive, fails: needs.Fails == history.Kubernetes}
+	if s.exclusive {
 		select {
 		case p.slots <- struct{}{}:
 			s.hasSlot = true
@@ -93,11 +99,11 @@ func (s *Session) gated(ctx context.Context, name string) (client, error) {
 	return s.admin.through(config)
 }
 
-// Server implements [store.Session].
-func (*Session) Server() string { return "apiserver" }
+// Servers implements [store.Session].
+func (*Session) Servers() []string { return []string{"apiserver"} }
 
 // Connect gives the namespace alone: a kubeconfig is a file, and has its own methods.
-func (s *Session) Connect(context.Context, string, bool) (store.Connection, error) {
+func (s *Session) Connect(context.Context, store.Client) (store.Connection, error) {
 	return store.Connection{Variables: config.Variables{config.Namespace: s.Namespace}, Symbols: s.NodeSymbols()}, nil
 }
 
@@ -106,7 +112,7 @@ func (*Session) Skew(context.Context, int) error { return nil }
 
 func (s *Session) enterPlane(ctx context.Context) (err error) {
 	if s.exclusive {
-		s.plane, err = s.pool.takeIdleOrStart(ctx)
+		s.plane, err = s.pool.takeIdleOrStart(ctx, s.fails)
 	} else {
 		s.plane, err = s.pool.sharedPlane(ctx)
 	}
@@ -223,6 +229,7 @@ func (s *Session) Close(ctx context.Context) (err error) {
 	if s.hasSlot {
 		defer s.pool.freeSlot()
 	}
+	s.repair(ctx)
 	if s.pods != nil {
 		s.pods.Stop()
 	}

@@ -31,6 +31,8 @@ func Of(store string) Model {
 		return kubernetes{}
 	case history.Postgres:
 		return postgres{}
+	case Answers:
+		return answers{}
 	case "", history.Etcd, history.EtcdMembers, history.EtcdStoredMembers:
 		return keys{}
 	}
@@ -52,7 +54,9 @@ func (a Access) Overlaps(b Access) bool {
 
 type keys struct{}
 
-func (k keys) IsBackground(call history.Call) bool { return call.Verb == "ping" || k.IsLockCall(call) }
+func (k keys) IsBackground(call history.Call) bool {
+	return call.Verb == "ping" || call.IsAboutLease() || k.IsLockCall(call)
+}
 
 func (keys) Accesses(call history.Call) []Access {
 	var accesses []Access
@@ -64,3 +68,18 @@ func (keys) Accesses(call history.Call) []Access {
 
 func (keys) Item(key string) (kind, name string) { return "", key }
 func (keys) Describe(_, name string) string      { return "key " + name }
+
+// Answers stands for a store that holds what the user's steps were told, so that this is compared as a state is.
+const Answers = "step answers"
+
+// answers are keyed by a number, a slash and the step.
+type answers struct{ keys }
+
+func (answers) IsLock(history.Record) bool { return false }
+
+func (answers) Item(key string) (kind, name string) {
+	_, step, _ := strings.Cut(key, "/")
+	return "answer", step
+}
+
+func (answers) Describe(_, step string) string { return "the answer to " + step }

@@ -28,4 +28,9 @@ func (postgres) Item(key string) (table, name string) {
 	return table, name
 }
 
-func (postgres) Describe(table, name string) string { return table + " row " + name }
+func (postgres) Describe(table, name string) string {
+	if table == history.PostgresSchema {
+		return name
+	}
+	return table + " row " + name
+}

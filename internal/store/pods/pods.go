@@ -27,7 +27,7 @@ const Name = "pods"
 type Store struct{}
 
 // Open returns a [Session].
-func (Store) Open(_ context.Context, site *fixtures.Site, _ bool) (store.Session, error) {
+func (Store) Open(_ context.Context, site *fixtures.Site, _ store.Needs) (store.Session, error) {
 	return &Session{site: site}, nil
 }
 
@@ -37,11 +37,11 @@ type Session struct {
 	site *fixtures.Site
 }
 
-// Server implements [store.Session].
-func (*Session) Server() string { return Name }
+// Servers implements [store.Session].
+func (*Session) Servers() []string { return []string{Name} }
 
 // Connect has no variables to give, since a program finds pods by itself.
-func (*Session) Connect(context.Context, string, bool) (store.Connection, error) {
+func (*Session) Connect(context.Context, store.Client) (store.Connection, error) {
 	return store.Connection{}, nil
 }
 

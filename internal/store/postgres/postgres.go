@@ -8,16 +8,23 @@ import (
 	"strings"
 
 	"github.com/racelab/racelab/fixtures"
+	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/backstage"
 	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/store"
 )
 
 // Store implements [store.Store].
-type Store struct{ Init []config.Script }
+type Store struct{ config.Postgres }
 
-// Open makes a database on the host's server, and runs the scripts in it.
-func (s Store) Open(ctx context.Context, site *fixtures.Site, _ bool) (store.Session, error) {
-	database, err := site.Postgres(ctx)
+// Open makes a database, and runs the scripts in it. It is on the host's server, unless it has a replica or is to fail.
+func (s Store) Open(ctx context.Context, site *fixtures.Site, needs store.Needs) (_ store.Session, err error) {
+	var database *fixtures.Postgres
+	if s.Replicas > 0 || needs.Fails == history.Postgres {
+		database, err = site.DedicatedPostgres(ctx, fixtures.PostgresOptions{Replicas: s.Replicas})
+	} else {
+		database, err = site.Postgres(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -27,43 +34,66 @@ func (s Store) Open(ctx context.Context, site *fixtures.Site, _ bool) (store.Ses
 		}
 	}
 	database.ConfirmWrites()
-	return session{database: database}, nil
+	return &Session{Database: database, config: s.Postgres}, backstage.Of(database).RecordSchema(ctx)
 }
 
-type session struct {
+// Session implements [store.Session].
+type Session struct {
 	store.OfSite
-	database *fixtures.Postgres
+
+	Database *fixtures.Postgres
+	config   config.Postgres
 }
 
-func (session) Server() string { return "postgres" }
+// Servers names the primary, and the replica if there is one.
+func (s *Session) Servers() []string {
+	return []string{"postgres", "postgres-replica"}[:1+s.config.Replicas]
+}
 
-func (s session) Connect(ctx context.Context, client string, onHost bool) (store.Connection, error) {
-	address := s.database.URL
-	if onHost {
-		address = s.database.LocalURL
+// Connect gives the client a link to each.
+func (s *Session) Connect(ctx context.Context, client store.Client) (store.Connection, error) {
+	ofPrimary, ofReplica := s.Database.URL, s.Database.ReplicaURL
+	if client.OnHost {
+		ofPrimary, ofReplica = s.Database.LocalURL, s.Database.LocalReplicaURL
 	}
-	text, err := address(ctx, client)
+	primary, err := s.urlOf(ctx, client, ofPrimary)
 	if err != nil {
 		return store.Connection{}, err
+	}
+	name := strings.TrimPrefix(primary.Path, "/")
+	password, _ := primary.User.Password()
+	c := store.Connection{
+		Variables: config.Variables{
+			config.PostgresURL: primary.String(), config.PostgresHost: primary.Hostname(), config.PostgresPort: primary.Port(),
+			config.PostgresUser: primary.User.Username(), config.PostgresPassword: password, config.PostgresDatabase: name,
+		},
+		Symbols: map[string]string{primary.Host: "<postgres>", name: "<database>"},
+	}
+	if s.config.Replicas == 0 {
+		return c, nil
+	}
+	replica, err := s.urlOf(ctx, client, ofReplica)
+	if err == nil {
+		c.Variables[config.PostgresReplicaURL], c.Symbols[replica.Host] = replica.String(), "<replica of postgres>"
+	}
+	return c, err
+}
+
+func (s *Session) urlOf(ctx context.Context, client store.Client, connect func(context.Context, string) (string, error)) (*url.URL, error) {
+	text, err := connect(ctx, client.Name)
+	if err != nil {
+		return nil, err
 	}
 	parsed, err := url.Parse(text)
-	if err != nil {
-		return store.Connection{}, err
+	if err == nil && s.config.TLS {
+		parsed.RawQuery = url.Values{"sslmode": {"verify-full"}, "sslrootcert": {client.CAFile}}.Encode()
 	}
-	name := strings.TrimPrefix(parsed.Path, "/")
-	password, _ := parsed.User.Password()
-	return store.Connection{
-		Variables: config.Variables{
-			config.PostgresURL: text, config.PostgresHost: parsed.Hostname(), config.PostgresPort: parsed.Port(),
-			config.PostgresUser: parsed.User.Username(), config.PostgresPassword: password, config.PostgresDatabase: name,
-		},
-		Symbols: map[string]string{parsed.Host: "<postgres>", name: "<database>"},
-	}, nil
+	return parsed, err
 }
 
 // Skew moves the sequences on.
-func (s session) Skew(ctx context.Context, run int) error {
-	err := s.database.Exec(ctx, fmt.Sprintf(`SELECT setval(format('%%I.%%I', schemaname, sequencename), coalesce(last_value, start_value) + %d * increment_by)
+func (s *Session) Skew(ctx context.Context, run int) error {
+	err := s.Database.Exec(ctx, fmt.Sprintf(`SELECT setval(format('%%I.%%I', schemaname, sequencename), coalesce(last_value, start_value) + %d * increment_by)
 		FROM pg_sequences WHERE schemaname <> 'racelab' AND max_value > 30000 AND increment_by BETWEEN 1 AND 10`, 100*run))
 	if err != nil {
 		return fmt.Errorf("move the sequences on: %w", err)

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"strings"
+	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/mvccpb"
@@ -18,7 +19,7 @@ import (
 )
 
 // Messages returns an empty request and reply for the gRPC method, or nils if
-// the method does not concern keys.
+// the method concerns neither keys nor leases, or is a stream.
 func Messages(method string) (request, reply Message) {
 	switch method {
 	case "/etcdserverpb.KV/Range":
@@ -31,6 +32,12 @@ func Messages(method string) (request, reply Message) {
 		return &pb.TxnRequest{}, &pb.TxnResponse{}
 	case "/etcdserverpb.KV/Compact":
 		return &pb.CompactionRequest{}, &pb.CompactionResponse{}
+	case "/etcdserverpb.Lease/LeaseGrant":
+		return &pb.LeaseGrantRequest{}, &pb.LeaseGrantResponse{}
+	case "/etcdserverpb.Lease/LeaseRevoke":
+		return &pb.LeaseRevokeRequest{}, &pb.LeaseRevokeResponse{}
+	case "/etcdserverpb.Lease/LeaseTimeToLive":
+		return &pb.LeaseTimeToLiveRequest{}, &pb.LeaseTimeToLiveResponse{}
 	}
 	return nil, nil
 }
@@ -63,6 +70,14 @@ func Call(request Message) history.Call {
 		}
 	case *pb.CompactionRequest:
 		call.Verb, call.Revision = "compact", r.Revision
+	case *pb.LeaseGrantRequest:
+		call.Verb, call.Lease = history.LeaseGrant, r.ID
+	case *pb.LeaseKeepAliveRequest:
+		call.Verb, call.Lease = history.LeaseKeepAlive, r.ID
+	case *pb.LeaseRevokeRequest:
+		call.Verb, call.Lease, call.Commits = history.LeaseRevoke, r.ID, true
+	case *pb.LeaseTimeToLiveRequest:
+		call.Verb, call.Lease = history.LeaseTTL, r.ID
 	case *pb.WatchCreateRequest:
 		call.Verb, call.Key, call.Prefix, call.Revision = "watch", key(r.Key), len(r.RangeEnd) > 0, r.StartRevision
 	}
@@ -79,8 +94,12 @@ func Result(request, reply Message) history.Return {
 	switch r := reply.(type) {
 	case *pb.RangeResponse:
 		result.Records = Records(r.Kvs)
-	case *pb.PutResponse:
+	case *pb.PutResponse, *pb.LeaseRevokeResponse:
 		result.Committed = true
+	case leaseReply:
+		if result.Lease, result.TTL = r.GetID(), time.Duration(max(0, r.GetTTL()))*time.Second; result.TTL == 0 {
+			result.Error = "the lease has expired"
+		}
 	case *pb.DeleteRangeResponse:
 		result.Committed, result.Unchanged = r.Deleted > 0, r.Deleted == 0
 	case *pb.TxnResponse:
@@ -95,6 +114,11 @@ func Result(request, reply Message) history.Return {
 		}
 	}
 	return result
+}
+
+type leaseReply interface {
+	GetID() int64
+	GetTTL() int64
 }
 
 func wrote(txn *pb.TxnResponse) bool {
@@ -125,7 +149,7 @@ func Failure(call history.Call, err error) history.Return {
 func Records(pairs []*mvccpb.KeyValue) []history.Record {
 	var records []history.Record
 	for _, kv := range pairs {
-		records = append(records, history.Record{Key: key(kv.Key), Value: value(kv.Value), Revision: kv.ModRevision})
+		records = append(records, history.Record{Key: key(kv.Key), Value: value(kv.Value), Revision: kv.ModRevision, Lease: kv.Lease})
 	}
 	return records
 }
@@ -154,7 +178,7 @@ func writes(ops []*pb.RequestOp) []history.Record {
 }
 
 func put(r *pb.PutRequest) history.Record {
-	return history.Record{Key: key(r.Key), Value: value(r.Value)}
+	return history.Record{Key: key(r.Key), Value: value(r.Value), Lease: r.Lease}
 }
 
 // key renders the key that stands for "all keys" as the empty prefix.

@@ -29,19 +29,34 @@ func (f Frame) body() []byte { return f[5:] }
 // ReadFrame reads one message.
 func ReadFrame(r io.Reader) (Frame, error) { return readSized(r, 5) }
 
-// ReadStartup reads a connection's first message, and returns it unchanged. It
-// declines encryption, which a gate could not see through.
-func ReadStartup(client io.ReadWriter) ([]byte, error) {
+// Backend returns the process id of the server's backend, if the message is the one that tells it.
+func (f Frame) Backend() (pid uint32, tells bool) {
+	if f.Type() != 'K' || len(f.body()) < 4 {
+		return 0, false
+	}
+	return binary.BigEndian.Uint32(f.body()), true
+}
+
+// ReadStartup reads a connection's first message, and returns it unchanged. If the client asks for
+// TLS, it goes on with what encrypt returns. It declines that if encrypt is nil, and GSSAPI always.
+func ReadStartup(client io.ReadWriter, encrypt func() io.ReadWriter) ([]byte, error) {
 	for {
 		message, err := readSized(client, 4)
 		if err != nil || len(message) != 8 {
 			return message, err
 		}
-		if code := binary.BigEndian.Uint32(message[4:]); code != sslRequest && code != gssRequest {
+		code, answer := binary.BigEndian.Uint32(message[4:]), byte('N')
+		if code != sslRequest && code != gssRequest {
 			return message, nil
 		}
-		if _, err := client.Write([]byte{'N'}); err != nil {
+		if code == sslRequest && encrypt != nil {
+			answer = 'S'
+		}
+		if _, err := client.Write([]byte{answer}); err != nil {
 			return nil, err
+		}
+		if answer == 'S' {
+			client, encrypt = encrypt(), nil
 		}
 	}
 }

@@ -54,11 +54,11 @@ func (s *Session) AskIsolation() ([]byte, <-chan struct{}) {
 // the messages before it count, those up to the next Sync are skipped, and the
 // transaction is aborted. A COMMIT that fails is rolled back.
 //
-// FromServer turns that error into a serialization failure, or an internal error.
+// FromServer turns that error into a serialization failure, or into what pg_cancel_backend gives.
 func (s *Session) Refuse(e *Execution, conflict bool) []byte {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	e.refusal = &pgproto3.ErrorResponse{Code: "XX000", Message: "refused by a racelab gate"}
+	e.refusal = &pgproto3.ErrorResponse{Code: "57014", Message: "canceling statement due to user request"}
 	if conflict {
 		e.refusal = serializationFailure(e.isolation)
 	}

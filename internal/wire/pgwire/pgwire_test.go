@@ -103,7 +103,7 @@ func FuzzSession(f *testing.F) {
 		_, _ = pgwire.ReadStartup(struct {
 			io.Reader
 			io.Writer
-		}{bytes.NewReader(fromClient), io.Discard})
+		}{bytes.NewReader(fromClient), io.Discard}, nil)
 
 		session, open := pgwire.NewSession(), map[*pgwire.Execution]bool{}
 		for _, frame := range frames(t, fromClient) {

@@ -80,7 +80,7 @@ func classify(words []string) command {
 	c.reach = reachOf(c, words)
 	c.chains = slices.Contains(words, "chain") && !slices.Contains(words, "no")
 	for i, word := range words {
-		leads := word == "from" || word == "into" || word == "table" || i == 0 && (word == "update" || word == "copy" || word == "truncate")
+		leads := word == "from" || word == "into" || word == "table" || word == "on" && c.verb == "create" || i == 0 && (word == "update" || word == "copy" || word == "truncate")
 		if !leads {
 			continue
 		}

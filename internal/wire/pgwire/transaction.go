@@ -115,7 +115,7 @@ func (e *Execution) Confirm(wrote, changed bool) {
 	switch r := &e.Result; {
 	case r.Outcome == history.OK && !e.rolledBack:
 		r.Committed = wrote || e.reach >= reachesRows
-		r.Unchanged = r.Committed && !changed && e.reach != reachesSchema
+		r.Unchanged = r.Committed && !changed
 	case wrote && e.mayBePartial:
 		r.Outcome, r.Committed = history.Unknown, true
 	}
