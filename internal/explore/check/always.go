@@ -11,8 +11,11 @@ import (
 	"github.com/racelab/racelab/internal/explore/state"
 )
 
-// Always holds if a CEL condition is true after every change to the stores. A
-// state in which it reads a missing field is passed over.
+// Always holds if each `always` condition is true after every commit. A state in which it reads a missing field is passed over.
+//
+//   - Level: error
+//   - Fix: Make the write conditional on what it was decided from.
+//   - Real bug: https://github.com/kubernetes/kubernetes/issues/43233
 type Always struct {
 	Title string `json:"title,omitempty"`
 	CEL   string `json:"cel"`

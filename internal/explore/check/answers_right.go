@@ -13,8 +13,11 @@ import (
 	"github.com/racelab/racelab/internal/explore/traffic"
 )
 
-// AnswersRight holds if the steps are told what they are told without a fault, in some serial order.
-// A write that met an error is spared: to repeat it may rightly give another answer, such as "it exists".
+// AnswersRight holds if the steps are told what they are told without a fault, in some serial order. A write that met an error is
+// spared, since its repeat may rightly be told "it exists". An answer from a lagging replica or member is a warning.
+//
+//   - Level: error
+//   - Fix: Report a failed read as an error. Read your own writes from the primary.
 type AnswersRight struct {
 	Run
 	Reference state.Reference `json:"reference"`

@@ -11,9 +11,12 @@ import (
 	"github.com/racelab/racelab/internal/explore/traffic"
 )
 
-// Authorized holds if the API server forbids an actor nothing for want of a
-// permission. Admission also answers 403, as for a quota, and that does not count.
-// Losing an Event is a warning.
+// Authorized holds if RBAC forbids a program nothing. A lost Event is a warning. A refusal by admission, as for a quota, does not
+// count.
+//
+//   - Level: error
+//   - Fix: Add the verb to the role.
+//   - Real bug: https://github.com/lyft/flinkk8soperator/pull/8
 type Authorized struct {
 	Actors traffic.Actors `json:"actors"`
 	// Accounts has the user name of each actor that runs as a service account.

@@ -12,8 +12,11 @@ import (
 	"github.com/racelab/racelab/internal/store/model"
 )
 
-// CleansUp holds if an object that the user deleted goes away, and so does what
-// was made for it, in every store.
+// CleansUp holds if a deleted object goes away. What was made for it and stays, in any store, is a warning.
+//
+//   - Level: error
+//   - Fix: Take "not found" as done while finalizing, and give children an owner.
+//   - Real bug: https://github.com/rabbitmq/messaging-topology-operator/issues/277
 type CleansUp struct{ Run }
 
 // Name is "cleans-up".

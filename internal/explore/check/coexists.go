@@ -9,8 +9,13 @@ import (
 )
 
 // Coexists holds if a second instance gets all that it gets alone, and takes nothing from the first.
-// Both may share an item, as long as that names each wherever it would alone. An instance whose
-// status is not what it is alone has said that something is different.
+//
+//   - Level: warning
+//   - Fix: Put the name and namespace into children's names, or decline the instance in its status.
+//   - Real bug: https://github.com/Kuadrant/authorino-operator/issues/348
+//
+// Both may share an item, as long as that names each wherever it would alone. An instance whose status is not what it is alone has said
+// that something is different, which is how a singleton passes.
 type Coexists struct {
 	// Comparison has the first instance alone before Round, and the second alone from there on.
 	Comparison

@@ -9,8 +9,12 @@ import (
 	"github.com/racelab/racelab/internal/explore/state"
 )
 
-// EndsAlike holds if a step leaves as many items of each kind as its reference does, and as
-// many that say Ready, unless a status declines it. Names and other values may differ.
+// EndsAlike holds if odd metadata, a restore or admission leaves as many items, and as many Ready, as the plain case. Names and other
+// values may differ.
+//
+//   - Level: warning
+//   - Fix: Shorten and hash long names, or decline the object in its status.
+//   - Real bug: https://github.com/redpanda-data/redpanda/issues/1011
 type EndsAlike struct {
 	Comparison
 	// Round is the first to be judged.

@@ -10,8 +10,11 @@ import (
 	"github.com/racelab/racelab/internal/explore/state"
 )
 
-// Eventually holds if a CEL condition is true at the end. To read a missing field
-// is to be false.
+// Eventually holds if each `eventually` condition is true at the end. To read a missing field is to be false.
+//
+//   - Level: error
+//   - Fix: Retry what failed for a passing reason.
+//   - Real bug: https://github.com/argoproj/argo-workflows/issues/4464
 type Eventually struct {
 	Title string `json:"title,omitempty"`
 	CEL   string `json:"cel"`

@@ -9,8 +9,11 @@ import (
 	"github.com/racelab/racelab/internal/explore/traffic"
 )
 
-// GetsHealthy holds if real pods end each step as healthy as they do without a fault, and as many.
-// With no fault, it holds if pods that have been healthy are so again, and take writes again.
+// GetsHealthy holds if real pods end each step as healthy as without a fault. With no fault, pods that have been healthy must be so
+// again, and take writes again.
+//
+//   - Level: error
+//   - Fix: Take the members from the database's own list on every pass.
 type GetsHealthy struct {
 	Run
 	// Usual is nil for a run without a fault.

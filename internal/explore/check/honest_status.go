@@ -10,8 +10,12 @@ import (
 	"github.com/racelab/racelab/internal/explore/state"
 )
 
-// HonestStatus holds if, whenever the actors are idle, each status that they keep
-// speaks of the current generation, and claims no readiness that its pods lack.
+// HonestStatus holds if, whenever the programs are idle, `observedGeneration` has caught up, and no status claims a readiness that its
+// pods lack.
+//
+//   - Level: warning
+//   - Fix: Count only pods that are Ready and have no `deletionTimestamp`.
+//   - Real bug: https://github.com/k8ssandra/cass-operator/issues/657
 type HonestStatus struct {
 	Run
 	// Unready are further moments, at which pods were held back.

@@ -13,8 +13,13 @@ import (
 	"github.com/racelab/racelab/internal/explore/traffic"
 )
 
-// HotLoop holds if no actor goes in circles: by making one call again and again
-// while nothing changes, or by writes that change nothing but a time.
+// HotLoop holds if no program repeats a call without backing off, or keeps writing nothing but a time.
+//
+//   - Level: warning
+//   - Fix: Use `meta.SetStatusCondition`, and return an error rather than a short `RequeueAfter`.
+//   - Real bug: https://github.com/rabbitmq/messaging-topology-operator/pull/251
+//
+// A back-off that doubles passes, and so does a poll once a second. SQL with new arguments is progress, as in a migration.
 type HotLoop struct{ Run }
 
 const (

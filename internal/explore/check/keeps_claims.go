@@ -10,8 +10,10 @@ import (
 	"github.com/racelab/racelab/internal/explore/traffic"
 )
 
-// KeepsClaims holds if no actor deletes a claim that is still wanted: one that is
-// made again in the same step, or one that goes although the user has asked for nothing.
+// KeepsClaims holds if no program deletes a claim that is made again in the same step, or although the user has asked for nothing.
+//
+//   - Level: error
+//   - Fix: Delete a claim only when its member goes for good.
 type KeepsClaims struct {
 	Run
 	// Disrupted, unless it is 0, is the position at which a pod was struck after the last step.

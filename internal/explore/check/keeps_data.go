@@ -10,9 +10,13 @@ import (
 	"github.com/racelab/racelab/internal/explore/traffic"
 )
 
-// KeepsData holds if each read of the data has every value that was acknowledged before it, and
-// none that was refused. One client makes these calls, one at a time. A read that is made again
-// at once does not count, since a replica may lag.
+// KeepsData holds if each `data.read` has every value that was acknowledged before it, and none that was refused.
+//
+//   - Level: error
+//   - Fix: Acknowledge only what is stored, and promote only a member that has it all.
+//
+// One client makes these calls, one at a time. A read that is made again at once does not count, since a replica may lag. After a step
+// that deletes anything but a pod, the earlier values may be gone, but only all of them.
 type KeepsData struct {
 	Actors traffic.Actors `json:"actors"`
 }

@@ -13,8 +13,12 @@ import (
 	"github.com/racelab/racelab/internal/store/model"
 )
 
-// KeepsGenerated holds if a value that differs from run to run, such as a
-// password, stays what it first was in this one.
+// KeepsGenerated holds if a generated value stays what it first was. Only a password or a key that a fault has replaced is an error,
+// and the rest are warnings.
+//
+//   - Level: error
+//   - Fix: Generate only when the Secret is not found, and store the value before using it.
+//   - Real bug: https://github.com/eclipse-che/che/issues/14630
 type KeepsGenerated struct {
 	Run
 	Generated []Generated `json:"generated"`

@@ -10,8 +10,13 @@ import (
 	"github.com/racelab/racelab/internal/explore/state"
 )
 
-// KeepsOrder holds if no actor changes nothing in a pod template but the order of a list, unless
-// that is its first answer to another's write. Each order is another template, and restarts the pods.
+// KeepsOrder holds if no program only reorders a list in a pod template, which restarts the pods.
+//
+//   - Level: error
+//   - Fix: Sort what comes from a map.
+//   - Real bug: https://github.com/stacklok/toolhive/issues/5063
+//
+// An actor's first answer to another's write is exempt.
 type KeepsOrder struct{ Run }
 
 // Name is "keeps-order".

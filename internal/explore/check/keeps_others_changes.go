@@ -9,8 +9,12 @@ import (
 	"github.com/racelab/racelab/internal/store/model"
 )
 
-// KeepsOthersChanges holds if the annotation that another client gives an object
-// survives the actors' writes.
+// KeepsOthersChanges holds if another client's annotation survives the programs' writes. On a program's own object, a loss is a
+// warning.
+//
+//   - Level: error
+//   - Fix: Patch only your own fields. After a conflict, read again.
+//   - Real bug: https://github.com/grafana/grafana-operator/issues/127
 type KeepsOthersChanges struct {
 	Actors traffic.Actors `json:"actors"`
 }

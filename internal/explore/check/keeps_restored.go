@@ -10,7 +10,11 @@ import (
 	"github.com/racelab/racelab/internal/explore/state"
 )
 
-// KeepsRestored holds if the actors keep each claim and each generated value that a restore has left to them.
+// KeepsRestored holds if the programs keep each claim and password that a restore brings back. Another generated value is a warning.
+//
+//   - Level: error
+//   - Fix: Adopt a child that exists.
+//   - Real bug: https://github.com/clastix/kamaji/issues/270
 type KeepsRestored struct {
 	Run
 	Generated []Generated `json:"generated,omitempty"`

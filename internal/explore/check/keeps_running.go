@@ -14,10 +14,15 @@ import (
 	"github.com/racelab/racelab/internal/store/model"
 )
 
-// KeepsRunning holds if no actor ends by itself. A leader that was paused, cut off
-// or unable to renew its lease may, since that is how it steps down. So may one that
-// a fault strikes while it starts: it is then started again. A program with once must end, with
-// status 0. It may fail while a fault acts, and twice more when it is run again.
+// KeepsRunning holds if no program ends by itself. A leader that has lost its lease may, and so may a program that a fault strikes at
+// its start. One with `once` must end with status 0.
+//
+//   - Level: error
+//   - Fix: Return the error, and try again.
+//   - Real bug: https://github.com/Azure/azure-service-operator/issues/432
+//
+// To end is how a leader steps down, if it was paused, cut off or unable to renew. One that ends at its start is started again. A
+// program with once may fail while a fault acts, and twice more when it is run again.
 type KeepsRunning struct {
 	// Prefix starts the name of each replica, if there are no Actors.
 	Prefix string         `json:"prefix,omitempty"`

@@ -11,8 +11,13 @@ import (
 	"github.com/racelab/racelab/internal/explore/traffic"
 )
 
-// MakesProgress names, among the config's checks, the demand that the runs without a
-// fault do not end stuck. No history declares it: to break it is a problem, and no finding.
+// MakesProgress holds if the runs without a fault do not end stuck: on a failing call or dial, a repeated error in the log, or a failed
+// status. Otherwise no plan of that workload runs.
+//
+//   - Level: problem
+//   - Fix: Add what the operator needs. To explore anyway, make this a warning.
+//
+// It is only a name among the config's checks. No history declares it: to break it is a problem, and no finding.
 const MakesProgress = "makes-progress"
 
 // Aside is what the actors did in one round that no store sees.

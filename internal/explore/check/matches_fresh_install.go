@@ -20,8 +20,14 @@ type Upgrade struct {
 
 var errUpgradeOutside = errors.New("the upgrade is not within the history")
 
-// MatchesFreshInstall holds if, from an upgrade on, the stores hold after each
-// step what they hold if the new release takes all the steps.
+// MatchesFreshInstall holds if, from an upgrade on, the stores hold what they hold if the new release takes all the steps.
+//
+//   - Level: error
+//   - Fix: Bring existing children up to date, and remove those that you have renamed.
+//   - Real bug: https://github.com/opendatahub-io/opendatahub-operator/issues/746
+//
+// Two traces of the previous release are only warnings: a label or annotation that is no longer set, and the fields of a pod or Job
+// that it made.
 type MatchesFreshInstall struct {
 	Comparison
 	Upgrade Upgrade `json:"upgrade"`

@@ -6,8 +6,11 @@ import (
 	"github.com/racelab/racelab/history"
 )
 
-// MatchesReference holds if, after each step, the stores hold what they held in
-// a run without faults.
+// MatchesReference holds if, after each step, the stores hold what they held in a run without faults.
+//
+//   - Level: error
+//   - Fix: Decide each write from what exists now. Take a failed call as one that may have happened.
+//   - Real bug: https://github.com/Altinity/clickhouse-operator/issues/2026
 type MatchesReference struct{ Comparison }
 
 // Name is "matches-reference".

@@ -9,8 +9,12 @@ import (
 	"github.com/racelab/racelab/internal/explore/state"
 )
 
-// MissesNothing holds if, when all is quiet, a restart of the actors makes and deletes nothing, and
-// changes no phase or condition. Whatever it does was due before.
+// MissesNothing holds if a restart, once a timer is due, makes and deletes nothing, and changes no phase or condition. Whatever it does
+// was due before.
+//
+//   - Level: warning
+//   - Fix: Return `RequeueAfter` with the time that is left.
+//   - Real bug: https://github.com/kubeflow/trainer/issues/1533
 type MissesNothing struct {
 	Run
 	// Restarted is its position.

@@ -8,8 +8,14 @@ import (
 	"github.com/racelab/racelab/internal/explore/state"
 )
 
-// NoExtraChurn holds if nothing was created or deleted more often than in a run
-// without faults, even if the state matches in the end.
+// NoExtraChurn holds if nothing is created or deleted more often than without a fault, even if the state matches in the end.
+//
+//   - Level: error
+//   - Fix: Compare the owner's UID, and read past the cache, before a delete.
+//   - Real bug: https://github.com/pravega/zookeeper-operator/issues/312
+//
+// A volume that was made again is empty. After a restart on a cache from before an edit it is only a warning, unless a claim is
+// deleted.
 type NoExtraChurn struct {
 	Comparison
 	Warns bool `json:"warns,omitempty"`

@@ -10,9 +10,15 @@ import (
 	"github.com/racelab/racelab/history"
 )
 
-// NoPanic holds if no actor logs a panic or an uncaught exception. controller-runtime
-// and net/http survive a panic, and leave only that trace. A catch-all does the same for
-// a mistake in Python or Java, but a log does not show how wide a catch is: that is a warning.
+// NoPanic holds if no program logs a panic or an uncaught exception, even one that it survives. A caught programming mistake in Python
+// or Java is a warning.
+//
+//   - Level: error
+//   - Fix: Check optional fields before use.
+//   - Real bug: https://github.com/open-telemetry/opentelemetry-operator/pull/798
+//
+// controller-runtime and net/http survive a panic, and leave only that trace. A catch-all does the same for a mistake in Python or
+// Java, but a log does not show how wide a catch is: hence the warning.
 type NoPanic struct {
 	// Kind limits the check to one [PanicKind], so that no panic hides another.
 	Kind   string    `json:"kind,omitempty"`

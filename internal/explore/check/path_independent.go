@@ -9,8 +9,13 @@ import (
 	"github.com/racelab/racelab/internal/explore/state"
 )
 
-// PathIndependent holds if a spec that was reached by edits gives the state that
-// it gives when it is applied fresh.
+// PathIndependent holds if a spec that is reached by edits gives the same state as when it is applied fresh.
+//
+//   - Level: warning
+//   - Fix: Build each child from the spec alone, or make the field immutable.
+//   - Real bug: https://github.com/rabbitmq/cluster-operator/issues/968
+//
+// A spec that the status declines need not undo what an earlier one made, but the former value must then be accepted again.
 type PathIndependent struct{ Comparison }
 
 // Name is "path-independent".

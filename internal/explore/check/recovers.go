@@ -11,8 +11,11 @@ import (
 	"github.com/racelab/racelab/internal/explore/traffic"
 )
 
-// Recovers holds if the actors still serve after the last fault, even if the
-// state was right already: they watch again, and they answer a probe.
+// Recovers holds if the programs watch again after the last fault, and serve one more step, the probe.
+//
+//   - Level: error
+//   - Fix: List again when a watch ends.
+//   - Real bug: https://github.com/projectcalico/kube-controllers/issues/54
 type Recovers struct {
 	Actors     traffic.Actors    `json:"actors"`
 	Recoveries []settle.Recovery `json:"recoveries,omitempty"`

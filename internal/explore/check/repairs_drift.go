@@ -6,7 +6,11 @@ import (
 	"github.com/racelab/racelab/history"
 )
 
-// RepairsDrift holds if what another client deleted or edited comes back.
+// RepairsDrift holds if a child that another client deleted or edited comes back.
+//
+//   - Level: warning
+//   - Fix: Watch each kind that you create.
+//   - Real bug: https://github.com/datastax/kaap/issues/125
 type RepairsDrift struct{ Comparison }
 
 // Name is "repairs-drift".

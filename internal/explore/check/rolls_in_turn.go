@@ -9,7 +9,10 @@ import (
 	"github.com/racelab/racelab/internal/store/model"
 )
 
-// RollsInTurn holds if a step that restarts real pods never has more of them down at once than it has without a fault.
+// RollsInTurn holds if a step that restarts real pods never has more of them down at once than without a fault.
+//
+//   - Level: error
+//   - Fix: Before each restart, read live that every member is healthy.
 type RollsInTurn struct {
 	Run
 	// Most has that number for each round, or 0 for one that is no rolling change.

@@ -10,9 +10,12 @@ import (
 	"github.com/racelab/racelab/internal/explore/state"
 )
 
-// RunsAgree holds if a run without a fault has, after each step, as many items of
-// each kind as the others, and has not failed where they turn ready. It goes by
-// counts, since of two requests for one thing either may be served.
+// RunsAgree holds if the runs without a fault have equally many items of each kind, and none fails where another turns Ready.
+//
+//   - Level: error
+//   - Fix: Let every pass ensure each thing, whichever event comes first.
+//
+// It goes by counts, since of two requests for one thing either may be served.
 type RunsAgree struct {
 	Run
 	// Usual has what most of the runs hold after each round.

@@ -10,7 +10,11 @@ import (
 	"github.com/racelab/racelab/internal/explore/state"
 )
 
-// SharesFields holds if what a rightful writer changes in an object's spec is still so when the step has run its course.
+// SharesFields holds if what a rightful writer sets in a spec is still so when all has settled.
+//
+//   - Level: warning
+//   - Fix: Write only the fields that you own.
+//   - Real bug: https://github.com/VictoriaMetrics/operator/issues/1215
 type SharesFields struct {
 	Run
 	// Round is that of the writer's patch.

@@ -10,8 +10,10 @@ import (
 	"github.com/racelab/racelab/internal/store/model"
 )
 
-// StaysPut holds if, within one step, no actor changes a field of an object and
-// changes it back. Status and metadata may come and go.
+// StaysPut holds if no program changes a field and changes it back within one step. Status and metadata may come and go.
+//
+//   - Level: warning
+//   - Fix: Work out the whole object, and write it once.
 type StaysPut struct{ Run }
 
 // Name is "stays-put".

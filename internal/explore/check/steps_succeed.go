@@ -8,8 +8,11 @@ import (
 	"github.com/racelab/racelab/history"
 )
 
-// StepsSucceed holds unless a step that needs no luck without a fault fails, or
-// times out, after one.
+// StepsSucceed holds if a step that succeeds without a fault does so after one, at its last attempt.
+//
+//   - Level: error
+//   - Fix: Let a repeated request finish the work of the first.
+//   - Real bug: https://github.com/idempot-dev/idempot-js/issues/185
 type StepsSucceed struct{ StepFailure }
 
 // StepFailure is a step whose last attempt may have failed.

@@ -9,7 +9,14 @@ import (
 	"github.com/racelab/racelab/internal/explore/state"
 )
 
-// StopsWriting holds unless the stores change for a whole Limit without one Pause.
+// StopsWriting holds if the stores come to rest after each step.
+//
+//   - Level: error
+//   - Fix: Compare before you write. Add a heartbeat to `ignore`.
+//   - Real bug: https://github.com/openshift/cluster-logging-operator/issues/2315
+//
+// It fails if they change for a whole Limit without one Pause. In Kubernetes one field of one object must keep changing, since an
+// operator with many objects is only slow.
 type StopsWriting struct {
 	Setting state.Setting `json:"setting"`
 	// Ignore selects changes that do not count.

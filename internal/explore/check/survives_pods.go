@@ -13,9 +13,11 @@ import (
 	"github.com/racelab/racelab/internal/store/model"
 )
 
-// SurvivesPods holds if, after a pod was lost or unready, as many pods serve as
-// before, what said Ready does so again, and nothing still points to the lost pod's
-// address. It compares nothing else, since a failover rightly leaves traces.
+// SurvivesPods holds if, after a pod's fault, as many pods are Ready as before, the status is Ready again, and nothing points to the
+// lost address. It compares nothing else, since a failover rightly leaves traces.
+//
+//   - Level: warning
+//   - Fix: Replace Failed pods, and rebuild lists of addresses.
 type SurvivesPods struct {
 	Run
 	// Began is the position at which the pod was struck.

@@ -14,8 +14,10 @@ import (
 	"github.com/racelab/racelab/internal/explore/traffic"
 )
 
-// TakesEffect holds if the spec reaches the children: an edit changes something, and a
-// pod that mounts a ConfigMap is replaced when an actor changes that.
+// TakesEffect holds if an edit by `vary` changes more than a status, and pods are replaced when a program changes their ConfigMap.
+//
+//   - Level: warning
+//   - Fix: Pass the field on. Put the ConfigMap's hash into the pod template.
 type TakesEffect struct {
 	Run
 	// Field, unless it is empty, is edited in Round.

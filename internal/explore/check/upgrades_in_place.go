@@ -11,8 +11,12 @@ import (
 	"github.com/racelab/racelab/internal/store/model"
 )
 
-// UpgradesInPlace holds if a new release, as it takes over, restarts no pod but to
-// give it another image, and replaces nothing that holds data.
+// UpgradesInPlace holds if a new release restarts no pod but to give it another image. To replace a claim, a volume or a namespace is
+// an error.
+//
+//   - Level: warning
+//   - Fix: Keep your version out of pod templates.
+//   - Real bug: https://github.com/vertica/vertica-kubernetes/pull/234
 type UpgradesInPlace struct {
 	Run
 	Upgrade Upgrade `json:"upgrade"`

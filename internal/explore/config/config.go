@@ -31,28 +31,43 @@ type Config struct {
 	// Path is absolute.
 	Path string
 
+	// Operator is the program under test. It is required.
 	Operator Actor `yaml:"operator"`
-	// Programs are further programs under test.
-	Programs []Actor   `yaml:"programs"`
-	Sources  Sources   `yaml:"manifests"`
-	Cluster  *Cluster  `yaml:"cluster"`
+	// Programs are further programs under test, with the keys of `operator`. They start after it, in order.
+	Programs []Actor `yaml:"programs"`
+	// Sources are files, folders, kustomizations, charts or inline objects, which are applied first.
+	Sources Sources `yaml:"manifests"`
+	// Cluster starts Kubernetes. Manifests, or a step that needs it, do so too.
+	Cluster *Cluster `yaml:"cluster"`
+	// Postgres gives each run a database. A program that is given a Postgres variable does so too.
 	Postgres *Postgres `yaml:"postgres"`
-	Etcd     *Etcd     `yaml:"etcd"`
-	// Network has the value of cluster.network too, once the config is read.
-	Network   Network    `yaml:"network"`
-	Services  []Service  `yaml:"services"`
-	Data      *Data      `yaml:"data"`
+	// Etcd gives each run an etcd. A program that is given `${ETCD_ENDPOINTS}` does so too.
+	Etcd *Etcd `yaml:"etcd"`
+	// Network is `isolated` (the default), or `host` for programs that need a route out.
+	//
+	// It has the value of cluster.network too, once the config is read.
+	Network Network `yaml:"network"`
+	// Services are fakes of outside HTTP services, started afresh for each run.
+	Services []Service `yaml:"services"`
+	// Data has the commands that write values and read them back.
+	Data *Data `yaml:"data"`
+	// Workloads are what a user does. One is required, unless `data` or `once` implies it.
 	Workloads []Workload `yaml:"workloads"`
-	// Patterns is empty for all of them.
-	Patterns   []Name       `yaml:"patterns"`
-	Checks     Checks       `yaml:"checks"`
-	Known      []Known      `yaml:"known"`
-	Ignore     []Ignore     `yaml:"ignore"`
-	Invariants []Invariant  `yaml:"invariants"`
-	Settle     settle.Times `yaml:"settle"`
-	// References is the number of fault-free runs of each workload.
+	// Patterns are the patterns and situations to try. The default is all.
+	Patterns []Name `yaml:"patterns"`
+	// Checks sets each named check to `error`, `warning` or `off`.
+	Checks Checks `yaml:"checks"`
+	// Known lists findings that are no cause for exit 1.
+	Known []Known `yaml:"known"`
+	// Ignore lists what not to compare. A bare text is a path.
+	Ignore []Ignore `yaml:"ignore"`
+	// Invariants are conditions of your own.
+	Invariants []Invariant `yaml:"invariants"`
+	// Settle has the waits. A default rises with the times that you set.
+	Settle settle.Times `yaml:"settle"`
+	// References is the number of runs without a fault, from 2 to 20 (3).
 	References int `yaml:"references"`
-	// MaxSkipped is the share of plans whose fault may fail to fire.
+	// MaxSkipped is the share of plans whose fault may fail to fire (0.1).
 	MaxSkipped float64 `yaml:"maxSkipped"`
 
 	// Manifests are the objects of the sources that a lab applies.
@@ -71,14 +86,17 @@ type Config struct {
 
 // Cluster is set if the lab needs Kubernetes.
 type Cluster struct {
+	// Controllers limits which of `deployment`, `replicaset`, `statefulset` and `job` run (all).
 	Controllers []Controller `yaml:"controllers"`
-	Network     Network      `yaml:"network"`
-	Pods        PodKind      `yaml:"pods"`
-	// Nodes is 0 for one.
+	// Network is the same as `network`.
+	Network Network `yaml:"network"`
+	// Pods is `simulated` (the default), or `real` to run their containers.
+	Pods PodKind `yaml:"pods"`
+	// Nodes is up to 100 (1).
 	Nodes int `yaml:"nodes"`
-	// APIServers is 0 for one. With 2, plans may strike them and their etcd.
+	// APIServers is 1, or 2 for `apiserver-failure`.
 	APIServers int `yaml:"apiServers"`
-	// Images are by the names that pods use.
+	// Images has the images of real pods, by a pod's `image`. Any other comes from Docker, else from its registry.
 	Images map[string]Image `yaml:"images"`
 }
 
@@ -116,15 +134,21 @@ func (name *Name) DecodeYAML(n yamlfile.Node) error {
 // Workload is a named list of steps.
 type Workload struct {
 	Place yamlfile.Place
-	Name  string      `yaml:"name"`
+	// Name is the first part of its plans' ids.
+	Name string `yaml:"name"`
+	// Steps are taken in order.
 	Steps []plan.Step `yaml:"steps"`
 }
 
 // Ignore is a rule, or just its path.
 type Ignore struct {
-	Kind   string `yaml:"kind"`
-	Name   string `yaml:"name"`
-	Path   string `yaml:"path"`
+	// Kind is a Kubernetes kind, a table, a store, `pg_schema` or `answer`.
+	Kind string `yaml:"kind"`
+	// Name is an object's name or a key. `*` matches any text.
+	Name string `yaml:"name"`
+	// Path is a field as findings print it, such as `spec.containers[web].image`, with all below it.
+	Path string `yaml:"path"`
+	// Reason is for your readers.
 	Reason string `yaml:"reason"`
 }
 
@@ -152,9 +176,12 @@ func (c *Config) IgnoreRules() []state.Rule {
 
 // Invariant is a condition of the user's, in CEL.
 type Invariant struct {
-	Place      yamlfile.Place
-	Name       string         `yaml:"name"`
-	Always     plan.Condition `yaml:"always"`
+	Place yamlfile.Place
+	// Name is its name in findings.
+	Name string `yaml:"name"`
+	// Always is a condition that must hold after every commit.
+	Always plan.Condition `yaml:"always"`
+	// Eventually is one that must hold after the last step.
 	Eventually plan.Condition `yaml:"eventually"`
 }
 

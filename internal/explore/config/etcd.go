@@ -13,12 +13,14 @@ import (
 
 // Etcd is set if the lab needs one.
 type Etcd struct {
-	// Members is 1, 3 or 5. Zero is one.
-	Members int         `yaml:"members"`
+	// Members is 1 (the default), 3 or 5.
+	Members int `yaml:"members"`
+	// Release is a pinned one, such as `3.5.21` or `3.7` (3.6).
 	Release EtcdRelease `yaml:"release"`
 	// Auth makes it ask for a user and a password.
 	Auth bool `yaml:"auth"`
-	TLS  bool `yaml:"tls"`
+	// TLS makes its endpoints serve TLS.
+	TLS bool `yaml:"tls"`
 }
 
 // DecodeYAML checks the number of members.

@@ -16,14 +16,17 @@ const PodCertDir = "/tmp/k8s-webhook-server/serving-certs"
 // File is a file or a folder that a pod would have mounted. With no source, it is an empty folder.
 type File struct {
 	Place yamlfile.Place
-	// Path is where a container finds it. Every program finds it there under ${POD_FILES}.
+	// Path is its place. A container, or a program with `deployment`, finds it at that very path too.
 	Path string `yaml:"path"`
-	// ConfigMap and Secret name one among the manifests. With Key, Path is the file of that key.
+	// ConfigMap names one among the manifests, with a file for each key.
 	ConfigMap string `yaml:"configMap"`
-	Secret    string `yaml:"secret"`
-	Key       string `yaml:"key"`
-	Text      *Text  `yaml:"text"`
-	// Certificate fills the folder as ${CERT_DIR} is filled.
+	// Secret is the same for a Secret.
+	Secret string `yaml:"secret"`
+	// Key picks one key as the file.
+	Key string `yaml:"key"`
+	// Text is the content instead.
+	Text *Text `yaml:"text"`
+	// Certificate fills the folder as `${CERT_DIR}` is filled.
 	Certificate bool `yaml:"certificate"`
 
 	// Content has the text of each file, by its path.

@@ -10,9 +10,11 @@ import (
 
 // Known is a finding that is listed, and is no cause for exit 1.
 type Known struct {
-	ID     string `yaml:"id"`
+	// ID is the finding's id.
+	ID string `yaml:"id"`
+	// Reason is why you accept it.
 	Reason string `yaml:"reason"`
-	// Level, if it is "warning", leaves an error with that id a new finding.
+	// Level is `warning` to leave an error with that id a new finding.
 	Level history.Level `yaml:"level"`
 }
 

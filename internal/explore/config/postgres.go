@@ -9,10 +9,11 @@ import (
 
 // Postgres is set if the lab needs a database.
 type Postgres struct {
+	// Init lists SQL files to run first, each as one transaction. A plain `pg_dump` without `--create` works.
 	Init []Script `yaml:"init"`
 	// Replicas is 0 or 1.
 	Replicas int `yaml:"replicas"`
-	// TLS makes the URLs ask for it, and verify the server.
+	// TLS makes the URLs ask for TLS, and verify the server.
 	TLS bool `yaml:"tls"`
 }
 

@@ -10,11 +10,14 @@ import (
 
 // Previous is the release of an actor that users upgrade from.
 type Previous struct {
-	Place   yamlfile.Place
+	Place yamlfile.Place
+	// Command is its program, with all arguments.
 	Command plan.Command `yaml:"command"`
-	Image   string       `yaml:"image"`
-	Args    []Text       `yaml:"args"`
-	// Env is added to the actor's.
+	// Image is an image instead.
+	Image string `yaml:"image"`
+	// Args are its arguments. An image gets the operator's by default.
+	Args []Text `yaml:"args"`
+	// Env is added to the operator's.
 	Env map[string]Text `yaml:"env"`
 }
 

@@ -30,7 +30,7 @@ func (k *PodKind) DecodeYAML(n yamlfile.Node) error {
 // Image says where one comes from.
 type Image struct {
 	Place yamlfile.Place
-	// From is a file, a folder or another reference.
+	// From is a `docker save` file, an OCI layout, or another reference.
 	From string `yaml:"from"`
 	// Command is a static binary as the entry point.
 	Command plan.Command `yaml:"command"`
@@ -60,7 +60,7 @@ const Value = "VALUE"
 // Data has the commands by which values are written, and read back. Real pods get them all through a run, and a service in each step data.
 type Data struct {
 	Place yamlfile.Place
-	// Write exits 0 if ${VALUE} has been acknowledged, and 69 if it has certainly not been stored.
+	// Write stores `${VALUE}`. It exits 0 if that is acknowledged, and 69 if it is certainly not stored.
 	Write plan.Command `yaml:"write"`
 	// Read prints the values, one a line.
 	Read plan.Command `yaml:"read"`

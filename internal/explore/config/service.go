@@ -17,14 +17,18 @@ import (
 
 // Service is an outside HTTP service, which each run starts afresh.
 type Service struct {
-	Place   yamlfile.Place
-	Name    string          `yaml:"name"`
-	Command plan.Command    `yaml:"command"`
-	Env     map[string]Text `yaml:"env"`
-	Port    Text            `yaml:"port"`
-	// State, if set, is the path at which a GET gives all that it holds, as JSON.
+	Place yamlfile.Place
+	// Name gives the variable: `my-cloud` gives `${MY_CLOUD_URL}`.
+	Name string `yaml:"name"`
+	// Command starts it. Its `${PORT_1}` to `${PORT_9}` are its own.
+	Command plan.Command `yaml:"command"`
+	// Env is its environment.
+	Env map[string]Text `yaml:"env"`
+	// Port is where it listens. With a number, plans run one at a time.
+	Port Text `yaml:"port"`
+	// State is a path at which a GET gives all that it holds, as JSON. Without it, the service is not compared.
 	State string `yaml:"state"`
-	// StartTimeout is how long it may take to listen.
+	// StartTimeout is how long it may take to listen (15s).
 	StartTimeout time.Duration `yaml:"startTimeout"`
 }
 

@@ -17,7 +17,8 @@ type Sources []source
 // source has either objects, or a chart that is yet to be rendered.
 type source struct {
 	objects plan.Objects
-	Chart   *manifests.Chart `yaml:"helm"`
+	// Chart is a Helm chart, rendered by `helm template` with its CRDs.
+	Chart *manifests.Chart `yaml:"helm"`
 }
 
 // DecodeYAML reads one source, or a list of them.

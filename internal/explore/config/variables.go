@@ -11,24 +11,35 @@ import (
 
 // The variables that a run defines, besides PORT_1 to PORT_9.
 const (
-	Namespace          = "NAMESPACE"
-	Kubeconfig         = "KUBECONFIG"
-	CertDir            = "CERT_DIR"
-	Files              = "POD_FILES"
-	Replica            = "REPLICA"
-	EtcdEndpoints      = "ETCD_ENDPOINTS"
-	EtcdUser           = "ETCD_USER"
-	EtcdPassword       = "ETCD_PASSWORD"
-	CAFile             = "CA_FILE"
-	ClientCertFile     = "CLIENT_CERT_FILE"
-	ClientKeyFile      = "CLIENT_KEY_FILE"
+	// Namespace is the run's namespace.
+	Namespace = "NAMESPACE"
+	// Kubeconfig is the path of a kubeconfig for the run's cluster.
+	Kubeconfig = "KUBECONFIG"
+	// CertDir holds the webhooks' `tls.crt`, `tls.key` and `ca.crt`.
+	CertDir = "CERT_DIR"
+	// Files is the folder of the program's `files`.
+	Files = "POD_FILES"
+	// Replica is the replica's name.
+	Replica = "REPLICA"
+	// EtcdEndpoints lists each member's endpoint, with commas.
+	EtcdEndpoints = "ETCD_ENDPOINTS"
+	// EtcdUser is the login to etcd. A program that is given the password turns `etcd.auth` on.
+	EtcdUser     = "ETCD_USER"
+	EtcdPassword = "ETCD_PASSWORD"
+	// CAFile is the CA certificate that verifies etcd and Postgres.
+	CAFile = "CA_FILE"
+	// ClientCertFile is a certificate and its key, for a client that insists on them.
+	ClientCertFile = "CLIENT_CERT_FILE"
+	ClientKeyFile  = "CLIENT_KEY_FILE"
+	// PostgresReplicaURL is the replica's URL. A program that is given it gets a replica.
 	PostgresReplicaURL = "POSTGRES_REPLICA_URL"
-	PostgresURL        = "POSTGRES_URL"
-	PostgresHost       = "POSTGRES_HOST"
-	PostgresPort       = "POSTGRES_PORT"
-	PostgresUser       = "POSTGRES_USER"
-	PostgresPassword   = "POSTGRES_PASSWORD"
-	PostgresDatabase   = "POSTGRES_DATABASE"
+	// PostgresURL is the database's URL, and its parts.
+	PostgresURL      = "POSTGRES_URL"
+	PostgresHost     = "POSTGRES_HOST"
+	PostgresPort     = "POSTGRES_PORT"
+	PostgresUser     = "POSTGRES_USER"
+	PostgresPassword = "POSTGRES_PASSWORD"
+	PostgresDatabase = "POSTGRES_DATABASE"
 )
 
 var (

@@ -29,6 +29,12 @@ const (
 	quorumTime = 4 * time.Second
 )
 
+// apiServerFailure restarts the program's API server. It needs `cluster.apiServers: 2`.
+//
+//   - lagging: The program moves to an API server whose cache stands still.
+//   - start-at-delete: It restarts on one whose cache is at an earlier delete.
+//   - start-before-edit: It restarts on one whose cache is from before an edit.
+//   - no-quorum: etcd loses its quorum under the API servers.
 var apiServerFailure = Pattern{
 	Name: "apiserver-failure", Variants: []string{lagging, laggingStart, laggingEdit, noQuorum},
 	Needs: func(f plan.Fault) string {

@@ -14,6 +14,7 @@ import (
 	"github.com/racelab/racelab/toxics"
 )
 
+// coalesce hides two adjacent steps. The watch then expires, so the program sees only the result.
 var coalesce = Pattern{
 	Name:  "coalesce",
 	Needs: func(f plan.Fault) string { return unless(f.Through > 0, "a later step to last through") },

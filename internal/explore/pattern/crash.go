@@ -13,6 +13,9 @@ import (
 // acknowledged kills a service that has answered a request, before the first write that this leads to.
 const acknowledged = "acknowledged"
 
+// crash kills the program once a write has committed, before the reply, and restarts it.
+//
+//   - acknowledged: A service is killed after it has answered a step, before the write that follows.
 var crash = Pattern{
 	Name: "crash", AtStart: true, Variants: []string{acknowledged}, Needs: needsCall,
 	Plans: func(p *Proposals) {

@@ -16,6 +16,7 @@ import (
 	"github.com/racelab/racelab/toxics"
 )
 
+// drift has another client delete a child, or edit one of its fields.
 var drift = Pattern{
 	Name:  "drift",
 	Needs: func(f plan.Fault) string { return unless(f.Object != nil, "an object") },

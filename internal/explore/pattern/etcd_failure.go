@@ -28,6 +28,15 @@ const (
 	rollingUpgrade = "upgrade"
 )
 
+// etcdFailure kills and restarts an etcd of one member. The variants but `compaction` need `etcd.members` of 3 or 5.
+//
+//   - leader-killed: The leader is killed.
+//   - leader-paused: It is paused.
+//   - leader-cut: It is cut off from the other members.
+//   - minority: The program's calls go to a member that is cut off.
+//   - stale-read: Such a member serves one serializable read.
+//   - compaction: etcd is compacted while a watcher is cut off.
+//   - upgrade: The members are upgraded one by one, from the previous pinned release.
 var etcdFailure = Pattern{
 	Name: "etcd-failure", AtStart: true, Variants: []string{leaderKilled, leaderPaused, leaderCut, minority, staleRead, compaction, rollingUpgrade},
 	Needs: func(f plan.Fault) string {

@@ -11,6 +11,7 @@ import (
 	"github.com/racelab/racelab/toxics"
 )
 
+// failedRead refuses a read with a server error.
 var failedRead = Pattern{
 	Name: "failed-read", AtStart: true, Needs: needsCall,
 	Plans: func(p *Proposals) {

@@ -12,6 +12,9 @@ import (
 
 const conflict = "conflict"
 
+// failedWrite refuses a write with a server error.
+//
+//   - conflict: Another client writes first, or Postgres cannot serialize.
 var failedWrite = Pattern{
 	Name: "failed-write", AtStart: true, Variants: []string{conflict}, Needs: needsCall,
 	Plans: func(p *Proposals) {

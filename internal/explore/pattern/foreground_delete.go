@@ -7,6 +7,7 @@ import (
 	"github.com/racelab/racelab/internal/explore/trial"
 )
 
+// foregroundDelete makes a deleted object outlast its dependents.
 var foregroundDelete = Pattern{
 	Name: "foreground-delete",
 	Plans: func(p *Proposals) {

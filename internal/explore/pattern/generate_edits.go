@@ -13,7 +13,7 @@ import (
 	"github.com/racelab/racelab/internal/store/model"
 )
 
-// varyFields makes one workload of each edit of a vary step: the edit, and its undoing.
+// varyFields makes and undoes each edit of a `vary` step. Edits come from the CRD's schema, or else from the sample.
 var varyFields = Generator{
 	Name: "vary", NeedsObject: true,
 	Workloads: func(p *Proposals) {
@@ -74,7 +74,7 @@ func (p *Proposals) generateEdits(r round, number int) {
 	}
 }
 
-// badEdit starts a rollout whose pods never get ready, and takes it back.
+// badEdit sets an image that cannot be pulled, and then sets it back.
 var badEdit = Generator{
 	Name: "bad-edit", NeedsObject: true, IsForeign: true,
 	Workloads: inScene(func(p *Proposals, s scene) {
@@ -107,6 +107,9 @@ func (p *Proposals) servesPods(s scene) bool {
 
 const undo = "undo"
 
+// pathIndependence compares each edit among your steps with the same spec applied fresh.
+//
+//   - undo: The edit is also taken back.
 var pathIndependence = Generator{
 	Name: "path-independence", Variants: []string{undo},
 	Workloads: func(p *Proposals) {

@@ -19,6 +19,10 @@ const (
 	secondName            = "twin"
 )
 
+// secondInstance applies the subject again, and then deletes the first.
+//
+//   - name: Under another name.
+//   - namespace: In another namespace.
 var secondInstance = Generator{
 	Name: "second-instance", Variants: []string{ownName, ownNamespace}, NeedsObject: true, IsForeign: true,
 	Workloads: inScene(func(p *Proposals, s scene) {
@@ -95,7 +99,7 @@ func (p *Proposals) moved(s scene) (moved plan.Objects, exists bool) {
 	return moved, home != ""
 }
 
-// namespaceDeletion has no reference: cleans-up judges how it ends.
+// namespaceDeletion applies the objects in a namespace of their own, and deletes that. `cleans-up` judges how it ends.
 var namespaceDeletion = Generator{
 	Name: "namespace-deletion", IsForeign: true,
 	Workloads: inScene(func(p *Proposals, s scene) {
@@ -122,6 +126,11 @@ const (
 // foreignKeys are labels that tools such as Argo CD and Helm put on all that they deploy.
 var foreignKeys = []string{"app", "app.kubernetes.io/instance", "app.kubernetes.io/name"}
 
+// oddMetadata gives the subject odd metadata.
+//
+//   - long-name: A name of 63 characters.
+//   - dots: A name with a dot.
+//   - labels: Another tool's labels.
 var oddMetadata = Generator{
 	Name: "metadata", Variants: []string{longName, dottedName, foreignLabels}, NeedsObject: true, IsForeign: true,
 	Workloads: inScene(func(p *Proposals, s scene) {

@@ -10,6 +10,7 @@ import (
 	"github.com/racelab/racelab/internal/explore/vary"
 )
 
+// restore brings the subject back from a backup, with a new UID and no status.
 var restore = Generator{
 	Name: "restore", NeedsObject: true, IsForeign: true,
 	Workloads: inScene(func(p *Proposals, s scene) {
@@ -47,6 +48,10 @@ const dueSoon, dueLater = "soon", "later"
 
 var dueAfter = map[string]time.Duration{dueSoon: 2 * time.Second, dueLater: 10 * time.Second}
 
+// timers shortens a field that is a duration, a time to live or a schedule.
+//
+//   - soon: To 2 s.
+//   - later: To 10 s.
 var timers = Generator{
 	Name: "timers", Variants: []string{dueSoon, dueLater}, NeedsObject: true, IsForeign: true,
 	Workloads: inScene(func(p *Proposals, s scene) {
@@ -70,7 +75,7 @@ var timers = Generator{
 	Expect: uncompared,
 }
 
-// overlappedRequests takes two commands at once that the actors serve. The references take them in both orders.
+// overlappedRequests runs two adjacent requests `together`. The references take them in both orders.
 var overlappedRequests = Generator{
 	Name: "overlap",
 	Workloads: func(p *Proposals) {

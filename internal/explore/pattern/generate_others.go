@@ -18,6 +18,11 @@ import (
 // The variants say who the other writer is.
 const byAutoscaler, byRestart, byAdmission = "autoscaler", "rollout-restart", "admission"
 
+// otherWriters lets another rightful writer act.
+//
+//   - autoscaler: It writes to a scale subresource.
+//   - rollout-restart: It does as `kubectl rollout restart` does.
+//   - admission: It adds a container to each pod, as a mesh does.
 var otherWriters = Generator{
 	Name: "other-writer", Variants: []string{byAutoscaler, byRestart, byAdmission}, NeedsObject: true, IsForeign: true,
 	Workloads: inScene(func(p *Proposals, s scene) {

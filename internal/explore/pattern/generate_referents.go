@@ -14,7 +14,7 @@ import (
 	"github.com/racelab/racelab/internal/input/manifests"
 )
 
-// deleteOrder has no reference: cleans-up judges how the deletions end.
+// deleteOrder deletes an object ahead of the one that names it. `cleans-up` judges how that ends.
 var deleteOrder = Generator{
 	Name: "delete-order", NeedsObject: true,
 	Workloads: func(p *Proposals) {
@@ -49,6 +49,11 @@ func (p *Proposals) referentsOf(o manifests.Object, among plan.Objects) plan.Obj
 // The variants say what happens to the object that another refers to.
 const referentEdited, referentLate, referentRemade = "edited", "late", "remade"
 
+// referents changes an object that the subject names. All must end as if it had been so from the start.
+//
+//   - edited: It is edited.
+//   - late: It comes late.
+//   - remade: It is deleted and made again.
 var referents = Generator{
 	Name: "referent", Variants: []string{referentEdited, referentLate, referentRemade}, NeedsObject: true,
 	Workloads: inScene(func(p *Proposals, s scene) {

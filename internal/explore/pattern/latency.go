@@ -9,6 +9,7 @@ import (
 	"github.com/racelab/racelab/internal/explore/trial"
 )
 
+// latency slows a link by a quarter of `settle.quiet` each way.
 var latency = Pattern{
 	Name: "latency", Plans: onLinks, Needs: needsStore,
 	Describe: func(f plan.Fault) string { return during(f) + who(f) + "'s link to " + f.Store + " is slow" },

@@ -8,6 +8,7 @@ import (
 	"github.com/racelab/racelab/internal/explore/trial"
 )
 
+// lostReply lets a write commit, and gives the program an error.
 var lostReply = Pattern{
 	Name: "lost-reply", AtStart: true, Plans: onWrites(""), Needs: needsCall,
 	Describe: func(f plan.Fault) string {

@@ -49,6 +49,16 @@ var memberFates = map[string]struct {
 	volumeLost:       {toxics.VolumeLost, 0, "loses its volume"},
 }
 
+// memberFailure strikes the primary or a replica among real pods.
+//
+//   - killed: It gets SIGKILL, and restarts in place.
+//   - paused: Its processes are stopped for a while.
+//   - isolated: It is cut off from its peers, the operator and the API server.
+//   - cut-from-peers: From the first alone.
+//   - cut-from-operator: From the second alone.
+//   - cut-from-apiserver: From the third alone.
+//   - node-lost: It dies with its node. This needs several nodes.
+//   - volume-lost: It is killed, and finds its volumes empty. This needs three members.
 var memberFailure = Pattern{
 	Name: "member-failure", Variants: memberFailureVariants(), Plans: proposeMemberFailures,
 	Needs: func(f plan.Fault) string {

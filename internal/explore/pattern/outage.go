@@ -34,6 +34,12 @@ const (
 	outageTime = 2 * time.Second
 )
 
+// outage refuses every call to a store for 2 s.
+//
+//   - repeated: One write is refused five times.
+//   - throttled: The refusals say "too many requests".
+//   - past-lease: The link is cut for longer than the program's lease.
+//   - paused-past-lease: The program is paused for longer than its etcd lease.
 var outage = Pattern{
 	Name: "outage", Variants: []string{repeated, throttled, pastLease, pausedPastLease},
 	Needs: func(f plan.Fault) string {

@@ -30,6 +30,14 @@ const (
 
 const noSharedItem = "the two touch no item in common"
 
+// overtake holds a write, or a read's reply, while the user's next step goes ahead.
+//
+//   - delete: The step's object is deleted meanwhile.
+//   - other-writer: Another client adds an annotation.
+//   - program: Another program, or other work of this one, goes ahead.
+//   - branch: The other branches of a `together` step do.
+//   - replica: A second replica starts while the first is starting.
+//   - at-once: Nothing is held, and the branches race.
 var overtake = Pattern{
 	Name: "overtake", AtStart: true, Variants: []string{byDelete, byWriter, byProgram, byBranch, byReplica, atOnce},
 	Needs: func(f plan.Fault) string {

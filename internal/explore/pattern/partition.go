@@ -8,6 +8,7 @@ import (
 	"github.com/racelab/racelab/internal/explore/trial"
 )
 
+// partition cuts the link to a store for `settle.patience`, and then closes its connections.
 var partition = Pattern{
 	Name: "partition", Plans: onLinks, Needs: needsStore,
 	Describe: func(f plan.Fault) string { return during(f) + who(f) + " is cut off from " + f.Store },

@@ -37,8 +37,16 @@ var podFates = map[string]string{
 // podTroubles are for the fates that last until the statuses have been judged.
 var podTroubles = map[string]kubelet.Trouble{podUnready: kubelet.FailsProbes, podTerminating: kubelet.Lingers, podCrashLoop: kubelet.Crashes}
 
-// podDisruption strikes only pods that have an owner and are meant to go on
-// running. For any other, to end is an outcome that the workload can ask for.
+// podDisruption strikes a Ready pod that a step has started.
+//
+//   - evicted: It is evicted, as in a drain.
+//   - failed: It turns Failed, and stays.
+//   - unready: It is not Ready for a while.
+//   - terminating: It is evicted, and stays Terminating for a while.
+//   - crash-loop: Its containers keep failing for a while.
+//
+// It strikes only pods that have an owner and are meant to go on running. For any other, to end is an outcome that the workload can ask
+// for.
 var podDisruption = Pattern{
 	Name:     "pod-disruption",
 	Variants: []string{podEvicted, podFailed, podUnready, podTerminating, podCrashLoop},

@@ -18,6 +18,11 @@ const (
 	promotion    = "failover"
 )
 
+// postgresFailure restarts Postgres cleanly.
+//
+//   - backend-ended: The program's sessions are ended.
+//   - replica-lags: The replica stands still.
+//   - failover: The replica is promoted. The old address refuses writes for a while.
 var postgresFailure = Pattern{
 	Name: "postgres-failure", AtStart: true, Variants: []string{backendEnded, replicaLags, promotion}, Needs: needsCallIfAny,
 	Lacks: func(f plan.Fault, c *config.Config) string {

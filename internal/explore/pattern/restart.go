@@ -27,6 +27,12 @@ const (
 	reinstalled = "reinstalled"
 )
 
+// restart restarts the program when all is quiet. A program with `once` is run a second time.
+//
+//   - reordered: Its lists then come in reverse.
+//   - terminated: It gets SIGTERM while a write is on its way.
+//   - down: It is down while the step is taken.
+//   - reinstalled: It loses the Secrets and ConfigMaps that it made at its start.
 var restart = Pattern{
 	Name: "restart", AtStart: true, Variants: []string{reordered, terminated, downtime, reinstalled},
 	Needs: func(f plan.Fault) string {

@@ -18,6 +18,7 @@ import (
 // pass that writes "now" then never writes what is there, and wakes the next.
 const slowWrite = 1100 * time.Millisecond
 
+// slowPasses makes each update take over a second, so that a time in it never repeats.
 var slowPasses = Pattern{
 	Name: "slow-passes",
 	Plans: func(p *Proposals) {

@@ -26,6 +26,10 @@ var podDelays = map[string]struct {
 	podTerminating: {kubelet.HoldTerminating, toxics.DelayTermination, "the deleted pods are slow to end"},
 }
 
+// slowPods keeps a step's new pods Pending until the operator is quiet.
+//
+//   - unready: They run, and are not Ready.
+//   - terminating: Deleted pods stay Terminating.
 var slowPods = Pattern{
 	Name:     "slow-pods",
 	Variants: []string{podUnready, podTerminating},

@@ -20,6 +20,10 @@ const beforeEdit = "before-edit"
 
 const neverStale = "the operator never lists with resourceVersion=0, so it cannot be shown the past"
 
+// timeTravel restarts the program on an old list of one kind, from a delete that a later step undid. It needs a client that lists with
+// `resourceVersion=0`: client-go before v0.35, or with `KUBE_FEATURE_WatchListClient=false`.
+//
+//   - before-edit: The list is from before an edit.
 var timeTravel = Pattern{
 	Name: "time-travel", Variants: []string{beforeEdit},
 	Needs: func(f plan.Fault) string {

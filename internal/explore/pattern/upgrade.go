@@ -14,6 +14,7 @@ import (
 
 const upgradeName = "upgrade"
 
+// upgrade runs the `previous` release through a step, and then lets the new one take over.
 var upgrade = Pattern{
 	Name: upgradeName,
 	Plans: func(p *Proposals) {

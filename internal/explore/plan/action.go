@@ -15,10 +15,14 @@ import (
 
 // Target names one object.
 type Target struct {
+	// APIVersion is as in the object.
 	APIVersion string `yaml:"apiVersion"`
-	Kind       string `yaml:"kind"`
-	Namespace  string `yaml:"namespace,omitempty"`
-	Name       string `yaml:"name"`
+	// Kind is as in the object.
+	Kind string `yaml:"kind"`
+	// Namespace is the run's by default.
+	Namespace string `yaml:"namespace,omitempty"`
+	// Name is the object's name.
+	Name string `yaml:"name"`
 }
 
 func (t Target) String() string { return t.Kind + " " + t.Name }
@@ -46,10 +50,13 @@ func (t Target) check(place yamlfile.Place) error {
 
 // Patch changes one object.
 type Patch struct {
-	Target      `yaml:",inline"`
+	Target `yaml:",inline"`
+	// Subresource is optional, such as `status`.
 	Subresource string `yaml:"subresource,omitempty"`
-	Merge       *JSON  `yaml:"merge,omitempty"`
-	JSON        *JSON  `yaml:"json,omitempty"`
+	// Merge is a merge patch.
+	Merge *JSON `yaml:"merge,omitempty"`
+	// JSON is a list of operations instead.
+	JSON *JSON `yaml:"json,omitempty"`
 }
 
 // DecodeYAML insists on one patch, of the right shape.
@@ -71,7 +78,9 @@ func (p *Patch) DecodeYAML(n yamlfile.Node) error {
 
 // Wait lasts until a condition holds.
 type Wait struct {
-	Until   Condition     `yaml:"until"`
+	// Until is the condition.
+	Until Condition `yaml:"until"`
+	// Timeout bounds the wait.
 	Timeout time.Duration `yaml:"timeout,omitempty"`
 }
 
@@ -89,8 +98,9 @@ func (w *Wait) DecodeYAML(n yamlfile.Node) error {
 
 // Exec runs a command on the host.
 type Exec struct {
+	// Command is a list of words.
 	Command Command `yaml:"command"`
-	// Retry runs the command again if it fails during a fault, as a client would.
+	// Retry runs it again if it fails during a fault (true). With false, the plan is then skipped.
 	Retry bool `yaml:"retry"`
 }
 
@@ -110,9 +120,12 @@ func (e *Exec) DecodeYAML(n yamlfile.Node) (err error) {
 
 // Finish ends simulated pods: the one named, those selected, or all that run.
 type Finish struct {
-	Name     string `yaml:"name,omitempty"`
+	// Name picks one pod.
+	Name string `yaml:"name,omitempty"`
+	// Selector picks pods by label. With neither, all end.
 	Selector string `yaml:"selector,omitempty"`
-	Phase    Phase  `yaml:"phase"`
+	// Phase is `Succeeded` (the default) or `Failed`.
+	Phase Phase `yaml:"phase"`
 }
 
 // DecodeYAML checks the selector.
@@ -176,9 +189,10 @@ func (c *Condition) DecodeYAML(n yamlfile.Node) error {
 // a plan of its own; in any other run the step does nothing.
 type Vary struct {
 	Target `yaml:",inline"`
-	// Edits is how many are tried, and Seed picks them.
+	// Edits is how many are tried (30).
 	Edits int `yaml:"edits"`
-	Seed  int `yaml:"seed,omitempty"`
+	// Seed picks them.
+	Seed int `yaml:"seed,omitempty"`
 }
 
 // DecodeYAML sets the default number of edits.
@@ -196,7 +210,8 @@ func (v *Vary) DecodeYAML(n yamlfile.Node) error {
 // Restore takes an object away with no finalizer's doing, restarts the actors, and brings it back with a new UID and no status.
 type Restore struct {
 	Target `yaml:",inline"`
-	Order  RestoreOrder `yaml:"order"`
+	// Order is `children-first`, `owner-first` or `children-stay`.
+	Order RestoreOrder `yaml:"order"`
 }
 
 // DecodeYAML sets the default order.

@@ -13,12 +13,15 @@ import (
 
 // HTTP sends a request to a program.
 type HTTP struct {
-	Method  string            `yaml:"method"`
-	URL     string            `yaml:"url"`
+	// Method is GET by default, or POST with a body.
+	Method string `yaml:"method"`
+	// URL must lead to loopback.
+	URL string `yaml:"url"`
+	// Headers are a mapping.
 	Headers map[string]string `yaml:"headers,omitempty"`
 	// Body is sent as JSON, unless it is a text.
 	Body *JSON `yaml:"body,omitempty"`
-	// Retry sends the request again if it fails during a fault, as a client would.
+	// Retry sends it again if it fails during a fault (true).
 	Retry bool `yaml:"retry"`
 }
 

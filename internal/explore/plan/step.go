@@ -13,20 +13,30 @@ import (
 
 // Step is one act of a user. Exactly one action is set.
 type Step struct {
-	Place  yamlfile.Place `yaml:"-"`
-	Apply  Objects        `yaml:"apply,omitempty"`
-	Patch  *Patch         `yaml:"patch,omitempty"`
-	Delete *Target        `yaml:"delete,omitempty"`
-	Wait   *Wait          `yaml:"wait,omitempty"`
-	Exec   *Exec          `yaml:"exec,omitempty"`
-	HTTP   *HTTP          `yaml:"http,omitempty"`
-	SQL    SQL            `yaml:"sql,omitempty"`
-	// Data is how many values the config's data command is to write.
-	Data    int      `yaml:"data,omitempty"`
-	Finish  *Finish  `yaml:"finish,omitempty"`
-	Vary    *Vary    `yaml:"vary,omitempty"`
+	Place yamlfile.Place `yaml:"-"`
+	// Apply is a server-side apply of a file, a folder, an inline object, or a list of them.
+	Apply Objects `yaml:"apply,omitempty"`
+	// Patch changes a target.
+	Patch *Patch `yaml:"patch,omitempty"`
+	// Delete deletes a target.
+	Delete *Target `yaml:"delete,omitempty"`
+	// Wait lasts until a condition holds. Its short form is the condition.
+	Wait *Wait `yaml:"wait,omitempty"`
+	// Exec runs a command, which must exit 0, with the variables as its environment. Its short form is the command.
+	Exec *Exec `yaml:"exec,omitempty"`
+	// HTTP sends a request to a program. Its short form is `URL` or `METHOD URL`.
+	HTTP *HTTP `yaml:"http,omitempty"`
+	// SQL runs statements in Postgres, as `psql -c` does.
+	SQL SQL `yaml:"sql,omitempty"`
+	// Data is how many values `data.write` is to store, from 1 to 100.
+	Data int `yaml:"data,omitempty"`
+	// Finish ends running simulated pods. With this step in any workload, no Job's pod ends by itself.
+	Finish *Finish `yaml:"finish,omitempty"`
+	// Vary proposes edits of a target that an earlier step applied.
+	Vary *Vary `yaml:"vary,omitempty"`
+	// Restore brings a target back from a backup.
 	Restore *Restore `yaml:"restore,omitempty"`
-	// Together holds the branches of a step in which they run at once.
+	// Together runs 2 to 4 steps at once. The result must be that of a serial order, of which a workload may have 24.
 	Together []Step `yaml:"together,omitempty"`
 
 	// Foreground makes a delete wait for the object's dependents. Only a fault sets it.

@@ -7,13 +7,13 @@ import "time"
 
 // Times are the waits by which a step counts as finished.
 type Times struct {
-	// Quiet is how long the actors and the stores must be silent.
+	// Quiet is the silence that ends a step (300ms). It must outlast a pause within a reconcile.
 	Quiet time.Duration `yaml:"quiet"`
-	// Patience is how long the state of a run without a fault must stay the same.
+	// Patience is how long a run without a fault waits for a further change (1.5s).
 	Patience time.Duration `yaml:"patience"`
-	// Deadline is how long a wrong state has to heal, and a failed call to be retried.
+	// Deadline is how long a wrong state has to heal, and a failed call to be retried (5s).
 	Deadline time.Duration `yaml:"deadline"`
-	// Timeout bounds a step, and the start of an actor.
+	// Timeout bounds a step, and a program's start (30s, or 2m with real pods).
 	Timeout time.Duration `yaml:"timeout"`
 
 	// Lenient tells that Deadline is only a default. A state then has longer to heal if a

@@ -28,12 +28,17 @@ import (
 // Chart is a Helm chart on this machine, and how to install it.
 type Chart struct {
 	Place yamlfile.Place
-	// Path is a folder or an archive. It is absolute, so helm cannot take it for a repository's chart.
-	Path   LocalPath         `yaml:"chart"`
-	Values []LocalPath       `yaml:"values"`
-	Set    map[string]string `yaml:"set"`
-	// Release is the chart's name by default, and Namespace that of each run.
-	Release   string `yaml:"release"`
+	// Path is a folder or a `.tgz`. racelab fetches no chart.
+	//
+	// It is absolute, so helm cannot take it for a repository's chart.
+	Path LocalPath `yaml:"chart"`
+	// Values are files of values.
+	Values []LocalPath `yaml:"values"`
+	// Set has single values, as for `--set`.
+	Set map[string]string `yaml:"set"`
+	// Release is the release's name (the chart's).
+	Release string `yaml:"release"`
+	// Namespace is where it is installed (the run's, or `racelab-system` with `deployment`).
 	Namespace string `yaml:"namespace"`
 }
 
