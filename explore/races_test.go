@@ -92,3 +92,11 @@ func TestRacesAreFoundFromAConfigAlone(t *testing.T) {
 		}
 	}
 }
+
+func TestRacesIncludeTheAllocatorsStaleList(t *testing.T) {
+	options := explore.Options{Config: raceConfig(t, "allocator", "single-txn"), Patterns: []string{"etcd-failure"}, Progress: t.Output()}
+	result, err := explore.Run(t.Context(), options)
+	t.Log(result)
+	NewWithT(t).Expect(result.Findings, err).To(ContainElement(HaveField("Summary", And(
+		ContainSubstring("each Service's port is marked as taken"), ContainSubstring("serves repair's list of /services/ports/")))))
+}

@@ -37,3 +37,9 @@ dist: ## Write release archives and their checksums to dist/
 		tar -C dist -czf "dist/$$name.tar.gz" "$$name" && rm -r "dist/$$name" || exit 1; \
 	done
 	@cd dist && { sha256sum *.tar.gz 2>/dev/null || shasum -a 256 *.tar.gz; } > SHA256SUMS
+
+.PHONY: explore-services
+
+explore-services: ## Explore the stock Patroni, goose and River; Patroni comes from Debian's patroni and python3-etcd
+	RACELAB_RUNTIME=process RACELAB_STOCK_OUT="$$(mkdir -p "$$RACELAB_OUT" && cd "$$RACELAB_OUT" && pwd)" \
+		go test -vet=off -count 1 -tags long -timeout 2h -v -run TestServices ./explore

@@ -1,11 +1,12 @@
 # A reference operator that hands out ports, and its repair loop as a second program.
-# The sound subject is txn-quorum.
+# The sound subject is txn-quorum. On three members, the pattern etcd-failure finds the stale list too.
 operator:
   command: [./bin/allocator, --subject=map-cas, "--etcd=${ETCD_ENDPOINTS}", "--listen=127.0.0.1:${PORT_1}"]
   readyPort: ${PORT_1}
 programs:
   - name: repair
     command: [./bin/allocator, --subject=map-cas, "--etcd=${ETCD_ENDPOINTS}", "--listen=127.0.0.1:${PORT_2}", --repair=ports, --interval=430ms]
+etcd: {members: 3}
 workloads:
   - name: ports
     steps:

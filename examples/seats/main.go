@@ -3,7 +3,8 @@
 //	seats serve ADDRESS       serves bookings, with ETCD_ENDPOINTS as its store
 //	seats book ADDRESS NAME   books a seat for NAME
 //
-// With BUG=check-then-put the server does not guard its write.
+// With READS=serializable, any member may answer its reads, which is safe. With BUG=check-then-put the server
+// does not guard its write. With BUG=stale-read it takes a lock of its own in place of that guard.
 package main
 
 import (
@@ -15,6 +16,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -42,9 +44,15 @@ func serve(address string) error {
 		return err
 	}
 	defer etcd.Close()
-	office := booking.Office{Etcd: etcd, CheckThenPut: os.Getenv("BUG") == "check-then-put"}
+	bug := os.Getenv("BUG")
+	office := booking.Office{Etcd: etcd, Serializable: os.Getenv("READS") == "serializable", CheckThenPut: bug == "check-then-put" || bug == "stale-read"}
+	var turn sync.Mutex
 	routes := http.NewServeMux()
 	routes.HandleFunc("PUT /bookings/{name}", func(w http.ResponseWriter, r *http.Request) {
+		if bug == "stale-read" {
+			turn.Lock()
+			defer turn.Unlock()
+		}
 		ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)
 		defer cancel()
 		seat, err := office.Book(ctx, r.PathValue("name"))

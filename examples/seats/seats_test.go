@@ -76,11 +76,11 @@ func TestTwoOfficesBookAtOnce(t *testing.T) {
 }
 
 // built returns the config, beside the program.
-func built(t *testing.T, edits ...string) string {
+func built(t *testing.T, file string, edits ...string) string {
 	g, dir := NewWithT(t), t.TempDir()
 	output, err := exec.Command("go", "build", "-trimpath", "-o", filepath.Join(dir, "bin", "seats"), ".").CombinedOutput()
 	g.Expect(err).NotTo(HaveOccurred(), string(output))
-	text, err := os.ReadFile("racelab.yaml")
+	text, err := os.ReadFile(file)
 	g.Expect(err).NotTo(HaveOccurred())
 	config := filepath.Join(dir, "racelab.yaml")
 	g.Expect(os.WriteFile(config, []byte(strings.NewReplacer(edits...).Replace(string(text))), 0o600)).To(Succeed())
@@ -89,7 +89,7 @@ func built(t *testing.T, edits ...string) string {
 
 func TestNoFaultHarmsTheService(t *testing.T) {
 	g := NewWithT(t)
-	result, err := explore.Run(t.Context(), explore.Options{Config: built(t)})
+	result, err := explore.Run(t.Context(), explore.Options{Config: built(t, "racelab.yaml")})
 	g.Expect(result, err).To(explore.FindNothing())
 	for _, plan := range []string{"crash/2", "lost-reply/2", "failed-write/2", "failed-read/2", "partition/2", "overlap/1"} {
 		g.Expect(result.Scenarios).To(ContainElement(And(HaveField("ID", "two-guests/"+plan), HaveField("Verdict", invariants.Held))))
@@ -97,6 +97,27 @@ func TestNoFaultHarmsTheService(t *testing.T) {
 }
 
 func TestOverlappedBookingsShowTheBug(t *testing.T) {
-	result, err := explore.Run(t.Context(), explore.Options{Config: built(t, "env: {", "env: {BUG: check-then-put, "), Patterns: []string{"overlap"}})
+	result, err := explore.Run(t.Context(), explore.Options{Config: built(t, "racelab.yaml", "env: {", "env: {BUG: check-then-put, "), Patterns: []string{"overlap"}})
 	NewWithT(t).Expect(result.Findings, err).To(ContainElement(And(HaveField("Check", "matches-reference"), HaveField("Summary", ContainSubstring("/seats/2 is missing")))))
+}
+
+func TestAStaleMemberShowsOnlyTheBug(t *testing.T) {
+	t.Parallel()
+	t.Run("sound", func(t *testing.T) {
+		t.Parallel()
+		g := NewWithT(t)
+		result, err := explore.Run(t.Context(), explore.Options{Config: built(t, "racelab-members.yaml"), Strict: true})
+		g.Expect(result, err).To(explore.FindNothing())
+		for _, fault := range []string{"leader is killed", "leader is paused", "leader is cut off", "and serves the operator's list", "upgraded one by one"} {
+			g.Expect(result.Scenarios).To(ContainElement(And(HaveField("Observations", ContainElement(ContainSubstring(fault))), HaveField("Verdict", invariants.Held))))
+		}
+	})
+	t.Run("stale-read", func(t *testing.T) {
+		t.Parallel()
+		g, out := NewWithT(t), t.TempDir()
+		config := built(t, "racelab-members.yaml", "env: {", "env: {BUG: stale-read, ")
+		result, err := explore.Replay(t.Context(), "stale-member.yaml", explore.Options{Config: config, Out: out})
+		g.Expect(result.Findings, err).To(ConsistOf(And(HaveField("String()", ContainSubstring("/seats/2 is missing")), HaveField("Source.Function", HaveSuffix("Book")))))
+		g.Expect(os.ReadFile(filepath.Join(result.Findings[0].Dir, "history.html"))).To(ContainSubstring("when the cluster is at revision"))
+	})
 }

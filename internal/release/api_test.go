@@ -3,6 +3,7 @@ package release_test
 import (
 	"context"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -64,4 +65,11 @@ func TestReleasedAPITestsUseEveryDocumentedName(t *testing.T) {
 			t.Errorf("docs/go-api.md shows %s, which no api_*_test.go uses", name)
 		}
 	}
+}
+
+// Each package is compiled by whoever imports racelab for a test on etcd alone.
+func TestImportingTheLabBringsNoneOfExploresInput(t *testing.T) {
+	t.Parallel()
+	packages, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "github.com/racelab/racelab").Output()
+	NewWithT(t).Expect(string(packages), err).To(And(ContainSubstring("racelab/fixtures"), Not(ContainSubstring("kustomize")), Not(ContainSubstring("client-go/informers"))))
 }

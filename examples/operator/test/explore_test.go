@@ -96,3 +96,19 @@ manifests: [config/crd/bases]
 workloads: [{name: one, steps: [{apply: config/samples/demo_v1_cache.yaml}]}]`), 0o600)).To(Succeed())
 	p.Expect(p.racelab(2, "explore")).To(And(ContainSubstring("not running in-cluster"), ContainSubstring("--leader-elect=false")))
 }
+
+func TestALaggingAPIServerShowsOnlyTheBug(t *testing.T) {
+	t.Parallel()
+	for _, bug := range []controller.Bug{"", controller.TimeTravel} {
+		t.Run("bug="+string(bug), func(t *testing.T) {
+			p := newProject(t).use("racelab-apiservers.yaml", bug)
+			result, err := explore.Replay(t.Context(), "../lagging-apiserver.yaml", explore.Options{Config: p.path("racelab.yaml")})
+			if bug == "" {
+				p.Expect(result, err).To(explore.FindNothing())
+				p.Expect(result.Scenarios).To(ConsistOf(HaveField("ID", "recreate/apiserver-failure/1")))
+				return
+			}
+			p.Expect(result.Findings, err).To(ConsistOf(HaveField("String()", ContainSubstring("PersistentVolumeClaim demo-data was created too often"))))
+		})
+	}
+}

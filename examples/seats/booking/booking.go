@@ -14,14 +14,20 @@ const Prefix = "/seats/"
 // Office books seats. Several may share one etcd.
 type Office struct {
 	Etcd clientv3.KV
+	// Serializable lets a member answer a read from what it has, which may be old.
+	Serializable bool
 	// CheckThenPut is the bug: take a seat because it was free a moment ago.
 	CheckThenPut bool
 }
 
 // Book returns the key of the guest's seat, taking the next free one if need be.
 func (o Office) Book(ctx context.Context, guest string) (string, error) {
+	options := []clientv3.OpOption{clientv3.WithPrefix()}
+	if o.Serializable {
+		options = append(options, clientv3.WithSerializable())
+	}
 	for {
-		taken, err := o.Etcd.Get(ctx, Prefix, clientv3.WithPrefix())
+		taken, err := o.Etcd.Get(ctx, Prefix, options...)
 		if err != nil {
 			return "", err
 		}
@@ -39,5 +45,6 @@ func (o Office) Book(ctx context.Context, guest string) (string, error) {
 		if err != nil || result.Succeeded {
 			return seat, err
 		}
+		options = options[:1] // What was read is old, so ask the majority.
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/racelab/racelab/internal/explore/traffic"
 	"github.com/racelab/racelab/internal/input/manifests"
 	"github.com/racelab/racelab/internal/input/yamlfile"
+	"github.com/racelab/racelab/internal/wire/kubewire"
 )
 
 // Actor is a program under test.
@@ -49,7 +50,7 @@ type Actor struct {
 
 	// Pod is nil without a Deployment. Services has its port for each port of the Services that select it.
 	Pod      *pod.Template
-	Services map[manifests.Service]int32
+	Services map[kubewire.Service]int32
 
 	namesWebhookPort bool
 }

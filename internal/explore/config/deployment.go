@@ -12,6 +12,7 @@ import (
 	"github.com/racelab/racelab/internal/explore/plan"
 	"github.com/racelab/racelab/internal/explore/pod"
 	"github.com/racelab/racelab/internal/input/manifests"
+	"github.com/racelab/racelab/internal/wire/kubewire"
 )
 
 // chartNamespace is where a chart is installed for an operator that runs as in its pod, unless it names another.
@@ -108,13 +109,13 @@ func (c *Config) leaveOutOthersWebhooks(objects []manifests.Object) {
 	if slices.ContainsFunc(c.Actors(), func(actor Actor) bool { return actor.namesWebhookPort || actor.Pod == nil }) {
 		return
 	}
-	others := map[manifests.Service]int32{}
+	others := map[kubewire.Service]int32{}
 	for _, t := range pod.All(objects) {
 		maps.Copy(others, t.Services(objects))
 	}
 	c.Manifests = slices.DeleteFunc(c.Manifests, func(o manifests.Object) bool {
 		called := o.WebhookServices()
-		isOthers := !o.IsCRD() && len(called) > 0 && !slices.ContainsFunc(called, func(service manifests.Service) bool {
+		isOthers := !o.IsCRD() && len(called) > 0 && !slices.ContainsFunc(called, func(service kubewire.Service) bool {
 			_, isServed := c.serverOf(service)
 			return isServed || others[service] == 0
 		})

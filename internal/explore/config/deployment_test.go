@@ -10,6 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/racelab/racelab/internal/input/manifests"
+	"github.com/racelab/racelab/internal/wire/kubewire"
 )
 
 const deployed = `operator: {command: [./bin/manager], deployment: main}
@@ -70,7 +71,7 @@ func TestWebhooksGoToTheProgramThatTheirServiceSelects(t *testing.T) {
 
 	c, err = parseDeployed(t, append(edits, "manifests:", "programs: [{name: guard, command: [./bin/manager], deployment: guard}]\nmanifests:")...)
 	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(c.WebhookListener(manifests.Service{Name: "hooks", Port: 443})).To(Equal(Listener{"guard", "10250"}))
+	g.Expect(c.WebhookListener(kubewire.Service{Name: "hooks", Port: 443})).To(Equal(Listener{"guard", "10250"}))
 	g.Expect(c.ServesWebhooks(c.Actors()[0])).To(BeFalse())
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/racelab/racelab/internal/explore/traffic"
 	"github.com/racelab/racelab/internal/input/manifests"
+	"github.com/racelab/racelab/internal/wire/kubewire"
 )
 
 // HasWebhooks reports whether the manifests declare any webhook.
@@ -20,7 +21,7 @@ type Listener struct {
 }
 
 // WebhookListener returns where a call to a Service ends. The zero Service stands for a webhook's URL.
-func (c *Config) WebhookListener(service manifests.Service) Listener {
+func (c *Config) WebhookListener(service kubewire.Service) Listener {
 	if listener, ok := c.serverOf(service); ok {
 		return listener
 	}
@@ -38,7 +39,7 @@ func (c *Config) WebhookServer() string {
 }
 
 // serverOf finds the actor whose pod a Service selects.
-func (c *Config) serverOf(service manifests.Service) (Listener, bool) {
+func (c *Config) serverOf(service kubewire.Service) (Listener, bool) {
 	for _, actor := range c.Actors() {
 		port, isSelected := actor.Services[service]
 		if isSelected && actor.namesWebhookPort {
@@ -56,7 +57,7 @@ func (c *Config) WebhookPorts(actor Actor) []Text {
 	for _, o := range c.Manifests {
 		services := o.WebhookServices()
 		if o.HasWebhooks() && services == nil {
-			services = []manifests.Service{{}}
+			services = []kubewire.Service{{}}
 		}
 		for _, service := range services {
 			if listener := c.WebhookListener(service); listener.Actor == actor.Name && !slices.Contains(ports, listener.Port) {

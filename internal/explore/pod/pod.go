@@ -16,6 +16,7 @@ import (
 
 	"github.com/racelab/racelab/internal/input/manifests"
 	"github.com/racelab/racelab/internal/input/yamlfile"
+	"github.com/racelab/racelab/internal/wire/kubewire"
 )
 
 // Template is the pod of a Deployment or a StatefulSet.
@@ -116,8 +117,8 @@ func (t *Template) Others() []string {
 func (t *Template) Account() string { return cmp.Or(t.Spec.ServiceAccountName, "default") }
 
 // Services has the pod's port for each port of the Services that select it.
-func (t *Template) Services(objects []manifests.Object) map[manifests.Service]int32 {
-	ports := map[manifests.Service]int32{}
+func (t *Template) Services(objects []manifests.Object) map[kubewire.Service]int32 {
+	ports := map[kubewire.Service]int32{}
 	for _, o := range objects {
 		var service corev1.Service
 		if o.GetKind() != "Service" || runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, &service) != nil {
@@ -132,7 +133,7 @@ func (t *Template) Services(objects []manifests.Object) map[manifests.Service]in
 				target = cmp.Or(target, port.Port)
 			}
 			if target != 0 {
-				ports[manifests.Service{Name: service.Name, Port: port.Port}] = target
+				ports[kubewire.Service{Name: service.Name, Port: port.Port}] = target
 			}
 		}
 	}

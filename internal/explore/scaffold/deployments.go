@@ -6,7 +6,7 @@ import (
 
 	"github.com/racelab/racelab/internal/explore/access"
 	"github.com/racelab/racelab/internal/explore/pod"
-	"github.com/racelab/racelab/internal/input/manifests"
+	"github.com/racelab/racelab/internal/wire/kubewire"
 )
 
 // deployment is a program as the manifests run it.
@@ -54,7 +54,7 @@ func (p *project) newDeployment(t *pod.Template) *deployment {
 	_, d.isManager = t.Owner.Manager()
 	selecting := t.Services(p.objects)
 	for _, o := range p.objects {
-		d.servesWebhooks = d.servesWebhooks || slices.ContainsFunc(o.WebhookServices(), func(s manifests.Service) bool { return selecting[s] != 0 })
+		d.servesWebhooks = d.servesWebhooks || slices.ContainsFunc(o.WebhookServices(), func(s kubewire.Service) bool { return selecting[s] != 0 })
 	}
 	for _, written := range []string{t.Namespace + "/" + t.Account(), t.Account()} {
 		if account, err := access.Find(p.objects, written); err == nil && account.Name == t.Account() {

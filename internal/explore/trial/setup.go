@@ -21,9 +21,9 @@ import (
 	"github.com/racelab/racelab/internal/explore/settle"
 	"github.com/racelab/racelab/internal/explore/state"
 	"github.com/racelab/racelab/internal/explore/traffic"
-	"github.com/racelab/racelab/internal/input/manifests"
 	"github.com/racelab/racelab/internal/store"
 	"github.com/racelab/racelab/internal/store/kubernetes"
+	"github.com/racelab/racelab/internal/wire/kubewire"
 )
 
 // Replica is one copy of an actor.
@@ -302,7 +302,7 @@ func (r *Replica) listens(ctx context.Context) error {
 	return nil
 }
 
-func (s *Stage) dialWebhooks(ctx context.Context, service manifests.Service) (conn net.Conn, err error) {
+func (s *Stage) dialWebhooks(ctx context.Context, service kubewire.Service) (conn net.Conn, err error) {
 	listener := s.config.WebhookListener(service)
 	err = errors.New("no replica of the operator is running")
 	for _, r := range s.Replicas(listener.Actor) {

@@ -6,10 +6,11 @@ import (
 	"encoding/base64"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/racelab/racelab/internal/wire/kubewire"
 )
 
 // webhookClients returns the clientConfig of each admission or conversion
@@ -32,15 +33,9 @@ func (o Object) webhookClients() []map[string]any {
 	return clients
 }
 
-// Service is a port of a Service. Port is 443 unless a webhook names another.
-type Service struct {
-	Name string
-	Port int32
-}
-
 // WebhookServices returns those that o's webhooks call.
-func (o Object) WebhookServices() []Service {
-	var services []Service
+func (o Object) WebhookServices() []kubewire.Service {
+	var services []kubewire.Service
 	for _, client := range o.webhookClients() {
 		if service, ok := serviceOf(client); ok {
 			services = append(services, service)
@@ -69,10 +64,10 @@ func (o Object) WithWebhooksAt(address string, ca []byte) Object {
 }
 
 // serviceOf returns false for a webhook that has a URL.
-func serviceOf(client map[string]any) (Service, bool) {
+func serviceOf(client map[string]any) (kubewire.Service, bool) {
 	name, ok, _ := unstructured.NestedString(client, "service", "name")
 	port, _, _ := unstructured.NestedInt64(client, "service", "port")
-	return Service{name, int32(cmp.Or(port, 443))}, ok
+	return kubewire.Service{Name: name, Port: int32(cmp.Or(port, 443))}, ok
 }
 
 // WithWebhooksThrough returns a copy of o whose webhooks trust the PEM certificate ca. Each still
@@ -93,37 +88,14 @@ func (o Object) WithWebhooksThrough(installed []Object, address string, ca []byt
 			delete(client, "url")
 			client["service"], _, _ = unstructured.NestedMap(originals[i], "service")
 		case hasService:
-			client["url"] = strings.Replace(url, address, fmt.Sprint(address, servicePrefix, service.Name, "/", service.Port), 1)
+			client["url"] = strings.Replace(url, address, fmt.Sprint(address, kubewire.ServicePrefix, service.Name, "/", service.Port), 1)
 		}
 	}
 	return pointed
 }
 
-const servicePrefix = "/racelab-service/"
-
-// CutService returns the Service that a webhook's request is for, or the zero one, and the path that it has there.
-func CutService(host, path string) (Service, string) {
-	rest, hasPrefix := strings.CutPrefix(path, servicePrefix)
-	if parts := strings.SplitN(rest, "/", 3); hasPrefix && len(parts) == 3 {
-		return Service{parts[0], portOf(parts[1])}, "/" + parts[2]
-	}
-	if name, port, _ := strings.Cut(host, ":"); strings.HasSuffix(name, ".svc") {
-		name, _, _ = strings.Cut(name, ".")
-		return Service{name, portOf(port)}, path
-	}
-	return Service{}, path
-}
-
-func portOf(text string) int32 {
-	port, err := strconv.ParseUint(text, 10, 16)
-	if err != nil {
-		return 443
-	}
-	return int32(port)
-}
-
 // WithServicesInRun returns a copy of o whose webhooks call those Services in the namespace of each run.
-func (o Object) WithServicesInRun(services map[Service]int32) Object {
+func (o Object) WithServicesInRun(services map[kubewire.Service]int32) Object {
 	o.Unstructured = o.DeepCopy()
 	for _, client := range o.webhookClients() {
 		if service, _ := serviceOf(client); services[service] != 0 {

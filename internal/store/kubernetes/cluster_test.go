@@ -26,6 +26,7 @@ import (
 	"github.com/racelab/racelab/internal/input/manifests"
 	. "github.com/racelab/racelab/internal/labtest"
 	"github.com/racelab/racelab/internal/store/kubernetes"
+	"github.com/racelab/racelab/internal/wire/kubewire"
 )
 
 // newPool has unrouted addresses. No test here dials one.
@@ -205,7 +206,7 @@ func TestRunsWithAdmissionWebhooksShareAControlPlane(t *testing.T) {
 		return err
 	}
 	Check(t, create(down))
-	down.RouteWebhooks(func(context.Context, manifests.Service) (net.Conn, error) {
+	down.RouteWebhooks(func(context.Context, kubewire.Service) (net.Conn, error) {
 		return nil, errors.New("the operator is down")
 	})
 	down.Expect(create(down)).To(MatchError(ContainSubstring("failed calling webhook")))

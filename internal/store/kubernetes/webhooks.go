@@ -18,10 +18,11 @@ import (
 	"github.com/racelab/racelab/internal/backstage"
 	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/input/manifests"
+	"github.com/racelab/racelab/internal/wire/kubewire"
 )
 
 // WebhookDialer connects to the program behind a Service. The zero Service stands for a webhook's URL.
-type WebhookDialer = func(context.Context, manifests.Service) (net.Conn, error)
+type WebhookDialer = func(context.Context, kubewire.Service) (net.Conn, error)
 
 // RouteWebhooks sends the API server's calls about this run's objects to dial, or to nobody if that is nil.
 func (s *Session) RouteWebhooks(dial WebhookDialer) {
@@ -86,7 +87,7 @@ func (p *controlPlane) dialService(ctx context.Context, c *config.Config, addres
 	found, _ := p.sessions.Load("")
 	if session, isAlone := found.(*Session); isAlone {
 		if dial := session.dialWebhooks.Load(); dial != nil && *dial != nil {
-			return (*dial)(ctx, manifests.Service{Name: name, Port: int32(address.Port())})
+			return (*dial)(ctx, kubewire.Service{Name: name, Port: int32(address.Port())})
 		}
 	}
 	return nil, errors.New("no operator is running")

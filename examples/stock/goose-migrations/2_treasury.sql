@@ -1,0 +1,2 @@
+-- +goose Up
+INSERT INTO accounts (name) VALUES ('treasury');

@@ -1,0 +1,100 @@
+package check_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/explore/check"
+	"github.com/racelab/racelab/internal/explore/exploretest"
+)
+
+func exit(s *exploretest.Script, status int) {
+	s.Add(history.Event{Process: &history.Process{Name: exploretest.Operator, State: history.Exited, Status: status}})
+}
+
+func TestAProgramWithOnceMustEndWell(t *testing.T) {
+	for name, c := range map[string]struct {
+		isStruck bool
+		statuses []int
+		want     string
+	}{
+		"it ends well":                   {false, []int{0}, ""},
+		"it fails with no fault":         {false, []int{1}, "fails each time"},
+		"it fails twice after the fault": {true, []int{1, 1, 1, 0}, ""},
+		"it fails for good":              {true, []int{1, 1, 1, 1}, "fails each time"},
+		"it never ends":                  {true, nil, "never ends"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := exploretest.New(1)
+			if c.isStruck {
+				s.Heal(s.Fault("fail", 0))
+			}
+			for i, status := range c.statuses {
+				if i > 0 {
+					s.Process(exploretest.Operator, history.Started)
+				}
+				exit(s, status)
+			}
+			in := s.Input()
+			in.Actors[0].Once = true
+			if v := check.Find(t.Context(), check.KeepsRunning{}, in, s.History()); c.want == "" {
+				NewWithT(t).Expect(v).To(BeNil())
+			} else {
+				NewWithT(t).Expect(v).To(HaveField("Summary", ContainSubstring(c.want)))
+			}
+		})
+	}
+}
+
+func TestALeaderMayExitOnlyOnceItsEtcdLeaseIsInDoubt(t *testing.T) {
+	for since, isBug := range map[time.Duration]bool{4 * time.Second: true, 6 * time.Second: false} {
+		s := exploretest.New(1)
+		renewal := s.Begin(history.Call{Client: exploretest.Operator, Store: history.Etcd, Verb: history.LeaseKeepAlive})
+		s.Add(history.Event{Return: &history.Return{Call: renewal, Outcome: history.OK, TTL: 10 * time.Second}})
+		s.Fault("kill", 0, "m0")
+		s.Pass(since)
+		exit(s, 1)
+		NewWithT(t).Expect(check.Find(t.Context(), check.KeepsRunning{}, s.Input(), s.History()) != nil).To(Equal(isBug), since.String())
+	}
+}
+
+func TestOnlyLeasedKeysAndTheSchemaAreNoChurn(t *testing.T) {
+	for name, c := range map[string]struct {
+		store, key string
+		isLeased   bool
+		isChurn    bool
+	}{
+		"a leased key":  {history.Etcd, "/nodes/LEASE", true, false},
+		"any other key": {history.Etcd, "/nodes/a", false, true},
+		"an index":      {history.Postgres, history.PostgresSchema + "/index a", false, false},
+		"a row":         {history.Postgres, "accounts/a", false, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			made := int64(1 << 40)
+			put := func(s *exploretest.Script) history.Record {
+				record := history.Record{Key: c.key, Value: history.ValueOf("x")}
+				if made++; c.isLeased {
+					record.Key, record.Lease = fmt.Sprintf("/nodes/%x", made), made
+				}
+				s.Add(history.Event{Change: &history.Change{Store: c.store, Record: record}})
+				return record
+			}
+			base := exploretest.Learn(nil, func(s *exploretest.Script) { put(s) })
+			breaks := func(kind check.Check, s *exploretest.Script) bool {
+				in := s.Input()
+				in.Reference = &base.Reference
+				return check.Find(t.Context(), kind, in, s.History()) != nil
+			}
+			g, s := NewWithT(t), exploretest.New(7)
+			s.Add(history.Event{Change: &history.Change{Store: c.store, Record: history.Record{Key: put(s).Key, Deleted: true}}})
+			g.Expect(breaks(check.MatchesReference{}, s)).To(BeTrue(), "it must still be there in the end")
+			put(s)
+			g.Expect(breaks(check.MatchesReference{}, s)).To(BeFalse())
+			g.Expect(breaks(check.NoExtraChurn{}, s)).To(Equal(c.isChurn))
+		})
+	}
+}
