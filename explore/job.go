@@ -133,6 +133,7 @@ func (t task) run(ctx context.Context, result *Result, homes map[string]*ledger.
 	defer stop()
 	report, err := search.Run(working, j, t.runs, perform.New(t.Config, runner, options.Progress), options)
 	coverage, death, cut := j.Coverage(), runner.Err(), ledger.ErrCut.Error()
+	coverage.Left = report.Left
 	switch {
 	case death != nil: // Whatever else went wrong follows from it.
 		headline, _, _ := strings.Cut(death.Error(), ";")

@@ -13,7 +13,6 @@ import (
 	"github.com/racelab/racelab/internal/shorten"
 	"github.com/racelab/racelab/internal/terminal"
 	"github.com/racelab/racelab/invariants"
-	"github.com/racelab/racelab/reports"
 )
 
 // String is the report for a terminal.
@@ -38,14 +37,14 @@ func (r Result) String() string {
 		}
 	}
 	out.WriteString("\n")
-	for _, reason := range slices.Sorted(maps.Keys(skipped)) {
-		fmt.Fprintf(&out, "skipped, since %s: %s\n", reason, shorten.List(skipped[reason], 3))
+	for _, line := range skippedLines(skipped) {
+		fmt.Fprintln(&out, line)
 	}
 	pruned := 0
 	for _, n := range r.Coverage.Pruned {
 		pruned += n
 	}
-	for _, line := range r.Coverage.Lines(reports.Listed) {
+	for _, line := range r.Coverage.Brief() {
 		fmt.Fprintln(&out, line)
 	}
 	for _, known := range r.Unseen {
@@ -67,7 +66,29 @@ func (r Result) String() string {
 	if len(r.Problems) > 0 {
 		fmt.Fprintf(&out, ", problems: %d", len(r.Problems))
 	}
+	if left := r.Coverage.Left.String(); left != "" {
+		out.WriteString("; " + left)
+	}
 	return terminal.Printable(out.String() + "\n")
+}
+
+// skippedLines tells of the commonest reasons, given the ids of the plans that have each.
+func skippedLines(skipped map[string][]string) (lines []string) {
+	const mostReasons, longestReason = 3, 140
+	reasons := slices.Sorted(maps.Keys(skipped))
+	slices.SortStableFunc(reasons, func(a, b string) int { return len(skipped[b]) - len(skipped[a]) })
+	others := 0
+	for i, reason := range reasons {
+		if i < mostReasons || len(reasons) == mostReasons+1 {
+			lines = append(lines, fmt.Sprintf("skipped, since %s: %s", shorten.Text(reason, longestReason), shorten.List(skipped[reason], 3)))
+		} else {
+			others += len(skipped[reason])
+		}
+	}
+	if others > 0 {
+		lines = append(lines, fmt.Sprintf("skipped for other reasons, which the report lists: %d", others))
+	}
+	return lines
 }
 
 func (f Finding) name() string {

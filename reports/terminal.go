@@ -58,7 +58,7 @@ func Print(w io.Writer, results Results) {
 	for _, f := range errorsFirst(results.Findings) {
 		block(f.heading(), f.details(scenarios))
 	}
-	if lines := results.Coverage.Lines(Listed); len(lines) > 0 {
+	if lines := results.Coverage.Brief(); len(lines) > 0 {
 		fmt.Fprintf(&out, "\n%s\n", strings.Join(lines, "\n"))
 	}
 	for _, known := range results.Unseen {

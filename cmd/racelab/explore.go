@@ -72,11 +72,17 @@ func conclude(cmd *cobra.Command, options explore.Options, result explore.Result
 		return err
 	}
 	stdout := cmd.OutOrStdout()
-	fmt.Fprint(stdout, result)
+	text, totals := result.String(), ""
+	if result.Coverage.Left.Plans > 0 { // How much is left is the last thing to be said.
+		at := strings.LastIndex(strings.TrimSuffix(text, "\n"), "\n") + 1
+		text, totals = text[:at], text[at:]
+	}
+	fmt.Fprint(stdout, text)
 	reports.Annotate(stdout, result.Results)
 	if options.Out != "" {
 		fmt.Fprintln(stdout, "report:", filepath.Join(options.Out, "index.html"))
 	}
+	fmt.Fprint(stdout, totals)
 	status := exitFor(result.Results, options.Strict)
 	if !errors.Is(status, exitViolated) {
 		return cmp.Or(err, status)

@@ -22,13 +22,22 @@ func (r *Runner) Policy(patterns ...string) judge.Policy {
 
 // Supply makes the first run that the judge lacks, again and again, and returns the final report.
 func (r *Runner) Supply(j *judge.Judge, runs *ledger.Ledger) judge.Report {
+	return r.SupplyBy(j, runs, func(lacks []*ledger.Request) *ledger.Request { return lacks[0] })
+}
+
+// SupplyBy makes the runs that pick chooses, until it returns nil or none is lacking.
+func (r *Runner) SupplyBy(j *judge.Judge, runs *ledger.Ledger, pick func(lacks []*ledger.Request) *ledger.Request) judge.Report {
 	for {
 		report, lacks, err := j.Judge()
 		must(err)
 		if len(lacks) == 0 {
 			return report
 		}
-		dir := runs.DirFor(*lacks[0])
-		must(runs.Add(context.Background(), *lacks[0], dir, r.Run(context.Background(), *lacks[0], dir, nil)))
+		next := pick(lacks)
+		if next == nil {
+			return report
+		}
+		dir := runs.DirFor(*next)
+		must(runs.Add(context.Background(), *next, dir, r.Run(context.Background(), *next, dir, nil)))
 	}
 }

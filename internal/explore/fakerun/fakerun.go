@@ -77,6 +77,9 @@ func (r *Runner) Made(why ledger.Purpose) []ledger.Request {
 // Parallelism is 2.
 func (*Runner) Parallelism(bool) int { return 2 }
 
+// IsExclusive reports what the request asks for.
+func (*Runner) IsExclusive(r *ledger.Request) bool { return r.Exclusive }
+
 // Run makes one, and writes its history into dir unless that is empty.
 func (r *Runner) Run(ctx context.Context, request ledger.Request, dir string, _ func()) ledger.Record {
 	r.mu.Lock()
@@ -98,7 +101,7 @@ func (r *Runner) Run(ctx context.Context, request ledger.Request, dir string, _ 
 	}
 	script := exploretest.New(len(r.made))
 	in, fired := r.takeSteps(script, request)
-	record, end := ledger.Record{Ended: ledger.Finished, Input: in, Kinds: []string{"Cache", "Pod", "Job"}}, history.End{}
+	record, end := ledger.Record{Ended: ledger.Finished, Seconds: 2, Input: in, Kinds: []string{"Cache", "Pod", "Job"}}, history.End{}
 	if len(request.Plan.Faults) > 0 && !fired && !pattern.Bind(request.Plan).BySteps && !differs(ctx, in, script.History()) {
 		record.Ended, end.Skipped = ledger.Unfired, "its fault never fired"
 	}

@@ -22,6 +22,9 @@ type candidate struct {
 	// likeness is equal for plans that cannot differ.
 	likeness string
 	isOurs   bool
+	worth    worth
+	// nth counts those of its sort that were proposed before it.
+	nth int
 
 	expects  *expectation
 	attempts []*ledger.Request
@@ -54,7 +57,7 @@ func (c *candidate) judge() *Entry {
 	}
 	for n, turn := 0, ledger.InTurn; ; n, turn = n+1, ledger.Soon {
 		if n == len(c.attempts) {
-			c.attempts = append(c.attempts, w.j.keyed(ledger.Request{Why: ledger.Fault, Plan: c.Plan, Pace: w.pace, N: n, ID: c.ID, AtHome: n == 0, MadeUp: c.isMadeUp()}))
+			c.attempts = append(c.attempts, c.attempt(n))
 		}
 		c.attempts[n].Base, c.attempts[n].Exclusive = x.base, x.exclusive
 		record := w.j.need(c.attempts[n], turn)
@@ -68,6 +71,11 @@ func (c *candidate) judge() *Entry {
 		}
 		x.base = c.witnessed
 	}
+}
+
+func (c *candidate) attempt(n int) *ledger.Request {
+	w := c.workload
+	return w.j.keyed(ledger.Request{Why: ledger.Fault, Plan: c.Plan, Pace: w.pace, N: n, ID: c.ID, AtHome: n == 0, MadeUp: c.isMadeUp()})
 }
 
 func (c *candidate) isMadeUp() bool { return c.Situation != nil || c.IsOnGenerated() }
@@ -101,7 +109,8 @@ func (c *candidate) weigh(record *ledger.Record, lessons []*lesson) (_ *Entry, s
 			return e, true
 		}
 		suspect := pending(&c.Candidate)
-		suspect.Suspicion = e.ViolationsOf(own[0])[0].Summary
+		suspect.Suspicion, e.damages = e.ViolationsOf(own[0])[0].Summary, leading(own)
+		w.suspects = append(w.suspects, e)
 		return suspect, true
 	}
 	e.base = cmp.Or(c.witnessed, e.base)

@@ -34,11 +34,13 @@ type variant struct {
 
 // confirmationOf returns that of an entry's run, which all its damages share.
 func (w *workload) confirmationOf(e *Entry, x *explanation) *confirmation {
-	return remember(&w.confirmations, e.Record, func() *confirmation {
-		c := &confirmation{workload: w, entry: new(*e), want: e.damages}
-		c.reached = c.variantOf(c.upToDamage(x), false)
-		return c
-	})
+	return remember(&w.confirmations, e.Record, func() *confirmation { return w.newConfirmation(e, x) })
+}
+
+func (w *workload) newConfirmation(e *Entry, x *explanation) *confirmation {
+	c := &confirmation{workload: w, entry: new(*e), want: e.damages}
+	c.reached = c.variantOf(c.upToDamage(x), false)
+	return c
 }
 
 func (c *confirmation) variantOf(p plan.Plan, madeUp bool) *variant {

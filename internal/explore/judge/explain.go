@@ -35,24 +35,26 @@ type causeKey struct {
 
 // explain reads the run of an entry, which is of its pinned plan.
 func (w *workload) explain(e *Entry, d Damage) *explanation {
-	return remember(&w.causes, causeKey{e.Record, d}, func() *explanation {
-		v := e.ViolationsOf(d)[0]
-		run, ok := w.j.runOf(e.Record)
-		if ok {
-			run.History, _ = ledger.WithChecks(run.History, e.Later) // The entry was judged by them.
-		}
-		if run.History == nil {
-			return &explanation{Cause: cause.Cause{Summary: v.Summary}}
-		}
-		x := &explanation{Cause: cause.Of(e.Pinned, run, v, e.base)}
-		if x.isBlamed = isBlamed(e.Pinned, run, v, x.Cause); !x.isBlamed && !e.Pinned.IsPlain() {
-			x.Cause = cause.Of(plan.Plan{Steps: e.Pinned.Steps}, run, v, e.base)
-		}
-		if x.Ended != nil {
-			x.end = locate.End(e.Record.Dir, *x.Ended)
-		}
-		return x
-	})
+	return remember(&w.causes, causeKey{e.Record, d}, func() *explanation { return w.explainAnew(e, d) })
+}
+
+func (w *workload) explainAnew(e *Entry, d Damage) *explanation {
+	v := e.ViolationsOf(d)[0]
+	run, ok := w.j.runOf(e.Record)
+	if ok {
+		run.History, _ = ledger.WithChecks(run.History, e.Later) // The entry was judged by them.
+	}
+	if run.History == nil {
+		return &explanation{Cause: cause.Cause{Summary: v.Summary}}
+	}
+	x := &explanation{Cause: cause.Of(e.Pinned, run, v, e.base)}
+	if x.isBlamed = isBlamed(e.Pinned, run, v, x.Cause); !x.isBlamed && !e.Pinned.IsPlain() {
+		x.Cause = cause.Of(plan.Plan{Steps: e.Pinned.Steps}, run, v, e.base)
+	}
+	if x.Ended != nil {
+		x.end = locate.End(e.Record.Dir, *x.Ended)
+	}
+	return x
 }
 
 // isBlamed reports whether a fault had acted before a violation. A check cites each that had fired by then.

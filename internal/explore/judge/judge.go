@@ -9,8 +9,6 @@
 package judge
 
 import (
-	"slices"
-
 	"github.com/racelab/racelab/internal/explore/access"
 	"github.com/racelab/racelab/internal/explore/baseline"
 	"github.com/racelab/racelab/internal/explore/config"
@@ -28,6 +26,8 @@ type Policy struct {
 	Shard, Shards int
 	// Replays, if set, are run in place of the config's workloads. Their workloads differ in name.
 	Replays []plan.Plan
+	// Since is what an earlier search tells of the plans. It bears only on their order.
+	Since Since
 }
 
 // Report is the verdict on the runs so far.
@@ -40,6 +40,8 @@ type Report struct {
 	Problems []reports.Problem
 	// Workloads tells how far each has come.
 	Workloads []Progress
+	// Left has the plans that lack a run, and the time that those would take one after the other.
+	Left reports.Left
 }
 
 // Progress is that of one workload.
@@ -58,8 +60,9 @@ type Judge struct {
 	ledger *ledger.Ledger
 	// workloads are at the config's pace, and current at the one that suits each.
 	workloads, current []*workload
+	bySize             []int
 
-	// lacks gathers the runs that the present call has asked for in vain.
+	// asked has the keys of the runs that the present call has asked for in vain, and lacks those among them that no slot holds.
 	lacks []*ledger.Request
 	asked map[string]bool
 	err   error
@@ -69,6 +72,7 @@ type Judge struct {
 	read   map[string]bool
 	alarms []*ledger.Request
 	usage  access.Usage
+	news   news
 	// stackless has the actors that print no stacks.
 	stackless map[string]bool
 	stepKeys  map[stepList]string
@@ -86,6 +90,7 @@ func New(policy Policy, runs *ledger.Ledger) *Judge {
 			j.workloads = append(j.workloads, j.newWorkload(plan.Plan{Workload: w.Name, Steps: w.Steps}, policy.Config.Settle))
 		}
 	}
+	j.bySize = bySize(j.workloads)
 	return j
 }
 
@@ -107,44 +112,44 @@ func (j *Judge) judge() (Report, []*ledger.Request) {
 	for _, w := range j.workloads {
 		workloads = append(workloads, w.atItsPace())
 	}
-	var r Report
-	// Which of two equal plans runs must not depend on which workload was learnt first.
-	mayPropose := !slices.ContainsFunc(j.workloads, func(w *workload) bool { return w.own.best() == nil })
-	var queues [][]*ledger.Request
-	for i, w := range workloads {
-		w.judge(workloads[:i], mayPropose)
-		queues, j.lacks = append(queues, j.lacks), nil
-		r.Entries, r.Workloads = append(r.Entries, w.entries...), append(r.Workloads, w.progress())
-	}
-	allRan := !slices.ContainsFunc(queues, func(queue []*ledger.Request) bool { return len(queue) > 0 })
-	r.Findings = j.findings(&r.Entries, workloads, allRan)
-	r.Problems, j.current = j.problems(workloads), workloads
-	return r, append(j.lacks, interleave(queues)...)
-}
-
-// interleave lets the queues take turns.
-func interleave[T any](queues [][]T) (all []T) {
-	for i, more := 0, true; more; i++ {
-		more = false
-		for _, queue := range queues {
-			if i < len(queue) {
-				all, more = append(all, queue[i]), true
-			}
+	// Which of two equal plans runs must not depend on which workload was learnt first. So the
+	// smaller has it, and a workload has no plans until all that are smaller have been learnt.
+	var smaller []*workload
+	var slots []*slot
+	mayPropose, turn := true, ledger.Always
+	for _, i := range j.bySize {
+		mayPropose = mayPropose && j.workloads[i].own.best() != nil
+		w := workloads[i]
+		w.judge(smaller, mayPropose, turn)
+		smaller, slots = append(smaller, w), append(slots, w.slots...)
+		if j.policy.Replays == nil {
+			turn = ledger.Meanwhile
 		}
 	}
-	return all
+	var r Report
+	for _, w := range workloads {
+		r.Entries, r.Workloads = append(r.Entries, w.entries...), append(r.Workloads, w.progress())
+	}
+	allRan := len(j.asked) == 0
+	r.Findings = j.findings(&r.Entries, workloads, allRan)
+	r.Problems, r.Left, j.current = j.problems(workloads), leftOf(workloads), workloads
+	return r, j.inOrder(slots)
 }
 
 // need returns the record of a request. If there is none yet, the run is asked for.
 func (j *Judge) need(r *ledger.Request, turn ledger.Turn) *ledger.Record {
 	record := j.have(r)
 	if record == nil {
-		r.Turn = max(r.Turn, turn)
-		if !j.asked[r.Key] {
-			j.asked[r.Key], j.lacks = true, append(j.lacks, r)
-		}
+		j.ask(r, turn)
 	}
 	return record
+}
+
+func (j *Judge) ask(r *ledger.Request, turn ledger.Turn) {
+	r.Turn = max(r.Turn, turn)
+	if !j.asked[r.Key] {
+		j.asked[r.Key], j.lacks = true, append(j.lacks, r)
+	}
 }
 
 // needAll returns the records that there are, and whether those are all.
@@ -167,10 +172,15 @@ func (j *Judge) have(r *ledger.Request) *ledger.Record {
 	if len(bindingDamages(r, record.Judgement)) > 0 {
 		j.alarms = append(j.alarms, r)
 	}
-	if len(j.policy.Config.Accounts) > 0 && record.HasHistory() {
-		if run, ok := j.runOf(record); ok {
-			j.usage.Add(run.History, run.Setting.Namespace)
-		}
+	if !record.HasHistory() {
+		return record
+	}
+	run, ok := j.runOf(record)
+	if ok {
+		j.news.add(record, run)
+	}
+	if ok && len(j.policy.Config.Accounts) > 0 {
+		j.usage.Add(run.History, run.Setting.Namespace)
 	}
 	return record
 }

@@ -2,32 +2,59 @@ package judge
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"fmt"
-	"hash/fnv"
 	"slices"
 
-	"github.com/racelab/racelab/history"
-	"github.com/racelab/racelab/internal/explore/baseline"
+	"github.com/racelab/racelab/internal/explore/ledger"
 	"github.com/racelab/racelab/internal/explore/pattern"
 	"github.com/racelab/racelab/internal/explore/plan"
 )
 
-// inOrder returns the plans with unlike ones first, so that any share of them from
-// the start covers as much as it can: the patterns take turns, and within each,
-// the sorts of call or item.
-func inOrder(candidates []*candidate) []*candidate {
-	takeTurns := func(list []*candidate, sort func(*candidate) string) []*candidate {
-		seen, turn := map[string]int{}, map[*candidate]int{}
-		for _, c := range list {
-			seen[sort(c)]++
-			turn[c] = seen[sort(c)]
-		}
-		return slices.SortedStableFunc(slices.Values(list), func(a, b *candidate) int { return cmp.Compare(turn[a], turn[b]) })
-	}
-	return takeTurns(takeTurns(candidates, func(c *candidate) string { return sortOf(c.Plan) }), (*candidate).Patterns)
+// The order of the runs may depend on how earlier ones went. No verdict depends on the order.
+
+// tier is a part of the order. Each goes ahead of all that follow.
+type tier int
+
+const (
+	failedBefore tier = iota
+	// opening has a plan for each workload and each pattern that has had none judged.
+	opening
+	// learning is where the references of further workloads go.
+	learning
+	touched
+	usual
+	// untouched held in an earlier search, and nothing that it reached has changed since.
+	untouched
+	lowStake
+	// unlikely waits for a call that comes only by chance.
+	unlikely
+)
+
+// worth is what can be told of a plan before it has run.
+type worth struct {
+	pattern, sort string
+	tier          tier
+	// price is its effort over its stake.
+	price float64
+	// moment names the call that its only fault waits for, or is "".
+	moment string
 }
 
+func (w *workload) worthOf(c *candidate) worth {
+	v := worth{pattern: c.Patterns(), sort: sortOf(c.Plan), tier: w.j.policy.Since.tierOf(c), price: pattern.Effort(c.Plan), moment: momentOf(c)}
+	switch stake := pattern.StakeOf(c.Plan, w.config()); {
+	case stake == pattern.Usual:
+		v.price *= 2
+	case stake == pattern.Low && v.tier != failedBefore:
+		v.tier = lowStake
+	}
+	if v.moment != "" && v.tier != failedBefore && isChance(c.Plan.Faults[0], w.own.lessons[references].base) {
+		v.tier = unlikely
+	}
+	return v
+}
+
+// sortOf is equal for plans that do the same to calls or items of one kind.
 func sortOf(p plan.Plan) string {
 	if len(p.Faults) == 0 {
 		return p.Situation.Name + p.Situation.Variant
@@ -37,33 +64,118 @@ func sortOf(p plan.Plan) string {
 	return fmt.Sprint(p.Patterns(), f.Variant, f.Actor, f.Store, f.Kind, call.Store, call.Verb, call.Kind, call.Subresource, object.Kind)
 }
 
-// shardOf shares plans out by what they do, so that shards agree even if one of
-// them saw a write that the others did not. Shards count from 1.
-func shardOf(p plan.Plan, shards int) int {
-	hash := fnv.New32a()
-	fmt.Fprint(hash, p.Workload, pattern.Story(p))
-	return int(hash.Sum32()>>8)%max(shards, 1) + 1
+// slot is a plan of this shard's, as the present call has found it.
+type slot struct {
+	*candidate
+	entry *Entry
+	// lacks are the runs for it that wait for their turn.
+	lacks []*ledger.Request
+
+	// place is its tier by now. Within that, the plan that is due first runs first.
+	place tier
+	due   float64
 }
 
-// likeness is equal for plans whose faults meet the same steps, from the same state
-// that was reached by as many creations and deletions. Of a pair's first fault,
-// only the sort counts: the write that the second waits for shows the state.
-func likeness(p plan.Plan, base *baseline.Baseline) string {
-	if p.Situation != nil {
-		return plan.Key([]*plan.Situation{p.Situation}) + plan.Key(p.Steps)
+// take judges a plan, and keeps the runs that it lacks for their turn.
+func (w *workload) take(c *candidate) *Entry {
+	j, first := w.j, len(w.j.lacks)
+	s := &slot{candidate: c, entry: c.judge(), place: c.worth.tier}
+	asked := slices.Clone(j.lacks[first:])
+	j.lacks = j.lacks[:first]
+	for _, r := range asked {
+		if r.Turn == ledger.InTurn {
+			s.lacks = append(s.lacks, r)
+		} else {
+			j.lacks = append(j.lacks, r)
+		}
 	}
-	faults, rounds := slices.Clone(p.Faults), plan.Rounds(p.Steps)
-	first, last := plan.RoundOf(rounds, faults[0].Step), plan.RoundOf(rounds, faults[0].LastStep())
-	// What follows the start, or goes back, or is the point of the plan, is a part of it.
-	if first == 0 || faults[0].Back > 0 || len(p.Steps) != len(base.Steps) || pattern.IsUpgrade(p) {
-		return plan.Key(faults) + plan.Key(p.Steps)
-	}
-	if len(faults) > 1 {
-		faults[0] = plan.Fault{Pattern: faults[0].Pattern, Variant: faults[0].Variant, Actor: faults[0].Actor}
-	}
-	for i := range faults {
-		faults[i].Step, faults[i].Through = 0, 0
-	}
-	before := sha256.Sum256(history.ValueOf(base.Reference.Steps[first-1]))
-	return fmt.Sprintf("%x%s%s", before, plan.Key(faults), plan.Key(p.Steps[rounds[first].First-1:rounds[last].Last()]))
+	w.entries, w.slots = append(w.entries, s.entry), append(w.slots, s)
+	return s.entry
 }
+
+// inOrder returns all the runs that are lacking: those that wait for no lane, and then the rest by their tiers.
+func (j *Judge) inOrder(slots []*slot) []*ledger.Request {
+	waiting := j.schedule(slots)
+	split, _ := slices.BinarySearchFunc(waiting, learning, func(s *slot, t tier) int { return cmp.Compare(s.place, t) })
+	all := slices.Concat(lacksOf(waiting[:split]), j.lacks, lacksOf(waiting[split:]))
+	// A run may have become urgent after a plan has asked for it.
+	slices.SortStableFunc(all, func(a, b *ledger.Request) int { return compareTruths(b.Turn.IsUrgent(), a.Turn.IsUrgent()) })
+	return all
+}
+
+func lacksOf(slots []*slot) (all []*ledger.Request) {
+	for _, s := range slots {
+		all = append(all, s.lacks...)
+	}
+	return all
+}
+
+// newsDiscount is the share of its price that a plan costs if its run did something new.
+const newsDiscount = 0.25
+
+// schedule returns the plans that lack a run, in order. The patterns take turns by what
+// each has spent. A plan is dearer for each of its sort that goes before it, unless
+// that one has made the actors do something new.
+func (j *Judge) schedule(slots []*slot) []*slot {
+	var waiting []*slot
+	spent, repeats, missed := map[string]float64{}, map[string]int{}, missedMoments(slots)
+	for _, s := range slots {
+		switch {
+		case s.entry.IsPending():
+			if missed(s) && s.place != failedBefore {
+				s.place = unlikely
+			}
+			waiting = append(waiting, s)
+		case s.entry.Record == nil:
+		case j.news.has(s.entry.Record):
+			spent[s.worth.pattern] += newsDiscount * s.worth.price
+		default:
+			spent[s.worth.pattern] += s.worth.price
+			repeats[s.worth.sort]++
+		}
+	}
+	byDue := func(a, b *slot) int { return cmp.Or(cmp.Compare(a.place, b.place), cmp.Compare(a.due, b.due)) }
+	slices.SortStableFunc(waiting, func(a, b *slot) int { return cmp.Or(cmp.Compare(a.place, b.place), a.nth-b.nth) })
+	for _, s := range waiting {
+		repeats[s.worth.sort]++
+		s.due = s.worth.price * float64(repeats[s.worth.sort])
+	}
+	slices.SortStableFunc(waiting, byDue)
+	for _, s := range waiting {
+		spent[s.worth.pattern] += s.due
+		s.due = spent[s.worth.pattern]
+	}
+	slices.SortStableFunc(waiting, byDue)
+	open(waiting, shownBy(slots))
+	slices.SortStableFunc(waiting, func(a, b *slot) int { return cmp.Compare(a.place, b.place) })
+	return waiting
+}
+
+// open moves up the first plan of each workload and pattern that has not been shown.
+func open(waiting []*slot, shown shown) {
+	for _, s := range waiting {
+		if s.isFirstOrder() && shown.add(s) {
+			s.place = min(s.place, opening)
+		}
+	}
+}
+
+// bySize returns the indexes of the workloads, with the quickest to learn first.
+func bySize(workloads []*workload) []int {
+	indexes := make([]int, len(workloads))
+	for i := range indexes {
+		indexes[i] = i
+	}
+	size := func(w *workload) []int {
+		objects := 0
+		for _, step := range w.whole.Steps {
+			objects += len(step.Targets())
+		}
+		return []int{plan.Orders(w.whole.Steps)*len(w.whole.Steps) + objects/objectsInAStep, objects}
+	}
+	slices.SortStableFunc(indexes, func(a, b int) int { return slices.Compare(size(workloads[a]), size(workloads[b])) })
+	return indexes
+}
+
+// objectsInAStep take about as long as one more step does.
+const objectsInAStep = 10

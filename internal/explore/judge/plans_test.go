@@ -28,14 +28,6 @@ func resizer(children []string, sizes ...int) *fakerun.Runner {
 	}, steps...)
 }
 
-func TestUnlikePlansComeFirst(t *testing.T) {
-	var order []string
-	for _, r := range explore(t, resizer([]string{"Pod a", "Pod b", "Secret c"}, 1), "crash", "lost-reply").Made(ledger.Fault) {
-		order = append(order, r.Plan.Patterns()+" "+r.Plan.Faults[0].Call.Name)
-	}
-	NewWithT(t).Expect(order).To(Equal([]string{"crash a", "lost-reply a", "crash c", "lost-reply c", "crash b", "lost-reply b"}))
-}
-
 func TestShardsShareThePlansOut(t *testing.T) {
 	g, children := NewWithT(t), []string{"ConfigMap a", "ConfigMap b", "ConfigMap c", "ConfigMap d"}
 	of := func(shard, shards int, children []string) (stories []string) {
@@ -68,8 +60,8 @@ func TestAPlanWithTheStateAndFaultOfAnotherIsPruned(t *testing.T) {
 	for _, e := range x.Entries {
 		steps[e.Workload] = append(steps[e.Workload], e.Plan.Faults[0].Step)
 	}
-	g.Expect(steps["w"]).To(Equal([]int{1, 2, 3}), "step 4 is step 2 again")
-	g.Expect(steps["second"]).To(Equal([]int{2, 3}), "step 2 is a new step from a known state, and step 3 a known step from a new one")
+	g.Expect(steps["w"]).To(Equal([]int{2, 3}), "the smaller workload has step 1, and step 4 is step 2 again")
+	g.Expect(steps["second"]).To(Equal([]int{1, 2, 3}), "step 2 is a new step from a known state, and step 3 a known step from a new one")
 	g.Expect(x.Coverage.Pruned).To(HaveKeyWithValue("another plan has the same state and fault", 2))
 }
 
@@ -163,30 +155,4 @@ func TestCoverageCountsTheFieldsOfTheEditsThatWereJudged(t *testing.T) {
 	g.Expect(j.Coverage().Lines(1)).To(ContainElement("w: 1 edits of Cache demo cover 1 of its 2 fields (50%)"))
 	r.Supply(j, runs)
 	g.Expect(j.Coverage().Lines(1)).To(ContainElement("w: 2 edits of Cache demo cover 2 of its 2 fields (100%)"))
-}
-
-func TestAFewPlansOfACutSearchAreNoShare(t *testing.T) {
-	problemsAfter := func(unfired int) []reports.Problem {
-		r := runner("", func(s *fakerun.Step) {
-			for i := range 40 {
-				if name := fmt.Sprintf("Secret %c%c", 'a'+i/10, 'a'+i%10); i < unfired {
-					s.Put(operator, name, "")
-				} else {
-					s.Make(name, "")
-				}
-			}
-		})
-		runs := &ledger.Ledger{}
-		j := judge.New(r.Policy("crash"), runs)
-		for {
-			report, lacks, err := j.Judge()
-			NewWithT(t).Expect(err).NotTo(HaveOccurred())
-			if len(r.Made(ledger.Fault)) == 6 {
-				return report.Problems
-			}
-			NewWithT(t).Expect(runs.Add(t.Context(), *lacks[0], "", r.Run(t.Context(), *lacks[0], "", nil))).To(Succeed())
-		}
-	}
-	NewWithT(t).Expect(problemsAfter(3)).To(BeEmpty())
-	NewWithT(t).Expect(problemsAfter(4)).To(ConsistOf(saying("the fault never fired in 4 of 6 plans")))
 }

@@ -36,6 +36,7 @@ func (j *Judge) problems(workloads []*workload) (problems []reports.Problem) {
 		if !slices.ContainsFunc(workloads, func(w *workload) bool { return !w.isIdle() }) {
 			lines = append(lines, idle)
 		}
+		problems = append(problems, gaps(workloads)...)
 	}
 	for _, w := range workloads {
 		lines = append(lines, j.unsearched(w)...)
@@ -68,6 +69,7 @@ func (j *Judge) unsearched(w *workload) []string {
 	return []string{fmt.Sprintf("%s: its steps do not run their course without a fault, so no plan could be tried: %s", w.whole.Workload, l.obstacle().Violations[0].Summary)}
 }
 
+// smallestSample is how many plans of a cut search it takes to tell the share among all.
 const smallestSample = 30
 
 // shortfalls tells how entries fall short. expectsPlans tells that some should have been judged.
@@ -96,12 +98,11 @@ func (j *Judge) shortfalls(entries []*Entry, expectsPlans bool) (lines []string)
 	for _, reason := range slices.Sorted(maps.Keys(byReason)) {
 		lines = append(lines, shorten.List(byReason[reason], 3)+": "+reason)
 	}
-	// A few plans tell little of the share among all. Those that were cut fill such a sample up, as if they had run well.
-	padding := min(cut, max(0, smallestSample-judged-unfired))
+	tells := func(sample int) bool { return cut == 0 || sample >= smallestSample }
 	switch most := j.policy.Config.MaxSkipped; {
-	case float64(unfired) > most*float64(judged+unfired+padding):
+	case tells(judged+unfired) && float64(unfired) > most*float64(judged+unfired):
 		lines = append(lines, fmt.Sprintf("the fault never fired in %d of %d plans, which is more than maxSkipped (%g) allows", unfired, judged+unfired, most))
-	case inapplicable > judged+padding:
+	case tells(judged+inapplicable) && inapplicable > judged:
 		lines = append(lines, fmt.Sprintf("%d of %d plans could not take their steps", inapplicable, judged+inapplicable))
 	case expectsPlans && judged == 0 && len(lines) == 0 && (j.policy.Shards < 2 || cut > 0):
 		lines = append(lines, "no plan ran, so nothing was shown")

@@ -33,6 +33,7 @@ type workload struct {
 	stalls        map[*ledger.Record][]string
 	causes        map[causeKey]*explanation
 	confirmations map[*ledger.Record]*confirmation
+	anticipated   map[*ledger.Record][]*ledger.Request
 
 	proposed   *pattern.Proposals
 	candidates []*candidate
@@ -43,6 +44,9 @@ type workload struct {
 // standing is what the judge has made of a workload in its latest call.
 type standing struct {
 	entries []*Entry
+	slots   []*slot
+	// suspects are the entries that some plans will have, unless a witness clears them.
+	suspects []*Entry
 	// unfaulted are the damages that its own steps show without any fault.
 	unfaulted []Damage
 	// tried has the likenesses of its plans, and plans counts this shard's with one fault.
@@ -97,14 +101,15 @@ func (w *workload) atItsPace() *workload {
 	return w.patient
 }
 
-// judge works out its standing. earlier are the workloads whose plans go ahead of equal ones.
-func (w *workload) judge(earlier []*workload, mayPropose bool) {
+// judge works out its standing. earlier are the workloads whose plans go ahead of equal ones,
+// and turn is that of the runs which it needs before it has any plan.
+func (w *workload) judge(earlier []*workload, mayPropose bool, turn ledger.Turn) {
 	w.standing = standing{tried: map[string]bool{}, pruned: map[string]int{}}
 	if w.replay == nil { // A replay that holds needs no witness.
-		w.own.learn(withPatient, ledger.Always)
-		w.screenEdits()
+		w.own.learn(withPatient, turn)
+		w.screenEdits(turn)
 	}
-	if w.own.learn(references, ledger.Always) == nil {
+	if w.own.learn(references, turn) == nil {
 		return
 	}
 	if w.own.best().disagrees {
@@ -123,6 +128,7 @@ func (w *workload) judge(earlier []*workload, mayPropose bool) {
 	case mayPropose:
 		w.judgePlans(earlier)
 	}
+	w.anticipate()
 	slices.SortStableFunc(w.entries, func(a, b *Entry) int { return a.Order - b.Order })
 }
 
@@ -201,7 +207,7 @@ func (w *workload) judgeReplay() (applies bool) {
 }
 
 // screenEdits returns what the API server says of the edits of each vary step, and reports whether that is known yet.
-func (w *workload) screenEdits() (accepted map[int][]bool, isKnown bool) {
+func (w *workload) screenEdits(turn ledger.Turn) (accepted map[int][]bool, isKnown bool) {
 	accepted, isKnown = map[int][]bool{}, true
 	for i, step := range w.whole.Steps {
 		if step.Vary == nil || !w.patterns.Varies() {
@@ -209,7 +215,7 @@ func (w *workload) screenEdits() (accepted map[int][]bool, isKnown bool) {
 		}
 		steps := plan.Plan{Workload: w.whole.Workload, Steps: w.whole.Steps[:i+1]}
 		request := w.j.keyed(ledger.Request{Why: ledger.Screen, Plan: steps, Pace: w.pace, ID: w.whole.Workload + "/vary/screen"})
-		if record := w.j.need(request, ledger.Always); record != nil {
+		if record := w.j.need(request, turn); record != nil {
 			accepted[i+1] = record.Accepted
 		} else {
 			isKnown = false
@@ -221,7 +227,7 @@ func (w *workload) screenEdits() (accepted map[int][]bool, isKnown bool) {
 // judgePlans takes those with one fault or situation, and then the further ones that their runs suggest.
 func (w *workload) judgePlans(earlier []*workload) {
 	if w.proposed == nil {
-		accepted, isKnown := w.screenEdits()
+		accepted, isKnown := w.screenEdits(ledger.Always)
 		if !isKnown {
 			return
 		}
@@ -234,37 +240,37 @@ func (w *workload) judgePlans(earlier []*workload) {
 	allRan := true
 	for _, c := range w.candidates {
 		if w.admits(c, earlier) {
-			e := c.judge()
-			w.entries, w.plans, pairs = append(w.entries, e), w.plans+1, append(pairs, c.followUps(e)...)
+			e := w.take(c)
+			w.plans, pairs = w.plans+1, append(pairs, c.followUps(e)...)
 			allRan = allRan && !e.IsPending()
 		}
-	}
-	if allRan {
-		pairs = inOrder(pairs)
 	}
 	for _, c := range pairs {
 		switch {
 		case !w.admits(c, earlier):
 		case allRan: // Which of two equal pairs runs must not depend on which came to light first.
-			w.entries = append(w.entries, c.judge())
+			w.take(c)
 		default:
 			w.entries = append(w.entries, pending(&c.Candidate))
 		}
 	}
 }
 
-// candidatesOf returns plans in the order in which to run them. Shards share them out, if shared is set.
+// candidatesOf has shards share the plans out, if shared is set.
 func (w *workload) candidatesOf(proposed []pattern.Candidate, shared bool) (all []*candidate) {
-	policy := w.j.policy
+	policy, sorts := w.j.policy, map[string]int{}
 	for _, p := range proposed {
 		isOurs := !shared || shardOf(p.Plan, policy.Shards) == max(policy.Shard, 1)
 		c := &candidate{Candidate: p, workload: w, likeness: p.Likeness, isOurs: isOurs}
 		if !p.IsOnGenerated() {
 			c.likeness = likeness(p.Plan, w.own.lessons[references].base)
 		}
+		c.worth = w.worthOf(c)
+		c.nth = sorts[c.worth.sort]
+		sorts[c.worth.sort]++
 		all = append(all, c)
 	}
-	return inOrder(all)
+	return all
 }
 
 // admits reports whether a plan is new, and this shard's.

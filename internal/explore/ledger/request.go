@@ -45,11 +45,19 @@ type Turn int
 const (
 	// InTurn waits for a free lane, behind the runs that were asked for before it.
 	InTurn Turn = iota
-	// Soon goes ahead of those.
+	// Meanwhile does too, and lets the references that wait for no lane start up first. No budget cuts it.
+	Meanwhile
+	// Soon waits for no lane.
 	Soon
-	// Always does too, and no budget cuts it.
+	// Always waits for no lane, and no budget cuts it.
 	Always
 )
+
+// IsUrgent reports whether such a run waits for no lane.
+func (t Turn) IsUrgent() bool { return t >= Soon }
+
+// IsBudgeted reports whether the budget may cut such a run.
+func (t Turn) IsBudgeted() bool { return t == InTurn || t == Soon }
 
 // Linger is a further wait at the end of a round. The zero value is none.
 type Linger struct {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/explore/config"
@@ -27,6 +28,8 @@ type Runner struct {
 	progress io.Writer
 	// staggers has one for the references of each list of steps, and acquaintances one for each workload.
 	staggers, acquaintances sync.Map
+	// wasNotAlone tells that a workload has turned out to need a control plane to itself.
+	wasNotAlone atomic.Bool
 }
 
 // New tells progress, unless it is nil, what about the servers will slow or weaken the search.
@@ -74,6 +77,12 @@ func (r *Runner) Run(ctx context.Context, request ledger.Request, dir string, wa
 	return r.try(ctx, a)
 }
 
+// IsExclusive reports whether a run is likely to take a control plane to itself.
+func (r *Runner) IsExclusive(request *ledger.Request) bool {
+	isLearning := request.AtHome && request.Why.HasNoFault()
+	return request.Exclusive || isLearning && (r.wasNotAlone.Load() || kubernetes.NeedsExclusive(r.config, request.Plan.Steps))
+}
+
 // try makes an attempt until it has all that it needs to itself.
 func (r *Runner) try(ctx context.Context, a trial.Attempt) ledger.Record {
 	for {
@@ -87,6 +96,9 @@ func (r *Runner) try(ctx context.Context, a trial.Attempt) ledger.Record {
 			}
 		case errors.Is(err, kubernetes.ErrNotAlone) && !a.Exclusive:
 			a.Exclusive = true
+			if a.AtHome && a.Why.HasNoFault() {
+				r.wasNotAlone.Store(true)
+			}
 		default:
 			return record
 		}

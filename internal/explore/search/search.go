@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"time"
 
@@ -19,6 +20,8 @@ type Runner interface {
 	Run(ctx context.Context, r ledger.Request, dir string, waiting func()) ledger.Record
 	// Parallelism is how many runs of a sort can be at work at once.
 	Parallelism(exclusive bool) int
+	// IsExclusive tells which sort a run is likely to be.
+	IsExclusive(*ledger.Request) bool
 }
 
 // Options configure a search.
@@ -43,22 +46,28 @@ type search struct {
 	// that hold a lane, by whether they are exclusive.
 	running map[string]bool
 	working map[bool]int
-	events  chan event
+	// starting has the first references, until their programs are up.
+	starting map[string]bool
+	events   chan event
+	pace     pace
 }
 
 // event is a run that has begun to wait, or has ended.
 type event struct {
-	request   ledger.Request
+	key       string
+	exclusive bool
 	freesLane bool
 	hasEnded  bool
-	err       error
+	// seconds is how long it took, if it is a plan's.
+	seconds float64
+	err     error
 }
 
-// Run returns the last report, even if ctx ends half-way. An error is the ledger's.
+// Run returns the last report, even if ctx ends half-way. The time that it has left is at this search's pace. An error is the ledger's.
 func Run(ctx context.Context, j *judge.Judge, runs *ledger.Ledger, runner Runner, options Options) (judge.Report, error) {
 	s := &search{
 		ledger: runs, runner: runner, options: options, began: time.Now(), progress: progress{out: options.Progress, confirmed: options.Confirmed},
-		running: map[string]bool{}, working: map[bool]int{}, events: make(chan event),
+		running: map[string]bool{}, working: map[bool]int{}, starting: map[string]bool{}, events: make(chan event),
 	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
@@ -81,6 +90,7 @@ func Run(ctx context.Context, j *judge.Judge, runs *ledger.Ledger, runner Runner
 			s.start(ctx, budgeted, r)
 		}
 		if len(s.running) == 0 {
+			report.Left.Seconds /= s.pace.atOnce(runner.Parallelism(false))
 			return report, failure
 		}
 		failure = errors.Join(failure, s.await())
@@ -88,30 +98,44 @@ func Run(ctx context.Context, j *judge.Judge, runs *ledger.Ledger, runner Runner
 }
 
 // start begins a run, unless it is under way, or it is not its turn, or there is no time for it.
+// An urgent run waits for no lane, but holds one, so that no new plan takes the machine from it.
 func (s *search) start(always, budgeted context.Context, r *ledger.Request) {
-	ctx, holdsLane := budgeted, r.Turn == ledger.InTurn
-	if r.Turn == ledger.Always {
-		ctx = always
+	ctx := always
+	if r.Turn.IsBudgeted() {
+		ctx = budgeted
 	}
+	if s.running[r.Key] || ctx.Err() != nil {
+		return
+	}
+	exclusive := s.runner.IsExclusive(r)
 	switch {
-	case s.running[r.Key], ctx.Err() != nil:
+	case r.Turn.IsUrgent():
+	case s.working[exclusive] >= s.runner.Parallelism(exclusive), r.Turn == ledger.Meanwhile && len(s.starting) > 0, r.Turn == ledger.InTurn && !s.hasTimeFor(r):
 		return
-	case holdsLane && (s.working[r.Exclusive] >= s.runner.Parallelism(r.Exclusive) || !s.hasTimeFor(r)):
-		return
-	case holdsLane:
-		s.working[r.Exclusive]++
 	}
 	request, dir := *r, s.ledger.DirFor(*r)
 	s.running[r.Key] = true
+	s.working[exclusive]++
+	if r.Turn == ledger.Always && r.Why == ledger.Reference && r.AtHome {
+		s.starting[r.Key] = true
+	}
+	if r.Why == ledger.Fault {
+		s.pace.begin()
+		s.progress.sayOnce(fmt.Sprintf("plans begin after %.1fs", s.pace.began.Sub(s.began).Seconds()))
+	}
 	go func() {
-		waiting := func() {
-			if holdsLane {
-				holdsLane = false
-				s.events <- event{request: request, freesLane: true}
+		waits := false
+		record := s.runner.Run(ctx, request, dir, func() {
+			if !waits {
+				waits = true
+				s.events <- event{key: request.Key, exclusive: exclusive, freesLane: !exclusive}
 			}
+		})
+		end := event{key: request.Key, exclusive: exclusive, freesLane: exclusive || !waits, hasEnded: true, err: s.ledger.Add(ctx, request, dir, record)}
+		if request.Why == ledger.Fault {
+			end.seconds = record.Seconds
 		}
-		err := s.ledger.Add(ctx, request, dir, s.runner.Run(ctx, request, dir, waiting))
-		s.events <- event{request: request, freesLane: holdsLane, hasEnded: true, err: err}
+		s.events <- end
 	}()
 }
 
@@ -137,10 +161,12 @@ func (s *search) await() error {
 
 func (s *search) note(e event) error {
 	if e.freesLane {
-		s.working[e.request.Exclusive]--
+		s.working[e.exclusive]--
 	}
+	delete(s.starting, e.key)
+	s.pace.add(e.seconds)
 	if e.hasEnded {
-		delete(s.running, e.request.Key)
+		delete(s.running, e.key)
 	}
 	return e.err
 }

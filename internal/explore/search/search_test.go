@@ -2,10 +2,12 @@ package search_test
 
 import (
 	"context"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -13,6 +15,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/explore/exploretest"
 	"github.com/racelab/racelab/internal/explore/fakerun"
 	"github.com/racelab/racelab/internal/explore/judge"
@@ -112,6 +115,59 @@ func TestABudgetCutsPlansButNoRunWithoutAFault(t *testing.T) {
 		report = run(t.Context(), t, slow, &ledger.Ledger{}, search.Options{Budget: 150 * time.Second})
 		g.Expect(count(report, invariants.Held)).To(Equal(2))
 		g.Expect(report.Problems).To(BeEmpty())
+		g.Expect(report.Left.String()).To(Equal("4 plans left, which would take about 2 min"), "two took a minute")
+	})
+}
+
+// twoWorkloads has a long one first in its config, and then a short one.
+func twoWorkloads() *fakerun.Runner {
+	r := flawed()
+	r.Operator = func(s *fakerun.Step) { s.Make("ConfigMap "+s.Request.Plan.Workload, fmt.Sprint("step: ", s.Number)) }
+	long, _ := exploretest.Config("", exploretest.ApplyDemo, exploretest.ResizeDemo)
+	r.Config.Workloads = []config.Workload{{Name: "long", Steps: long.Workloads[0].Steps}, r.Config.Workloads[0]}
+	return r
+}
+
+func TestTheSmallestWorkloadStartsUpAloneAndHasPlansWhileOthersAreLearnt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var began sync.Map
+		start := time.Now()
+		run(t.Context(), t, watched{twoWorkloads(), func(_ context.Context, r ledger.Request, waiting func()) {
+			began.LoadOrStore(fmt.Sprint(r.Plan.Workload, " ", r.Why), time.Since(start))
+			time.Sleep(time.Second)
+			waiting()
+			time.Sleep(time.Duration(len(r.Plan.Steps)) * time.Minute)
+		}}, &ledger.Ledger{}, search.Options{})
+		for run, want := range map[string]time.Duration{"w reference": 0, "long reference": time.Second, "w fault": time.Minute + time.Second} {
+			got, _ := began.Load(run)
+			NewWithT(t).Expect(got).To(Equal(want), run)
+		}
+	})
+}
+
+func TestNoNewPlanTakesALaneFromTheRunsThatConfirmAFinding(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := flawed()
+		r.Operator = func(s *fakerun.Step) {
+			for _, name := range strings.Fields("a b c d e f") {
+				if s.Make("ConfigMap "+name, "") && name == "a" {
+					return
+				}
+			}
+		}
+		var confirming, ahead atomic.Int32
+		run(t.Context(), t, watched{r, func(_ context.Context, r ledger.Request, _ func()) {
+			if r.Why == ledger.Witness || r.Why == ledger.Replay {
+				confirming.Add(1)
+				defer confirming.Add(-1)
+				time.Sleep(time.Minute)
+			} else if r.Why == ledger.Fault {
+				ahead.Add(confirming.Load())
+				time.Sleep(time.Second + time.Duration(r.ID[len(r.ID)-1])*time.Millisecond)
+			}
+		}}, &ledger.Ledger{}, search.Options{})
+		NewWithT(t).Expect(r.Made(ledger.Fault)).To(HaveLen(6))
+		NewWithT(t).Expect(ahead.Load()).To(BeZero())
 	})
 }
 

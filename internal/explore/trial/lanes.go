@@ -54,10 +54,10 @@ func (r *Runner) takeLane(ctx context.Context, urgent bool) (*lane, error) {
 	}
 }
 
-// yield lets another run begin while this one only waits, if there is room.
+// yield lets another run begin while this one only waits, if there is room. It reports whether its lane is free.
 func (l *lane) yield() bool {
 	if l.in != l.runner.lanes {
-		return false
+		return l.in != nil
 	}
 	select {
 	case l.runner.waiting <- struct{}{}:

@@ -66,7 +66,7 @@ type Attempt struct {
 // Run makes the attempt, once a lane is free. The error is why it ended as [ledger.Failed].
 func (r *Runner) Run(ctx context.Context, a Attempt) (record ledger.Record, err error) {
 	record.Ended, record.Exclusive, record.Order = ledger.Failed, a.Exclusive, a.Order
-	if lane, laneErr := r.takeLane(ctx, a.Turn != ledger.InTurn && !a.Exclusive); laneErr != nil {
+	if lane, laneErr := r.takeLane(ctx, a.Turn.IsUrgent() && !a.Exclusive); laneErr != nil {
 		err = laneErr
 	} else {
 		began := time.Now()

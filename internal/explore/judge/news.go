@@ -1,0 +1,33 @@
+package judge
+
+import (
+	"github.com/racelab/racelab/internal/explore/baseline"
+	"github.com/racelab/racelab/internal/explore/ledger"
+	"github.com/racelab/racelab/internal/explore/traffic"
+)
+
+// news knows which runs made the actors do something that no run before them had.
+type news struct {
+	done  map[deed]bool
+	first map[*ledger.Record]bool
+}
+
+// deed is a sort of call, and whether it changed something.
+type deed struct {
+	actor, store, verb, kind, subresource string
+	changed                               bool
+}
+
+func (n *news) add(record *ledger.Record, run baseline.Run) {
+	if n.done == nil {
+		n.done, n.first = map[deed]bool{}, map[*ledger.Record]bool{}
+	}
+	for op := range run.History.Operations() {
+		d := deed{run.Actors.Of(op.Client), op.Store, op.Verb, op.Kind, op.Subresource, traffic.Changed(*op.Result)}
+		if d.actor != "" && !n.done[d] {
+			n.done[d], n.first[record] = true, true
+		}
+	}
+}
+
+func (n *news) has(record *ledger.Record) bool { return n.first[record] }
