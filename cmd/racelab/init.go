@@ -17,7 +17,7 @@ func newInitCommand() *cobra.Command {
 	var timeout time.Duration
 	cmd := &cobra.Command{
 		Use:   "init",
-		Short: "Write a racelab.yaml for an operator, and prove that it works",
+		Short: "Write a racelab.yaml for an operator or a service, and prove that it works",
 		Long: `Init finds the project's manifests, the operator's main package and its samples,
 and writes a racelab.yaml. It overwrites nothing. Each workload applies a sample,
 varies its fields, deletes it, and applies it again.
@@ -25,6 +25,12 @@ varies its fields, deletes it, and applies it again.
 It then builds the operator, starts it with no route out, and keeps the samples
 that it acts on. If there is none, init exits 2, and names the cause and the line
 to add. The file is kept either way.
+
+A project with no operator is taken as a service on Postgres or etcd. Init reads its
+Compose file, Dockerfile, .env.example and Go source for the programs, their settings
+and the schema, and its curl lines, .http files and routes for a workload. It starts
+the service, and keeps the requests that work. If the service does not start, listen
+or call its store, init exits 2 in the same way.
 
 Init fetches manifests and helm only with --fetch. Otherwise it names what it lacks.
 The check gets Go modules and the servers as explore does.`,
@@ -58,6 +64,6 @@ The check gets Go modules and the servers as explore does.`,
 	flags.StringVarP(&file, "file", "f", "racelab.yaml", "the file to write, in the project's root")
 	flags.BoolVar(&mayFetch, "fetch", false, "fetch what a kustomization or a chart's schema refers to, and helm if it is missing")
 	flags.BoolVar(&noCheck, "no-check", false, "only write the file; build and start nothing")
-	flags.DurationVar(&timeout, "timeout", scaffold.DefaultTimeout, "how long after the build the check goes on to further samples")
+	flags.DurationVar(&timeout, "timeout", scaffold.DefaultTimeout, "how long after the build the check goes on to further samples, or waits for a service to listen")
 	return cmd
 }

@@ -32,9 +32,17 @@ const overtime = 4
 // Prove builds the programs, and runs the workloads once, as explore would. After timeout it ends at the first answer. A sample
 // that does not work makes way for the next, and the file keeps those that do. If none does, the file stays
 // as it is, and the error names the cause.
-func (d *Draft) Prove(ctx context.Context, timeout time.Duration, progress io.Writer) (err error) {
+func (d *Draft) Prove(ctx context.Context, timeout time.Duration, progress io.Writer) error {
 	ctx = logr.NewContext(ctx, logr.Discard()) // client-go would print the errors that it also returns.
-	c, err := config.Parse(ctx, d.path, d.project.render(d.candidates), d.project.helm)
+	if d.service != nil {
+		return d.proveService(ctx, timeout, progress)
+	}
+	return d.inLab(ctx, d.project.render(d.candidates), progress, func(ctx context.Context, l lab) error { return l.siftSamples(ctx, timeout) })
+}
+
+// inLab builds the programs of a config, and has its servers for as long as use takes.
+func (d *Draft) inLab(ctx context.Context, text []byte, progress io.Writer, use func(context.Context, lab) error) (err error) {
+	c, err := config.Parse(ctx, d.path, text, d.project.helm)
 	if err != nil {
 		return err
 	}
@@ -55,25 +63,34 @@ func (d *Draft) Prove(ctx context.Context, timeout time.Duration, progress io.Wr
 	}
 	working, stop := servers.Context(ctx)
 	defer stop()
-	working, cancel := context.WithTimeoutCause(working, overtime*timeout, ledger.ErrCut)
+	say := func(text string) { fmt.Fprintln(progress, terminal.Printable(text)) }
+	err = use(working, lab{d, c, perform.New(c, servers, nil), scratch.Path, say})
+	if ctx.Err() != nil || servers.Err() != nil {
+		return errors.Join(context.Cause(ctx), servers.Err())
+	}
+	return err
+}
+
+func (l lab) siftSamples(ctx context.Context, timeout time.Duration) error {
+	working, cancel := context.WithTimeoutCause(ctx, overtime*timeout, ledger.ErrCut)
 	defer cancel()
 	inTime, release := context.WithTimeout(working, timeout)
 	defer release()
 
-	say := func(text string) { fmt.Fprintln(progress, terminal.Printable(text)) }
-	say("starting the operator, with no route out, to try its samples")
-	s := sieve{trier: lab{d, c, perform.New(c, servers, nil), scratch.Path}, candidates: d.candidates, due: inTime.Done(), say: say}
-	s.isAlone = kubernetes.NeedsExclusive(c, nil)
+	d := l.draft
+	l.say("starting the operator, with no route out, to try its samples")
+	s := sieve{trier: l, candidates: d.candidates, due: inTime.Done(), say: l.say}
+	s.isAlone = kubernetes.NeedsExclusive(l.config, nil)
 	s.sift(working)
 	switch {
-	case ctx.Err() != nil || servers.Err() != nil:
-		return errors.Join(context.Cause(ctx), servers.Err())
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
 	case s.needsPods():
 		return d.proposeRealPods(*s.withoutPods)
 	case len(s.works) == 0:
 		return errors.New(d.project.explain(s.failure))
 	}
-	say("the operator acted on " + samplesOf(s.works))
+	l.say("the operator acted on " + samplesOf(s.works))
 	return d.keep(s.works)
 }
 
@@ -91,6 +108,7 @@ type lab struct {
 	config *config.Config
 	runner *perform.Runner
 	dir    string
+	say    func(string)
 }
 
 func (l lab) try(ctx context.Context, w *workload, why ledger.Purpose) outcome {

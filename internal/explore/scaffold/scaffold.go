@@ -2,6 +2,8 @@
 //
 // [Write] finds the manifests (source.go), the program (program.go) and the samples (samples.go), and starts
 // nothing. [Draft.Prove] then runs each workload once, keeps those that work, and tells why if none does.
+//
+// A project with no operator is taken as a service on Postgres or etcd (service.go).
 package scaffold
 
 import (
@@ -32,6 +34,8 @@ type Draft struct {
 	// candidates are all that could be a workload. The file has those in workloads, as text.
 	candidates, workloads []*workload
 	text                  []byte
+	// service is nil for an operator.
+	service *service
 }
 
 // Write creates the file at path from the project around it. It overwrites nothing, and keeps a file that turns out to need an edit.
@@ -45,14 +49,10 @@ func Write(ctx context.Context, path string, fetch *Fetch) (*Draft, error) {
 	if p.code = readGoCode(p.tree); fetch != nil {
 		p.helm.Progress = fetch.Progress
 	}
-	if err := p.findManifests(ctx); err != nil {
+	d := &Draft{project: p, path: path}
+	if err := d.find(ctx); err != nil {
 		return nil, err
 	}
-	p.findPrograms()
-	d := &Draft{project: p, path: path, candidates: p.findWorkloads()}
-	p.installWhereSamplesAre(d.candidates)
-	d.workloads = choose(nil, d.candidates, mostWorkloads)
-	d.text = p.render(d.workloads)
 	if err := create(path, d.text); errors.Is(err, fs.ErrExist) {
 		return nil, taken
 	} else if err != nil {
@@ -62,6 +62,26 @@ func Write(ctx context.Context, path string, fetch *Fetch) (*Draft, error) {
 		return nil, fmt.Errorf("wrote %s, which needs an edit: %w", path, err)
 	}
 	return d, nil
+}
+
+// find works out the text.
+func (d *Draft) find(ctx context.Context) (err error) {
+	p := d.project
+	if d.service, err = p.findService(filepath.Base(d.path)); err != nil {
+		return err
+	} else if d.service != nil {
+		d.text = d.service.render()
+		return d.service.writeSchema()
+	}
+	if err := p.findManifests(ctx); err != nil {
+		return err
+	}
+	p.findPrograms()
+	d.candidates = p.findWorkloads()
+	p.installWhereSamplesAre(d.candidates)
+	d.workloads = choose(nil, d.candidates, mostWorkloads)
+	d.text = p.render(d.workloads)
+	return nil
 }
 
 // create writes a new file, whole or not at all.
@@ -77,14 +97,22 @@ func create(path string, text []byte) error {
 	return nil
 }
 
-// keep gives the file these workloads, unless someone has changed it since it was written.
+// keep gives the file these workloads.
 func (d *Draft) keep(workloads []*workload) error {
-	text := d.project.render(workloads)
+	if err := d.rewrite(d.project.render(workloads)); err != nil {
+		return fmt.Errorf("%w; these samples work: %s", err, samplesOf(workloads))
+	}
+	d.workloads = workloads
+	return nil
+}
+
+// rewrite gives the file a new text, unless someone has changed it since it was written.
+func (d *Draft) rewrite(text []byte) error {
 	if bytes.Equal(text, d.text) {
 		return nil
 	}
 	if now, err := os.ReadFile(d.path); err != nil || !bytes.Equal(now, d.text) {
-		return fmt.Errorf("%s was changed while init ran, and was left as it is; these samples work: %s", d.path, samplesOf(workloads))
+		return fmt.Errorf("%s was changed while init ran, and was left as it is", d.path)
 	}
 	next := fmt.Sprint(d.path, ".", os.Getpid())
 	if err := create(next, text); err != nil {
@@ -93,13 +121,16 @@ func (d *Draft) keep(workloads []*workload) error {
 	if err := os.Rename(next, d.path); err != nil {
 		return errors.Join(err, os.Remove(next))
 	}
-	d.workloads, d.text = workloads, text
+	d.text = text
 	return nil
 }
 
 // Warnings returns what the user should know of the file as it is now.
 func (d *Draft) Warnings() []string {
 	warnings := slices.Clone(d.project.warnings)
+	if d.service != nil {
+		return append(warnings, d.service.workloadWarnings()...)
+	}
 	if d.workloads[0].main.file == "" {
 		warnings = append(warnings, "found no usable sample, so the workloads apply made-up objects; give them what your users would apply")
 	}

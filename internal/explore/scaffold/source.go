@@ -57,7 +57,8 @@ func (p *project) findManifests(ctx context.Context) error {
 	}
 	switch {
 	case p.objects == nil && (p.passedOver != nil || !slices.ContainsFunc(p.code.mains(), p.code.controls)):
-		return fmt.Errorf("found no CRD, no chart or manifest with a Deployment, and no controller in Go; run this in the project's root, after `make manifests`%s",
+		return fmt.Errorf("found no CRD, no chart or manifest with a Deployment, no controller in Go, and no program that uses Postgres or etcd; "+
+			"run this in the project's root, for an operator after `make manifests`%s",
 			strings.Join(slices.Insert(p.passedOver, 0, ""), "\n"))
 	case !best.clues()[1]: // Otherwise the user has no need of them.
 		p.warnings = append(p.warnings, p.passedOver...)

@@ -1,0 +1,160 @@
+package scaffold
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/explore/check"
+	"github.com/racelab/racelab/internal/explore/config"
+	"github.com/racelab/racelab/internal/explore/ledger"
+	"github.com/racelab/racelab/internal/explore/plan"
+	"github.com/racelab/racelab/internal/explore/scaffold/requests"
+	"github.com/racelab/racelab/internal/explore/traffic"
+	"github.com/racelab/racelab/internal/shorten"
+)
+
+// mostMends bounds the changes that a proof makes to the programs and their stores.
+const mostMends = 6
+
+// proveService runs the workload until all that is left of it works. If a run shows that a guess was wrong, it tries the other.
+func (d *Draft) proveService(ctx context.Context, timeout time.Duration, progress io.Writer) error {
+	s := d.service
+	for mends := 0; ; mends++ {
+		var last serviceRun
+		var say func(string)
+		err := d.inLab(ctx, s.render(), progress, func(ctx context.Context, l lab) error {
+			if say = l.say; mends == 0 {
+				say("starting the service, with no route out, to try its requests")
+			}
+			last = l.siftRequests(ctx, timeout)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		if change := s.mend(last); change != "" && mends < mostMends {
+			say("trying again " + change)
+			if err := errors.Join(s.writeSchema(), d.rewrite(s.render())); err != nil {
+				return err
+			}
+			continue
+		}
+		for _, r := range last.refused {
+			say("left out " + r.String())
+		}
+		if !last.isProof() {
+			return errors.New(s.explainRun(last))
+		}
+		say(fmt.Sprintf("the service called its store, and %d of %d requests work", len(last.works), len(s.requests)))
+		s.requests, s.leftOut = last.works, last.refused
+		return d.rewrite(s.render())
+	}
+}
+
+// serviceRun is what the runs of one config showed.
+type serviceRun struct {
+	works   []requests.Request
+	refused []refusal
+	// failure tells why the last run did not come to its end.
+	failure string
+	// isDeaf tells that the time was up before the first step.
+	isDeaf, hasCalled bool
+	// log is the programs' output, and storeErrors are what the stores told them.
+	log         string
+	storeErrors []string
+}
+
+func (r serviceRun) isProof() bool { return r.failure == "" && r.hasCalled && !r.lacksTable() }
+
+// lacksTable reports whether a request has failed for want of one. A program may also ask for a table to learn that it must make it.
+func (r serviceRun) lacksTable() bool {
+	return missingTable.MatchString(r.evidence()) && slices.ContainsFunc(r.refused, func(r refusal) bool { return r.status == 0 }) &&
+		!slices.ContainsFunc(r.works, func(r requests.Request) bool { return !r.IsRead() })
+}
+
+// siftRequests runs the steps again without those that were refused, since a later one may have relied on them.
+func (l lab) siftRequests(ctx context.Context, timeout time.Duration) (run serviceRun) {
+	run.works = slices.Clone(l.draft.service.requests)
+	steps := slices.Clone(l.config.Workloads[0].Steps)
+	for n := 0; ; n++ {
+		dir := filepath.Join(l.dir, strconv.Itoa(n))
+		record := l.runSteps(ctx, steps, dir, timeout)
+		run.log += logsOf(l.config, dir)
+		answers := run.read(record)
+		count := len(run.works)
+		for i, answer := range slices.Backward(answers[:min(count, len(answers))]) {
+			if answer.status >= http.StatusBadRequest || answer.status == 0 {
+				answer.Request = run.works[i]
+				run.refused = slices.Insert(run.refused, len(run.refused)-(count-len(run.works)), answer)
+				run.works, steps = slices.Delete(run.works, i, i+1), slices.Delete(steps, i, i+1)
+			}
+		}
+		if len(run.works) == count || ctx.Err() != nil {
+			return run
+		}
+		if len(steps) == 0 {
+			steps = []plan.Step{{Wait: &plan.Wait{Until: "true"}}}
+		}
+	}
+}
+
+// runSteps cuts a run whose programs are not ready within timeout. Starting the stores does not count.
+func (l lab) runSteps(ctx context.Context, steps []plan.Step, dir string, timeout time.Duration) ledger.Record {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go func() {
+		for !hasLog(l.config, dir) && ctx.Err() == nil {
+			time.Sleep(100 * time.Millisecond)
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(timeout + time.Duration(len(steps))*l.config.Settle.Quiet):
+			cancel(ledger.ErrCut)
+		}
+	}()
+	p := plan.Plan{Workload: l.config.Workloads[0].Name, Steps: steps}
+	return l.runner.Run(ctx, ledger.Request{Why: ledger.Reference, ID: p.Workload, Plan: p, Pace: l.config.Settle}, dir, func() {})
+}
+
+func hasLog(c *config.Config, dir string) bool {
+	return slices.ContainsFunc(c.Actors(), func(actor config.Actor) bool {
+		_, err := os.Stat(filepath.Join(dir, actor.Name+".log"))
+		return err == nil
+	})
+}
+
+// read takes in a run, and returns how each request that was sent was answered.
+func (r *serviceRun) read(record ledger.Record) (answers []refusal) {
+	r.failure, r.hasCalled = record.Reason, false
+	if record.History == nil {
+		return nil
+	}
+	for op := range record.History.Operations() {
+		switch {
+		case traffic.IsRequest(*op.Call):
+			answer, _ := history.Decode[check.Answer](op.Result.Output)
+			detail := cmp.Or(op.Result.Error, fmt.Sprint(answer.Status, " ", answer.Body.String()))
+			answers = append(answers, refusal{status: answer.Status, detail: shorten.Text(strings.Join(strings.Fields(detail), " "), 200)})
+		case op.Store != "" && record.Input.Actors.Of(op.Client) != "":
+			r.hasCalled = r.hasCalled || record.Input.Actors.Of(op.Client) == traffic.Operator
+			if op.Result.Error != "" {
+				r.storeErrors = append(r.storeErrors, op.Result.Error)
+			}
+		}
+	}
+	if r.isDeaf = record.Ended == ledger.Cut && len(record.Input.Settled) == 0; record.Ended == ledger.Cut {
+		r.failure = "the time was up before the workload had come to rest; raise --timeout if this machine is slow"
+	}
+	return answers
+}

@@ -1,0 +1,62 @@
+package scaffold
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/racelab/racelab/internal/labtest"
+)
+
+// provedNotes returns the config of a project around testdata/notes, what the proof said, and its error.
+func provedNotes(t *testing.T, files map[string]string) (text, said string, err error) {
+	labtest.NeedServers(t)
+	t.Parallel()
+	read := func(file string) string { return string(labtest.Must(os.ReadFile(file))(t)) }
+	files["main.go"], files["go.sum"] = read("testdata/notes/main.go"), read("../../../go.sum")
+	files["go.mod"] = strings.Replace(read("../../../go.mod"), "github.com/racelab/racelab", "example.com/notes", 1)
+	path, progress := projectOf(t, files), &lockedText{}
+	err = labtest.Must(Write(t.Context(), path, nil))(t).Prove(t.Context(), labtest.Patience, progress)
+	return read(path), progress.text.String(), err
+}
+
+func TestTheProofOfAServiceKeepsTheRequestsThatWork(t *testing.T) {
+	g := NewWithT(t)
+	text, said, err := provedNotes(t, map[string]string{"schema.sql": "CREATE TABLE notes (text text);", "README.md": "Try `curl localhost:8080/gone`."})
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(text).To(And(ContainSubstring(`body: {"text":"sample"}`), ContainSubstring("SESSION_SECRET"), HaveSuffix("GET http://127.0.0.1:${PORT_1}/notes\"\n")))
+	g.Expect(text).NotTo(MatchRegexp("gone|broken"))
+	g.Expect(said).To(And(MatchRegexp(`left out GET /gone \(README.md\): 404`), MatchRegexp(`left out GET /broken .*out of order`)))
+}
+
+func TestTheProofOfAServiceNamesAMissingTable(t *testing.T) {
+	_, _, err := provedNotes(t, map[string]string{".env.example": "SESSION_SECRET=a"})
+	NewWithT(t).Expect(err).To(MatchError(And(ContainSubstring("nothing makes the table notes"), ContainSubstring("postgres: {init: [FILE]}"))))
+}
+
+func TestAFailedRunOfAServiceIsMendedOrExplained(t *testing.T) {
+	for _, c := range []struct {
+		run             serviceRun
+		config, explain string
+	}{
+		{run: serviceRun{isDeaf: true, failure: "cut", log: "Listening on http://localhost:3000"}, config: "readyPort: 3000"},
+		{run: serviceRun{failure: "exit", log: "listen tcp: address 40001: missing port in address"}, config: `PORT: "127.0.0.1:${PORT_1}"`},
+		{run: serviceRun{failure: "exit", storeErrors: []string{`relation "a" already exists`}}, config: "postgres: {}"},
+		{run: serviceRun{isDeaf: true, failure: "cut"}, explain: "nothing listened on port ${PORT_1}"},
+		{run: serviceRun{}, explain: "never called its store"},
+		{run: serviceRun{failure: "exit", log: "dial tcp 127.0.0.1:5432: refused"}, explain: `env: {NAME: "${POSTGRES_URL}"}`},
+		{run: serviceRun{failure: "exit", log: "dial tcp: lookup redis: no such host"}, explain: "it calls redis"},
+		{run: serviceRun{failure: "exit", log: "SHOP_ZONE is not set"}, explain: "env: {SHOP_ZONE: VALUE}"},
+	} {
+		g := NewWithT(t)
+		s := labtest.Must(Write(t.Context(), projectOf(t, goService(pgx, readsURL, map[string]string{"schema.sql": makeTable})), nil))(t).service
+		if change := s.mend(c.run); c.config != "" {
+			g.Expect(string(s.render())).To(ContainSubstring(c.config))
+		} else {
+			g.Expect(change).To(BeEmpty())
+			g.Expect(s.explainRun(c.run)).To(ContainSubstring(c.explain))
+		}
+	}
+}
