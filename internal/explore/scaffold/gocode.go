@@ -4,7 +4,9 @@ import (
 	"go/build"
 	"go/scanner"
 	"go/token"
+	"maps"
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -29,6 +31,20 @@ func readGoCode(t tree) *goCode {
 		code.modules[path.Dir(file)] = modfile.ModulePath([]byte(t.text(file)))
 	}
 	return code
+}
+
+// withOuterModule returns the code as a part of the module in a folder above, if it has none at its root.
+func (c *goCode) withOuterModule() *goCode {
+	dir, err := filepath.Abs(c.dir)
+	for inner := ""; err == nil && c.modules["."] == "" && dir != filepath.Dir(dir); {
+		dir, inner = filepath.Dir(dir), path.Join(filepath.Base(dir), inner)
+		if name := modfile.ModulePath([]byte(tree{dir: dir}.text("go.mod"))); name != "" {
+			modules := maps.Clone(c.modules)
+			modules["."] = path.Join(name, inner)
+			return &goCode{c.tree, modules, c.packages}
+		}
+	}
+	return c
 }
 
 // moduleOf returns the folder of the module that has dir.

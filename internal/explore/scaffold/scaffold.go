@@ -127,10 +127,10 @@ func (d *Draft) rewrite(text []byte) error {
 
 // Warnings returns what the user should know of the file as it is now.
 func (d *Draft) Warnings() []string {
-	warnings := slices.Clone(d.project.warnings)
 	if d.service != nil {
-		return append(warnings, d.service.workloadWarnings()...)
+		return slices.Concat(d.service.warnings, d.service.workloadWarnings())
 	}
+	warnings := slices.Clone(d.project.warnings)
 	if d.workloads[0].main.file == "" {
 		warnings = append(warnings, "found no usable sample, so the workloads apply made-up objects; give them what your users would apply")
 	}

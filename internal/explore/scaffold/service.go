@@ -34,11 +34,12 @@ type service struct {
 
 // findService returns nil for a project that has an operator, or uses no store. configName is that of the file to be written.
 func (p *project) findService(configName string) (*service, error) {
-	mains := p.code.mains()
-	if slices.ContainsFunc(mains, p.code.controls) {
+	code := p.code.withOuterModule()
+	mains := code.mains()
+	if slices.ContainsFunc(mains, code.controls) {
 		return nil, nil
 	}
-	s := &service{project: p, recipes: readRecipes(p.code, mains), sources: map[string]*gosource.Program{}}
+	s := &service{project: &project{tree: p.tree, code: code}, recipes: readRecipes(code, mains), sources: map[string]*gosource.Program{}}
 	if s.shipsOperator() {
 		return nil, nil
 	}
@@ -59,7 +60,6 @@ func (p *project) findService(configName string) (*service, error) {
 		s.noteStoresOf(g)
 	}
 	if !s.stores.Postgres && !s.stores.Etcd || len(s.parts) == 0 {
-		p.warnings = nil
 		return nil, nil
 	}
 	s.wire()
@@ -71,14 +71,20 @@ func (p *project) findService(configName string) (*service, error) {
 var (
 	extendsKubernetes = regexp.MustCompile(`kind"?: *["']?(CustomResourceDefinition|(Mutating|Validating)WebhookConfiguration)\b`)
 	grantsWatch       = regexp.MustCompile(`(?s)kind"?: *["']?(Cluster)?Role\b.*(\bwatch\b|["']\*["'])`)
-	kubernetesClient  = regexp.MustCompile(`^k8s\.io/client-go`)
+	kubernetesLibrary = regexp.MustCompile(`(?i)k8s|kube|kopf|operator`)
+	kubernetesImport  = regexp.MustCompile(`^(sigs\.)?k8s\.io/(api|client-go|controller)`)
 )
 
-// shipsOperator reports whether the manifests or charts have more than a plain service needs.
+// shipsOperator reports whether the manifests or charts have more than a plain service needs. A service
+// may ship another's operator, as for its database, but then none of its own code knows Kubernetes.
 func (s *service) shipsOperator() bool {
 	mains := s.code.mains()
-	// A role may be a sidecar's, or a monitor's.
-	mayWatch := !slices.ContainsFunc(mains, s.usesStore) || slices.ContainsFunc(mains, func(dir string) bool { return s.source(dir).Imports(kubernetesClient) })
+	knowsKubernetes := slices.ContainsFunc(mains, func(dir string) bool { return s.source(dir).Imports(kubernetesImport) }) ||
+		slices.ContainsFunc(s.named(dependencyList), func(file string) bool { return kubernetesLibrary.MatchString(s.text(file)) })
+	if !knowsKubernetes && slices.ContainsFunc(mains, func(dir string) bool { return s.usesStore(dir) && len(s.source(dir).Routes()) > 0 }) {
+		return false
+	}
+	mayWatch := knowsKubernetes || !slices.ContainsFunc(mains, s.usesStore) // A role may be a sidecar's.
 	return slices.ContainsFunc(s.named(manifestName), func(file string) bool {
 		if areaOf(file) >= inDocs {
 			return false
@@ -155,7 +161,7 @@ func (s *service) findLoneProgram() []*part {
 var (
 	isMigration = regexp.MustCompile(`(?i)migrat|(\b|_)(seed(er)?|init-?db|db-?(init|setup)|upgrade head)(\b|_)`)
 	serverName  = regexp.MustCompile(`(?i)serve|api|app|web|service`)
-	listens     = regexp.MustCompile(`^(ListenAndServe|Listen|Serve)`)
+	listens     = regexp.MustCompile(`^(ListenAndServe(TLS)?|Listen|ListenTCP|Serve)$`)
 )
 
 // bestServer returns the main package that is most likely the service, or "" if there are none.

@@ -16,7 +16,8 @@ var (
 	saysListens  = regexp.MustCompile(`(?i)(?:listen|serving|running|started|starting).*?(?::|port\W+)(\d{4,5})\b`)
 	needsColon   = regexp.MustCompile(`listen tcp.*missing port in address`)
 	hasColonMore = regexp.MustCompile(`listen tcp.*too many colons`)
-	lacksEnvFile = regexp.MustCompile(`(?i)(open|load\w*) \S*\.env\b`)
+	// lacksEnvFile matches a panic about one, or last words.
+	lacksEnvFile = regexp.MustCompile(`(?i)(?m:^panic: .*\.env\b)|(open|load\w*|no) \S*\.env\b.*\s*$`)
 	wholePort    = regexp.MustCompile(`^(?:127\.0\.0\.1)?:?(\$\{PORT_1\})$`)
 	storePort    = regexp.MustCompile(`(?:127\.0\.0\.1|localhost|\[::1\]):(5432|2379)\b|\.s\.PGSQL\.(5432)`)
 )
@@ -49,6 +50,9 @@ func (s *service) mend(run serviceRun) string {
 	case run.isDeaf && port != "" && port != first.readyPort:
 		first.readyPort = port
 		return "on port " + port + ", which its output names"
+	case run.failure != "" && !run.isDeaf && lacksEnvFile.MatchString(run.log) && create(s.path(".env"), nil) == nil:
+		s.warn("the program insists on a file .env, so an empty one was made; a run needs it too")
+		return "with an empty .env"
 	case compose.IsSecret(variable) && first.env[variable] == "":
 		for _, g := range s.parts {
 			g.env[variable] = cmp.Or(g.env[variable], compose.MadeUpSecret(secretLength))
@@ -140,8 +144,6 @@ func (s *service) causeOfRun(run serviceRun) cause {
 		return cause{"it looks for its store at " + cmp.Or(storePort.FindString(complained), host) + ", and not where the run has it", s.storeRemedy()}
 	case host != "":
 		return cause{"it calls " + hostIn(run.log) + ", which a run does not have", "Start that yourself, give the program its address under env, and add:\n  network: host"}
-	case lacksEnvFile.MatchString(complained) && !s.exists(".env") && run.failure != "" && lackingVariable(run.log) == "":
-		return cause{"it insists on a file .env", "Make one, which may be empty:\n  touch .env"}
 	case run.failure == "" || run.isDeaf:
 		return cause{}
 	}

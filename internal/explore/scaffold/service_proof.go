@@ -83,30 +83,71 @@ func (r serviceRun) lacksTable() bool {
 		!slices.ContainsFunc(r.works, func(r requests.Request) bool { return !r.IsRead() })
 }
 
+// attempt is a request with its step.
+type attempt struct {
+	requests.Request
+	step plan.Step
+	// delays counts how often it was put after the others that make something.
+	delays int
+}
+
 // siftRequests runs the steps again without those that were refused, since a later one may have relied on them.
 func (l lab) siftRequests(ctx context.Context, timeout time.Duration) (run serviceRun) {
-	run.works = slices.Clone(l.draft.service.requests)
-	steps := slices.Clone(l.config.Workloads[0].Steps)
+	var left []attempt
+	for i, r := range l.draft.service.requests {
+		left = append(left, attempt{Request: r, step: l.config.Workloads[0].Steps[i]})
+	}
 	for n := 0; ; n++ {
-		dir := filepath.Join(l.dir, strconv.Itoa(n))
-		record := l.runSteps(ctx, steps, dir, timeout)
+		dir, known := filepath.Join(l.dir, strconv.Itoa(n)), len(run.storeErrors)
+		answers := run.read(l.runSteps(ctx, stepsOf(left), dir, timeout))
 		run.log += logsOf(l.config, dir)
-		answers := run.read(record)
-		count := len(run.works)
-		for i, answer := range slices.Backward(answers[:min(count, len(answers))]) {
-			if answer.status >= http.StatusBadRequest || answer.status == 0 {
-				answer.Request = run.works[i]
-				run.refused = slices.Insert(run.refused, len(run.refused)-(count-len(run.works)), answer)
-				run.works, steps = slices.Delete(run.works, i, i+1), slices.Delete(steps, i, i+1)
+		answers = answers[:min(len(answers), len(left))]
+		first := slices.IndexFunc(answers, refusal.isRefusal)
+		if first < 0 || ctx.Err() != nil {
+			break
+		}
+		if strings.Contains(strings.Join(run.storeErrors[known:], " "), "foreign key") && delay(left, first) {
+			continue
+		}
+		var kept []attempt
+		for i, a := range left {
+			if i < len(answers) && answers[i].isRefusal() {
+				answers[i].Request = a.Request
+				run.refused = append(run.refused, answers[i])
+			} else {
+				kept = append(kept, a)
 			}
 		}
-		if len(run.works) == count || ctx.Err() != nil {
-			return run
-		}
-		if len(steps) == 0 {
-			steps = []plan.Step{{Wait: &plan.Wait{Until: "true"}}}
+		left = kept
+	}
+	for _, a := range left {
+		run.works = append(run.works, a.Request)
+	}
+	return run
+}
+
+// delay puts a POST after the others, one of which may make what it refers to. It reports whether it has.
+func delay(attempts []attempt, at int) bool {
+	const mostDelays = 2
+	for i := len(attempts) - 1; i > at; i-- {
+		if a := attempts[at]; attempts[i].Method == http.MethodPost && a.Method == http.MethodPost && a.delays < mostDelays {
+			a.delays++
+			copy(attempts[at:i], attempts[at+1:])
+			attempts[i] = a
+			return true
 		}
 	}
+	return false
+}
+
+func stepsOf(attempts []attempt) (steps []plan.Step) {
+	for _, a := range attempts {
+		steps = append(steps, a.step)
+	}
+	if steps == nil {
+		return []plan.Step{{Wait: &plan.Wait{Until: "true"}}}
+	}
+	return steps
 }
 
 // runSteps cuts a run whose programs are not ready within timeout. Starting the stores does not count.

@@ -7,6 +7,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/racelab/racelab/internal/explore/scaffold/requests"
 	"github.com/racelab/racelab/internal/labtest"
 )
 
@@ -34,6 +35,27 @@ func TestTheProofOfAServiceKeepsTheRequestsThatWork(t *testing.T) {
 func TestTheProofOfAServiceNamesAMissingTable(t *testing.T) {
 	_, _, err := provedNotes(t, map[string]string{".env.example": "SESSION_SECRET=a"})
 	NewWithT(t).Expect(err).To(MatchError(And(ContainSubstring("nothing makes the table notes"), ContainSubstring("postgres: {init: [FILE]}"))))
+}
+
+func TestAPostThatLacksItsReferentIsTriedAfterTheOthers(t *testing.T) {
+	post := func(path string, delays int) attempt {
+		return attempt{Request: requests.Request{Method: "POST", Path: path}, delays: delays}
+	}
+	read := attempt{Request: requests.Request{Method: "GET"}}
+	g, attempts := NewWithT(t), []attempt{post("/task", 0), post("/team", 0), read}
+	g.Expect(delay(attempts, 0)).To(BeTrue())
+	g.Expect(attempts).To(Equal([]attempt{post("/team", 0), post("/task", 1), read}))
+	g.Expect(delay(attempts, 1)).To(BeFalse())
+}
+
+func TestAProgramThatInsistsOnAnEnvFileGetsOne(t *testing.T) {
+	g, s := NewWithT(t), labtest.Must(Write(t.Context(), projectOf(t, goService(pgx, readsURL, nil)), nil))(t).service
+	g.Expect(s.mend(serviceRun{failure: "exit", log: "no .env file\nsomething else\n"})).To(BeEmpty())
+	g.Expect(s.path(".env")).NotTo(BeAnExistingFile())
+	run := serviceRun{failure: "exit", log: "Error loading .env file\n"}
+	g.Expect(s.mend(run)).NotTo(BeEmpty())
+	g.Expect(s.path(".env")).To(BeARegularFile())
+	g.Expect(s.mend(run)).To(BeEmpty())
 }
 
 func TestAFailedRunOfAServiceIsMendedOrExplained(t *testing.T) {

@@ -48,6 +48,9 @@ func (p *page) part(indent string, g *part) {
 	whole := g.program
 	whole.args = slices.Concat(g.firstArgs, g.args, g.lastArgs)
 	p.program(indent, whole)
+	if copies, _ := strconv.Atoi(g.container.Deploy.Replicas); copies > 1 {
+		p.line("%sreplicas: 2", indent)
+	}
 	if g.once {
 		p.line("%sonce: true", indent)
 	} else if g.readyPort != "" {

@@ -19,7 +19,7 @@ func goService(imports, code string, more map[string]string) map[string]string {
 
 const (
 	pgx       = "github.com/jackc/pgx/v5"
-	readsURL  = `func main() { os.Getenv("DATABASE_URL"); os.Getenv("PORT") }`
+	readsURL  = `func main() { os.Getenv("DATABASE_URL"); http.ListenAndServe(":" + os.Getenv("PORT"), nil) }`
 	makeTable = "CREATE TABLE a (id int);\n"
 )
 
@@ -121,7 +121,7 @@ func TestWhatInitFindsInAService(t *testing.T) {
 		}), []string{`DATABASE_URL: "${POSTGRES_URL}"`, `PORT: "${PORT_1}"`, "init:\n    - migrations/2_a.up.sql\n    - migrations/10_b.up.sql\nworkloads"}, []string{"PGHOST"}},
 		{"a program that migrates", goService(pgx, "func main() { db.AutoMigrate() }", map[string]string{"schema.sql": makeTable}),
 			[]string{"postgres: {}", `PGHOST: "${POSTGRES_HOST}"`}, nil},
-		{"flags", goService("github.com/lib/pq", `func main() { flag.StringVar(&a, "db-dsn", "", ""); flag.Int("port", 4000, ""); flag.Int("smtp-port", 25, "") }`, nil),
+		{"flags", goService("github.com/lib/pq", `func main() { flag.StringVar(&a, "db-dsn", "", ""); flag.Int("port", 4000, ""); flag.Int("smtp-port", 25, ""); s.Serve() }`, nil),
 			[]string{`args: ["--db-dsn=${POSTGRES_URL}", "--port=${PORT_1}"]`}, nil},
 		{"tags, and a fixed port", goService("gorm.io/driver/postgres", "type C struct { DB D `envPrefix:\"DB_\"`; K string `env:\"JWT_SECRET,required\"` }\n"+
 			"type D struct { H string `env:\"HOST\"`; P int `env:\"PORT\"` }\nfunc main() { r.GET(\"/a/:id\", h); r.Run(\":8081\") }", nil),
@@ -129,7 +129,7 @@ func TestWhatInitFindsInAService(t *testing.T) {
 		{"a private .env", goService(pgx, readsURL, map[string]string{".env": "export API_TOKEN=hunter2\nMAIL=smtp://me:hunter2@mail\nLEVEL='info' # or debug\n"}),
 			[]string{`LEVEL: "info"`, "API_TOKEN"}, []string{"hunter2"}},
 		{"a subcommand on etcd", goService("go.etcd.io/etcd/client/v3", `const usage = "shop serve ADDRESS"
-			func main() { if os.Args[1] == "serve" { os.Getenv("ETCD_ENDPOINTS") } }`, nil),
+			func main() { if os.Args[1] == "serve" { os.Getenv("ETCD_ENDPOINTS"); s.Serve() } }`, nil),
 			[]string{`args: [serve, "127.0.0.1:${PORT_1}"]`, `ETCD_ENDPOINTS: "${ETCD_ENDPOINTS}"`, "etcd: {}"}, []string{"postgres"}},
 		{"a Compose file of stores alone", goService("go.etcd.io/etcd/client/v3", `func main() { flag.String("endpoints", "localhost:2379", "") }`, map[string]string{
 			"deploy/docker-compose.yml": "services:\n  a: &e {image: 'quay.io/coreos/etcd:v3.5'}\n  b: *e\n  c: {extends: a}\n",
@@ -138,6 +138,9 @@ func TestWhatInitFindsInAService(t *testing.T) {
 			"sql/V1__a.sql": makeTable, "sql/U1__a.sql": "DROP TABLE a;",
 			"docker-compose.yml": "services:\n  db: {image: postgres}\n  up: {image: flyway/flyway, volumes: ['./sql:/flyway/sql']}\n  app: {build: ., command: air -c .air.toml}\n",
 		}), []string{"build: .\n  env", "init:\n    - sql/V1__a.sql\nworkloads"}, []string{"programs"}},
+		{"two workers", goService(pgx, `func main() { dial("localhost:9092") }`, map[string]string{
+			"compose.yaml": "services:\n  db: {image: postgres}\n  worker: {build: ., deploy: {replicas: 3}, environment: {DB_HOST: db}}\n",
+		}), []string{"replicas: 2", `PGPORT: "${POSTGRES_PORT}"`, "- wait:"}, []string{"readyPort"}},
 		{"python", map[string]string{
 			"Dockerfile": "FROM python:3\nCMD alembic upgrade head && exec uvicorn app:app --port 8000\n",
 			"compose.yml": "services:\n  pg: {image: timescale/timescaledb}\n  web: {build: ., environment: ['DB=postgresql+asyncpg://a:b@pg/c']}\n" +
@@ -152,6 +155,7 @@ func TestWhatInitFindsInAService(t *testing.T) {
 		}, []string{"command: [node, src/index.js]", `DATABASE_URL: "${POSTGRES_URL}"`, `PORT: "${PORT_1}"`}, nil},
 		{"a Deployment with no controller", goService(pgx, readsURL, map[string]string{"deploy/app.yaml": deploymentOf("shop", "image: shop")}),
 			[]string{"postgres: {}"}, []string{"manifests"}},
+		{"another's operator", goService(pgx, `func main() { r.GET("/a", h) }`, map[string]string{"k8s/crds.yaml": queueCRDs}), []string{"postgres: {}"}, []string{"manifests"}},
 		{"an operator with a Compose file", goService(pgx, readsURL, map[string]string{"crds/all.yaml": queueCRDs, "compose.yaml": shopCompose}),
 			[]string{"manifests: [crds]"}, []string{"postgres"}},
 	} {
@@ -165,6 +169,13 @@ func TestWhatInitFindsInAService(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAServiceMayBeAFolderOfAModule(t *testing.T) {
+	root := filepath.Dir(projectOf(t, map[string]string{
+		"go.mod": "module example.com/all", "shop/main.go": "package main\nimport _ \"example.com/all/shop/db\"", "shop/db/db.go": "package db\nimport _ \"" + pgx + "\"",
+	}))
+	NewWithT(t).Expect(writtenAt(t, filepath.Join(root, "shop", "racelab.yaml")).text).To(And(ContainSubstring("build: .\n"), ContainSubstring("postgres: {}")))
 }
 
 func TestOnlyTheUpPartsOfMigrationsAreUsed(t *testing.T) {

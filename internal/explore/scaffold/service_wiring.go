@@ -228,7 +228,8 @@ func (g *part) takePorts(knobs []knob, ports *portSupply, isFirst bool) {
 		exposed = append(exposed, port.Target)
 	}
 	// Programs often share an image, or a set of variables, of which only one listens.
-	if !isFirst && exposed == nil && (g.source == nil || !g.source.Calls(listens) || len(g.args) > 0) {
+	mayListen := g.source == nil || g.source.Calls(listens) || len(g.source.Routes()) > 0
+	if exposed == nil && (!mayListen || !isFirst && (g.source == nil || len(g.args) > 0)) {
 		return
 	}
 	exposed = append(exposed, g.image.Exposed...)

@@ -74,6 +74,8 @@ type refusal struct {
 	detail string
 }
 
+func (r refusal) isRefusal() bool { return r.status == 0 || r.status >= http.StatusBadRequest }
+
 func (r refusal) String() string {
 	return fmt.Sprintf("%s (%s): %s", r.Request, r.File, cmp.Or(r.detail, http.StatusText(r.status)))
 }

@@ -19,22 +19,23 @@ type Files func(path string) string
 
 // Service is one of a file's. Its paths start at the project's root.
 type Service struct {
-	Name          string      `yaml:"-"`
-	Image         string      `yaml:"image"`
-	Build         *Build      `yaml:"build"`
-	Entrypoint    Words       `yaml:"entrypoint"`
-	Command       Words       `yaml:"command"`
-	Environment   Environment `yaml:"environment"`
-	Ports         []Port      `yaml:"ports"`
-	Expose        []Port      `yaml:"expose"`
-	Volumes       []Mount     `yaml:"volumes"`
-	DependsOn     Conditions  `yaml:"depends_on"`
-	Profiles      []string    `yaml:"profiles"`
-	Hostname      string      `yaml:"hostname"`
-	ContainerName string      `yaml:"container_name"`
-	Networks      aliases     `yaml:"networks"`
-	EnvFiles      pathList    `yaml:"env_file"`
-	Extends       *base       `yaml:"extends"`
+	Name          string                    `yaml:"-"`
+	Image         string                    `yaml:"image"`
+	Build         *Build                    `yaml:"build"`
+	Entrypoint    Words                     `yaml:"entrypoint"`
+	Command       Words                     `yaml:"command"`
+	Environment   Environment               `yaml:"environment"`
+	Ports         []Port                    `yaml:"ports"`
+	Expose        []Port                    `yaml:"expose"`
+	Volumes       []Mount                   `yaml:"volumes"`
+	DependsOn     Conditions                `yaml:"depends_on"`
+	Profiles      []string                  `yaml:"profiles"`
+	Hostname      string                    `yaml:"hostname"`
+	ContainerName string                    `yaml:"container_name"`
+	Networks      aliases                   `yaml:"networks"`
+	Deploy        struct{ Replicas string } `yaml:"deploy"`
+	EnvFiles      pathList                  `yaml:"env_file"`
+	Extends       *base                     `yaml:"extends"`
 }
 
 // Hosts returns the names by which other services reach it.
@@ -172,7 +173,7 @@ func (s Service) overriddenBy(o Service) Service {
 	if s.Build != nil && o.Build != nil {
 		o.Build = &Build{cmp.Or(o.Build.Context, s.Build.Context), cmp.Or(o.Build.Dockerfile, s.Build.Dockerfile), cmp.Or(o.Build.Target, s.Build.Target)}
 	}
-	s.Build = cmp.Or(o.Build, s.Build)
+	s.Build, s.Deploy = cmp.Or(o.Build, s.Build), cmp.Or(o.Deploy, s.Deploy)
 	if o.Entrypoint != nil {
 		s.Entrypoint = o.Entrypoint
 	}

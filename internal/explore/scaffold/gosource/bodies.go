@@ -39,13 +39,16 @@ func (p *Program) handlersOf(e ast.Expr, hint string) (handlers []ast.Node) {
 	return handlers
 }
 
-var decodes = regexp.MustCompile(`(?i)decode|bind|unmarshal|bodyparser|^body$|(read|parse)(json|body|request)`)
+var (
+	decodes      = regexp.MustCompile(`(?i)decode|bind|unmarshal|bodyparser|^(body|read)$|(read|parse)(json|body|request)`)
+	holdsRequest = regexp.MustCompile(`^(r|req|request|c)$`)
+)
 
 // bodyOf returns JSON for the first struct that the handlers decode, or that the functions do which they call.
 func (p *Program) bodyOf(handlers []ast.Node) string {
 	var callees []ast.Node
 	for call := range all[*ast.CallExpr](handlers...) {
-		if len(call.Args) == 2 && nameOf(call.Args[0]) == "w" || len(call.Args) == 1 && nameOf(call.Args[0]) == "r" {
+		if slices.ContainsFunc(call.Args, func(e ast.Expr) bool { return holdsRequest.MatchString(nameOf(e)) }) {
 			callees = append(callees, p.handlersOf(call.Fun, "")...)
 		}
 	}
@@ -63,7 +66,7 @@ func (p *Program) bodyOf(handlers []ast.Node) string {
 			}
 			for _, candidate := range candidates {
 				if s := p.structOf(candidate); s != nil {
-					return "{" + strings.Join(p.membersOf(s, 0), ",") + "}"
+					return p.objectOf(s, 0)
 				}
 			}
 		}
@@ -94,6 +97,10 @@ func typeOfVariable(function ast.Node, name string) ast.Expr {
 
 // isServers matches the fields that a server fills in.
 var isServers = regexp.MustCompile(`(?i)^(id|uuid|(created|updated|deleted)_?(at|on)?)$`)
+
+func (p *Program) objectOf(s *ast.StructType, depth int) string {
+	return "{" + strings.Join(p.membersOf(s, depth), ",") + "}"
+}
 
 func (p *Program) membersOf(s *ast.StructType, depth int) (members []string) {
 	for _, field := range s.Fields.List {
@@ -162,7 +169,7 @@ func (p *Program) valueOf(t ast.Expr, key, rules string, depth int) string {
 		least, _ := strconv.Atoi(cmp.Or(choice, optionIn(rules, "min"), optionIn(rules, "gte")))
 		return strconv.Itoa(max(1, least))
 	case p.structOf(t) != nil:
-		return "{" + strings.Join(p.membersOf(p.structOf(t), depth+1), ",") + "}"
+		return p.objectOf(p.structOf(t), depth+1)
 	case len(p.types[name]) > 0:
 		return p.valueOf(p.types[name][0], key, rules, depth+1)
 	}

@@ -26,11 +26,15 @@ type Program struct {
 	constants map[string]ast.Expr
 	types     map[string][]ast.Expr
 	functions map[string][]*ast.FuncDecl
+	typeNames map[ast.Expr]string
 }
 
 // Parse takes the main package's files first. It leaves syntax errors to the compiler.
 func Parse(files []File) *Program {
-	p := &Program{paths: map[*ast.File]string{}, constants: map[string]ast.Expr{}, types: map[string][]ast.Expr{}, functions: map[string][]*ast.FuncDecl{}}
+	p := &Program{
+		paths: map[*ast.File]string{}, constants: map[string]ast.Expr{}, types: map[string][]ast.Expr{},
+		functions: map[string][]*ast.FuncDecl{}, typeNames: map[ast.Expr]string{},
+	}
 	for _, file := range files {
 		if syntax, err := parser.ParseFile(token.NewFileSet(), file.Path, file.Text, parser.SkipObjectResolution); err == nil {
 			p.files, p.paths[syntax] = append(p.files, syntax), file.Path
@@ -44,7 +48,7 @@ func Parse(files []File) *Program {
 		}
 	}
 	for spec := range all[*ast.TypeSpec](p.roots()...) {
-		p.types[spec.Name.Name] = append(p.types[spec.Name.Name], spec.Type)
+		p.types[spec.Name.Name], p.typeNames[spec.Type] = append(p.types[spec.Name.Name], spec.Type), spec.Name.Name
 	}
 	for function := range all[*ast.FuncDecl](p.roots()...) {
 		if function.Body != nil {

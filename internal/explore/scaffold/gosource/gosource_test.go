@@ -33,11 +33,12 @@ func TestRoutes(t *testing.T) {
 
 func TestVariables(t *testing.T) {
 	for code, want := range map[string][]string{
-		`const key = "PORT"; func main() { p := os.Getenv(key); if p == "" { p = ":80" } }`:                              {"PORT=:80"},
-		`func main() { cmp.Or(os.Getenv("ADDR"), "a:1"); envOr("DB_PORT", 5432); os.Setenv("TZ", "UTC") }`:               {"ADDR=a:1", "DB_PORT=5432"},
-		`func main() { v.SetEnvPrefix("app"); v.AutomaticEnv(); v.SetDefault("db.host", "a") }`:                          {"APP_DB_HOST=a"},
-		`type Config struct { DBUrl string 'split_words:"true"' }; func main() { envconfig.Process("app", &c) }`:         {"APP_DB_URL="},
-		`type A struct { B B 'env-prefix:"PG_"' }; type B struct { H string 'env:"HOST" env-default:"a"'; Next *Other }`: {"PG_HOST=a"},
+		`const key = "PORT"; func main() { p := os.Getenv(key); if p == "" { p = ":80" } }`:                                            {"PORT=:80"},
+		`func main() { cmp.Or(os.Getenv("ADDR"), "a:1"); envOr("DB_PORT", 5432); os.Setenv("TZ", "UTC") }`:                             {"ADDR=a:1", "DB_PORT=5432"},
+		`func main() { v.SetEnvPrefix("app"); v.AutomaticEnv(); v.SetDefault("db.host", "a") }`:                                        {"APP_DB_HOST=a"},
+		`type Config struct { DB DBConfig }; type DBConfig struct { U string 'mapstructure:"url"' }; func main() { v.AutomaticEnv() }`: {"DB_URL="},
+		`type Config struct { DBUrl string 'split_words:"true"' }; func main() { envconfig.Process("app", &c) }`:                       {"APP_DB_URL="},
+		`type A struct { B B 'env-prefix:"PG_"' }; type B struct { H string 'env:"HOST" env-default:"a"'; Next *Other }`:               {"PG_HOST=a"},
 	} {
 		var got []string
 		for _, s := range parsed(code).Variables() {

@@ -190,6 +190,11 @@ func (r *router) add(call *ast.CallExpr, s scope, method, pattern string) {
 	route := Route{Method: method, Pattern: r.prefixOf(receiverOf(call), s) + pattern, File: s.file}
 	if method != http.MethodGet && method != http.MethodDelete {
 		route.Body = r.bodyOf(r.handlersOf(call.Args[len(call.Args)-1], s.file+route.Pattern))
+		for generic := range all[*ast.IndexExpr](call) { // A middleware may decode it, and be told the type.
+			if body := r.structOf(generic.Index); body != nil && route.Body == "" {
+				route.Body = r.objectOf(body, 0)
+			}
+		}
 	}
 	r.routes, r.owners = append(r.routes, route), append(r.owners, s.function)
 }

@@ -92,14 +92,14 @@ func (p *Program) variablesInTags() (settings []Setting) {
 	isPart := map[*ast.StructType]bool{}
 	for s := range all[*ast.StructType](p.roots()...) {
 		for _, field := range s.Fields.List {
-			if tagOf(field) != "" || t.namesFields && isConfig.MatchString(p.typeName(s)) {
+			if tagOf(field) != "" || t.namesFields && isConfig.MatchString(p.typeNames[s]) {
 				isPart[p.structOf(field.Type)] = true
 			}
 		}
 	}
 	for s := range all[*ast.StructType](p.roots()...) {
 		if !isPart[s] {
-			root := tagReader{t.prefix, t.namesFields && isConfig.MatchString(p.typeName(s))}
+			root := tagReader{t.prefix, t.namesFields && isConfig.MatchString(p.typeNames[s])}
 			settings = append(settings, root.read(p, s, 0)...)
 		}
 	}
@@ -107,15 +107,6 @@ func (p *Program) variablesInTags() (settings []Setting) {
 }
 
 var isConfig = regexp.MustCompile(`(?i)conf|cfg|settings|spec|env|options`)
-
-func (p *Program) typeName(s *ast.StructType) string {
-	for name, types := range p.types {
-		if slices.Contains(types, ast.Expr(s)) {
-			return name
-		}
-	}
-	return ""
-}
 
 type tagReader struct {
 	prefix string
@@ -171,6 +162,11 @@ func (p *Program) variablesOfViper() (settings []Setting) {
 		return nil
 	}
 	var prefix string
+	for s := range all[*ast.StructType](p.roots()...) {
+		if isConfig.MatchString(p.typeNames[s]) && !p.isPartOfAnother(s) {
+			settings = append(settings, p.keysOf(s, "", 0)...)
+		}
+	}
 	for call := range all[*ast.CallExpr](p.roots()...) {
 		if name := nameOf(call.Fun); name == "SetEnvPrefix" {
 			prefix = p.argument(call, 0) + "_"
@@ -182,6 +178,31 @@ func (p *Program) variablesOfViper() (settings []Setting) {
 		settings[i].Name = strings.ToUpper(strings.NewReplacer(".", "_", "-", "_").Replace(prefix + settings[i].Name))
 	}
 	return settings
+}
+
+// keysOf returns those from which viper fills a struct.
+func (p *Program) keysOf(s *ast.StructType, prefix string, depth int) (keys []Setting) {
+	for _, field := range s.Fields.List {
+		key, _, _ := strings.Cut(tagOf(field).Get("mapstructure"), ",")
+		if key == "" && len(field.Names) > 0 {
+			key = field.Names[0].Name
+		}
+		if part := p.structOf(field.Type); part != nil && depth < deepest {
+			keys = append(keys, p.keysOf(part, strings.TrimPrefix(prefix+key+".", "."), depth+1)...)
+		} else {
+			keys = append(keys, Setting{Name: prefix + key})
+		}
+	}
+	return keys
+}
+
+func (p *Program) isPartOfAnother(s *ast.StructType) bool {
+	for other := range all[*ast.StructType](p.roots()...) {
+		if isConfig.MatchString(p.typeNames[other]) && slices.ContainsFunc(other.Fields.List, func(field *ast.Field) bool { return p.structOf(field.Type) == s }) {
+			return true
+		}
+	}
+	return false
 }
 
 var (

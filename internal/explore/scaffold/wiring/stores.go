@@ -175,6 +175,10 @@ func (s Stores) pointAtEtcd(name, value string) string {
 	switch {
 	case m != nil && (slices.Contains(s.Members, m[2]) || m[3] == "2379" || namesEtcd.MatchString(name)):
 		return strings.Replace(m[1], "https", "http", 1) + etcdEndpoint
+	case strings.Contains(name, "etcd") && value != "" && partOf(name) == user:
+		return "${ETCD_USER}"
+	case strings.Contains(name, "etcd") && value != "" && partOf(name) == password:
+		return "${ETCD_PASSWORD}"
 	case namesEtcd.MatchString(name) && value != "true" && value != "false":
 		return etcdEndpoint
 	}

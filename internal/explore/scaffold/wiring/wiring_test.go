@@ -21,7 +21,7 @@ func TestWhatPointsAtAStore(t *testing.T) {
 		"PGHOST=": host, "STORE_HOST=db": host, "STORE_PASS=a": password, "dbName=a": database, "POSTGRES_DB=a": database, "DB_ADDR=db:5432": host + ":" + port,
 		"--database=shop": database, "DB_SSL_MODE=require": "disable", "DB_SOURCE=": postgresURL,
 		"--peers=kv1:4001,kv2:4001": etcdEndpoint, "ETCD_URL=http://localhost:2379": "http://" + etcdEndpoint,
-		"REDIS_DB=0": "", "DB_MAX_CONNS=4": "", "DB_URL=mysql://a": "", "DB_HOST=mongo": "", "ADMIN_USER=a": "", "ETCD_PREFIX=/a": "", "DRIVER=db": "",
+		"REDIS_DB=0": "", "DB_MAX_CONNS=4": "", "DB_URL=mysql://a": "", "DB_HOST=mongo": "", "ADMIN_USER=a": "", "ETCD_PREFIX=/a": "", "ETCD_PASS=a": "${ETCD_PASSWORD}", "DRIVER=db": "",
 	} {
 		NewWithT(t).Expect(stores.Point(settingOf(setting), []Setting{{"STORE_HOST", "db"}})).To(Equal(want), setting)
 	}
