@@ -140,6 +140,8 @@ func (s *service) causeOfRun(run serviceRun) cause {
 	switch table := named(missingTable, run.evidence()); {
 	case table != "":
 		return cause{"nothing makes the table " + table, "Add its SQL, or a program that migrates:\n  postgres: {init: [FILE]}\n  programs: [{name: migrate, command: [PROGRAM], once: true}]"}
+	case s.parts[0].source != nil && s.parts[0].source.IgnoresEnvironment():
+		return cause{"it reads its settings from a file alone, so a run's variables do not reach it", "Add to its source, where it sets up viper:\n  viper.AutomaticEnv()"}
 	case storePort.MatchString(complained), slices.Contains(slices.Concat(s.stores.Primaries, s.stores.Members), host):
 		return cause{"it looks for its store at " + cmp.Or(storePort.FindString(complained), host) + ", and not where the run has it", s.storeRemedy()}
 	case host != "":

@@ -58,6 +58,12 @@ func TestAProgramThatInsistsOnAnEnvFileGetsOne(t *testing.T) {
 	g.Expect(s.mend(run)).To(BeEmpty())
 }
 
+func TestAProgramThatReadsOnlyAFileIsToldSo(t *testing.T) {
+	files := goService(pgx, `import "github.com/spf13/viper"; func main() { viper.GetString("DB_HOST") }`, nil)
+	s := labtest.Must(Write(t.Context(), projectOf(t, files), nil))(t).service
+	NewWithT(t).Expect(s.explainRun(serviceRun{})).To(ContainSubstring("viper.AutomaticEnv()"))
+}
+
 func TestAFailedRunOfAServiceIsMendedOrExplained(t *testing.T) {
 	for _, c := range []struct {
 		run             serviceRun

@@ -156,6 +156,13 @@ var (
 	readsKey     = regexp.MustCompile(`^(SetDefault|GetString|GetInt|GetStringSlice|BindEnv)$`)
 )
 
+var viper = regexp.MustCompile(`/spf13/viper$`)
+
+// IgnoresEnvironment reports whether it has viper read its settings, and from a file alone.
+func (p *Program) IgnoresEnvironment() bool {
+	return p.Imports(viper) && !p.Calls(regexp.MustCompile(`^(AutomaticEnv|BindEnv|Getenv|LookupEnv)$`))
+}
+
 // variablesOfViper returns those that stand for its keys.
 func (p *Program) variablesOfViper() (settings []Setting) {
 	if !p.Calls(automaticEnv) {
