@@ -165,7 +165,8 @@ func (l lab) runSteps(ctx context.Context, steps []plan.Step, dir string, timeou
 		}
 	}()
 	p := plan.Plan{Workload: l.config.Workloads[0].Name, Steps: steps}
-	return l.runner.Run(ctx, ledger.Request{Why: ledger.Reference, ID: p.Workload, Plan: p, Pace: l.config.Settle}, dir, func() {})
+	// Explore moves the sequences on in some runs, so a request must not rely on the id that an earlier one got.
+	return l.runner.Run(ctx, ledger.Request{Why: ledger.Reference, ID: p.Workload, Plan: p, Pace: l.config.Settle, Skew: 1}, dir, func() {})
 }
 
 func hasLog(c *config.Config, dir string) bool {

@@ -25,10 +25,10 @@ func provedNotes(t *testing.T, files map[string]string) (text, said string, err 
 
 func TestTheProofOfAServiceKeepsTheRequestsThatWork(t *testing.T) {
 	g := NewWithT(t)
-	text, said, err := provedNotes(t, map[string]string{"schema.sql": "CREATE TABLE notes (text text);", "README.md": "Try `curl localhost:8080/gone`."})
+	text, said, err := provedNotes(t, map[string]string{"schema.sql": "CREATE TABLE notes (id serial PRIMARY KEY, text text);", "README.md": "Try `curl localhost:8080/gone`."})
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(text).To(And(ContainSubstring(`body: {"text":"sample"}`), ContainSubstring("SESSION_SECRET"), HaveSuffix("GET http://127.0.0.1:${PORT_1}/notes\"\n")))
-	g.Expect(text).NotTo(MatchRegexp("gone|broken"))
+	g.Expect(text).NotTo(MatchRegexp("gone|broken|notes/1"))
 	g.Expect(said).To(And(MatchRegexp(`left out GET /gone \(README.md\): 404`), MatchRegexp(`left out GET /broken .*out of order`)))
 }
 

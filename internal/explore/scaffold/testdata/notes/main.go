@@ -26,10 +26,13 @@ func main() {
 			http.Error(w, "a note needs a text", http.StatusBadRequest)
 			return
 		}
-		answer(r.Context(), w, "INSERT INTO notes VALUES ($1) RETURNING text", []byte(n.Text))
+		answer(r.Context(), w, "INSERT INTO notes (text) VALUES ($1) RETURNING text", []byte(n.Text))
 	})
 	http.HandleFunc("GET /notes", func(w http.ResponseWriter, r *http.Request) {
 		answer(r.Context(), w, "SELECT count(*) FROM notes")
+	})
+	http.HandleFunc("GET /notes/{id}", func(w http.ResponseWriter, r *http.Request) {
+		answer(r.Context(), w, "SELECT text FROM notes WHERE id = $1", []byte(r.PathValue("id")))
 	})
 	http.HandleFunc("GET /broken", func(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, "out of order", http.StatusInternalServerError)
@@ -44,7 +47,7 @@ func answer(ctx context.Context, w http.ResponseWriter, sql string, values ...[]
 	}
 	defer conn.Close(ctx)
 	result := conn.ExecParams(ctx, sql, values, nil, nil, nil).Read()
-	if result.Err != nil {
+	if result.Err != nil || len(result.Rows) == 0 {
 		http.Error(w, "no answer", http.StatusInternalServerError)
 		return
 	}
