@@ -1,9 +1,11 @@
 package toxics
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
@@ -153,6 +155,7 @@ func (x *etcdProxy) unary(client grpc.ServerStream, method string, request, repl
 	if err != nil {
 		return grpcError(call, err)
 	}
+	isIdle := p.putsWhatIsThere()
 	ctx, cancel := p.upstream(client.Context())
 	defer cancel()
 	if err = x.upstream.Invoke(forwardMetadata(ctx, client), method, sent, &answer); err == nil {
@@ -162,10 +165,40 @@ func (x *etcdProxy) unary(client grpc.ServerStream, method string, request, repl
 		p.complete(client.Context(), etcdwire.Failure(p.call, err))
 		return err
 	}
-	if !p.complete(client.Context(), etcdwire.Result(request, reply)) {
+	result := etcdwire.Result(request, reply)
+	if result.Unchanged = result.Unchanged || isIdle && result.Committed && result.Error == ""; !p.complete(client.Context(), result) {
 		return grpcError(call, errLost)
 	}
 	return client.SendMsg(answer)
+}
+
+// putsWhatIsThere reports whether each key that the call writes has that value and lease already. It
+// is false in doubt, as when the observer has yet to tell of another call's write.
+func (p *pendingCall) putsWhatIsThere() (does bool) {
+	p.gate.recorder.View(func(h *history.History) {
+		if p.seq == 0 || len(p.call.Writes) == 0 {
+			return
+		}
+		does = !slices.ContainsFunc(h.Events[p.seq].Call.Writes, func(write history.Record) bool {
+			stored, exists := h.Latest(history.Etcd, write.Key)
+			return !exists || write.Deleted || write.Lease != stored.Lease || !bytes.Equal(write.Value, stored.Value) || mayBeOverwritten(h, stored, p.seq)
+		})
+	})
+	return does
+}
+
+// mayBeOverwritten looks at the last write of a record's key before a position.
+func mayBeOverwritten(h *history.History, stored history.Record, before int) bool {
+	for _, e := range slices.Backward(h.Events[:before]) {
+		if e.Call == nil || e.Call.Store != history.Etcd || !e.Call.Commits {
+			continue
+		}
+		if e.Call.Prefix || slices.ContainsFunc(e.Call.Writes, func(write history.Record) bool { return write.Key == stored.Key }) {
+			result := h.Operation(e.Seq).Result
+			return result.Outcome != history.OK || !result.Unchanged && result.Revision > stored.Revision
+		}
+	}
+	return false
 }
 
 // forwardMetadata passes on credentials and the wish for a leader.

@@ -61,8 +61,23 @@ func (x *etcdGateway) ServeHTTP(out http.ResponseWriter, request *http.Request) 
 		panic(http.ErrAbortHandler) // A dead member sends no status.
 	}
 	request.URL.Path = "/v3" + path[1]
-	x.own.ServeHTTP(out, request)
+	if request.ContentLength < 0 { // A stream's requests go on while it is answered.
+		_ = http.NewResponseController(out).EnableFullDuplex()
+	} else if _, err := buffer(&request.Body); err != nil {
+		panic(http.ErrAbortHandler)
+	}
+	x.own.ServeHTTP(unfailing{out}, request)
 }
+
+// unfailing hides that a client has left, which the gateway would print to the user's terminal.
+type unfailing struct{ http.ResponseWriter }
+
+func (w unfailing) Write(data []byte) (int, error) {
+	_, _ = w.ResponseWriter.Write(data)
+	return len(data), nil
+}
+
+func (w unfailing) Flush() { _ = http.NewResponseController(w.ResponseWriter).Flush() }
 
 // connect joins the gateway to the gate's side of gRPC, for as long as that reaches the member.
 func (x *etcdGateway) connect(authority string) error {

@@ -5,7 +5,7 @@ operator:
   replicas: 2
   readyPort: ${PORT_1}
 etcd: {members: 3}
-settle: {quiet: 1500ms, patience: 3s, deadline: 20s}
+settle: {quiet: 1500ms, patience: 3s, deadline: 15s}
 references: 2
 data:
   write: [./patroni.sh, put, "${VALUE}"]
@@ -16,6 +16,11 @@ workloads:
       - wait: keys.filter(k, k.contains('/members/') && keys[k].state == 'running').size() == 2
       - data: 2
       - data: 2
+ignore:
+  - {name: /service/demo/status, reason: It has the position in the log.}
+  - {path: xlog_location, reason: So does this.}
+  - {name: /service/demo/history, reason: A failover rightly adds to it.}
+  - {path: timeline, reason: A failover rightly raises it.}
 invariants:
   - name: one primary at most
     always: keys.filter(k, k.contains('/members/') && keys[k].role == 'master' && keys[k].state == 'running').size() <= 1

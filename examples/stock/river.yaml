@@ -6,6 +6,8 @@ operator:
 programs:
   - {name: migrate, command: [./bin/river, migrate], env: {DATABASE_URL: "${POSTGRES_URL}"}, once: true}
 postgres: {init: [river.sql]}
+# River looks for stuck jobs each 30 s, which no setting changes.
+settle: {deadline: 45s}
 workloads:
   - name: order
     steps:

@@ -11,6 +11,7 @@ import (
 	"github.com/racelab/racelab/internal/explore/check"
 	"github.com/racelab/racelab/internal/explore/plan"
 	"github.com/racelab/racelab/internal/explore/state"
+	"github.com/racelab/racelab/internal/store/model"
 )
 
 // Run is one run that took all its steps.
@@ -77,12 +78,25 @@ func (b *Baseline) learnStates(runs []Run, masks state.Masks) {
 		}
 		readings, histories = append(readings, run.Run), append(histories, run.History)
 	}
+	masks = masks.With(b.states[0][0].SequenceMasks(tablesFilledAtStart(runs[0])))
 	// What differs between two orders is no variation, but another right result.
 	for _, states := range byOrder {
 		masks = state.Learn(states, masks)
 	}
 	b.Reference, b.Generated = state.NewReference(b.states, masks), check.LearnGenerated(masks, readings, histories)
 	b.learnAnswers(runs, masks.Ignore)
+}
+
+// tablesFilledAtStart returns those to which the actors write before any step, and so before their sequences are moved on.
+func tablesFilledAtStart(run Run) (tables []string) {
+	hasStarted := false
+	for _, e := range run.History.Events[:run.Settled[0].Events] {
+		if hasStarted = hasStarted || e.Call != nil; hasStarted && e.Change != nil && e.Change.Store == history.Postgres {
+			table, _ := model.Of(history.Postgres).Item(e.Change.Key)
+			tables = withOnce(tables, table)
+		}
+	}
+	return tables
 }
 
 // learnAnswers starts from no mask, since no state has a field in common with an answer.

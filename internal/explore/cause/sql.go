@@ -2,6 +2,7 @@ package cause
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -11,6 +12,9 @@ import (
 
 // mostStatements bounds those that a finding quotes of one transaction.
 const mostStatements = 4
+
+// comment matches one that has a line to itself, and so would swallow the rest of a statement in one line.
+var comment = regexp.MustCompile(`(?m)^\s*--.*$`)
 
 // quoteSQL returns a call's statement or, for a commit, those of its transaction that may have written.
 func quoteSQL(h *history.History, op history.Operation) string {
@@ -23,7 +27,7 @@ func quoteSQL(h *history.History, op history.Operation) string {
 	}
 	var texts []string
 	for _, statement := range all[:min(len(all), mostStatements)] {
-		texts = append(texts, shorten.Text(strings.TrimSuffix(strings.Join(strings.Fields(statement.Statement), " "), ";"), 200))
+		texts = append(texts, shorten.Text(strings.TrimSuffix(strings.Join(strings.Fields(comment.ReplaceAllString(statement.Statement, "")), " "), ";"), 200))
 	}
 	if len(all) > mostStatements {
 		texts = append(texts, fmt.Sprintf("and %d more", len(all)-mostStatements))

@@ -18,6 +18,7 @@ type race struct{ saw, truth, remedy string }
 const (
 	ensureEach = "let every pass ensure each thing by itself, whatever an earlier pass did; keep no progress in memory alone"
 	retry      = "return the error, so that the pass is tried again; take nothing as done or as failed for good until the store says so"
+	safeStart  = "commit each part of the start together with the record of it, or make it safe to repeat, as IF NOT EXISTS does"
 	byLevel    = "work from the whole difference between the spec and what exists, and not from one event or edit"
 )
 
@@ -94,6 +95,9 @@ func tell(p plan.Plan, ours *trail, check string) (saw, truth, remedy string) {
 	}
 	f := p.Faults[len(p.Faults)-1]
 	r := races[f.Pattern]
+	if f.Step == 0 && (check == "keeps-running" || f.Call != nil && f.Call.Store == history.Postgres && f.Pattern != "overtake") {
+		r.remedy, check = safeStart, ""
+	}
 	fill := strings.NewReplacer(
 		"CALL", cmp.Or(f.Call, &plan.Trigger{Verb: "call"}).String(), "KIND", cmp.Or(f.Kind, "the keys"), "STORE", f.Store,
 		"OBJECT", cmp.Or(f.Object, &plan.Target{}).String(), "NEWS", ours.news(f),

@@ -20,6 +20,11 @@ func ask(s *exploretest.Script, request, body string, work func()) {
 	s.Add(history.Event{Return: &history.Return{Call: call, Outcome: history.OK, Output: check.Answer{Status: 200, Body: history.Value(body)}.Value()}})
 }
 
+var answersTwins = []twins{{
+	name: "a read is told what it is told without a fault", compared: true, fails: "the answer to GET /a has body.balance = 0 instead of 100",
+	write: func(r *run) { ask(r.Script, "GET /a", either(r, `{"balance": 100}`, `{"balance": 0}`), func() {}) },
+}}
+
 func TestAnswers(t *testing.T) {
 	read := history.Call{Client: exploretest.Operator, Store: history.Postgres, Verb: "select", MayBeStale: true}
 	write := history.Call{Client: exploretest.Operator, Store: history.Postgres, Verb: "insert", Commits: true}

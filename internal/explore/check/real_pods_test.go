@@ -192,7 +192,7 @@ func TestPodsThatWereNeverHealthyAreAProblemAndNoFinding(t *testing.T) {
 		r.member("demo-0", works)
 		r.write("a", map[bool]history.Outcome{true: history.OK, false: history.Unknown}[works])
 		in := r.Input()
-		in.RealPods = &check.RealPods{HasData: true, IsOwn: true}
+		in.HasData, in.RealPods = true, &check.RealPods{HasData: true, IsOwn: true}
 
 		g.Expect(check.Find(t.Context(), check.GetsHealthy{}, in, r.History())).To(BeNil())
 		if stall := check.Stall(in, r.History(), 1, false); works {

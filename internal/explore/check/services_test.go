@@ -98,3 +98,64 @@ func TestOnlyLeasedKeysAndTheSchemaAreNoChurn(t *testing.T) {
 		})
 	}
 }
+
+func TestAnIDFromTheStartMayDifferOnlyIfASequenceGaveIt(t *testing.T) {
+	for name, c := range map[string]struct {
+		column string
+		ids    []int
+		holds  bool
+	}{
+		"another id from a sequence": {"integer DEFAULT nextval('a')", []int{2}, true},
+		"another id of its own":      {"integer", []int{2}, false},
+		"a second row":               {"integer DEFAULT nextval('a')", []int{1, 2}, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			seed := func(s *exploretest.Script, ids ...int) {
+				s.Row(exploretest.Operator, history.PostgresSchema+"/table a", fmt.Sprintf("columns: {id: %q}", c.column))
+				s.Row(exploretest.Operator, history.PostgresSchema+"/table b", `constraints: {link: "FOREIGN KEY (a) REFERENCES a(id)"}`)
+				for _, id := range ids {
+					s.Row(exploretest.Operator, fmt.Sprint("a/", id), fmt.Sprint("name: x, id: ", id))
+				}
+				s.Row(exploretest.Operator, "b/x", fmt.Sprint("a: ", ids[0]))
+			}
+			base, s := exploretest.Learn(nil, func(s *exploretest.Script) { seed(s, 1) }), exploretest.New(7)
+			seed(s, c.ids...)
+			in := s.Input()
+			in.Reference = &base.Reference
+			NewWithT(t).Expect(check.Find(t.Context(), check.MatchesReference{}, in, s.History()) == nil).To(Equal(c.holds))
+		})
+	}
+}
+
+func TestARecordOfAttemptsAndAStartMadeAgainAreWarnings(t *testing.T) {
+	const done = "state: done, attempts: 1"
+	base := exploretest.Learn(nil, func(s *exploretest.Script) {
+		s.Row(exploretest.Operator, "jobs/a", done)
+		s.Step()
+	})
+	for name, c := range map[string]struct {
+		atStart, inStep []string
+		kind            check.Check
+		warns           bool
+	}{
+		"one more attempt":             {[]string{"state: done, attempts: 2, last_error: x"}, nil, check.MatchesReference{}, true},
+		"and a job that has failed":    {[]string{"state: failed, attempts: 2, last_error: x"}, nil, check.MatchesReference{}, false},
+		"and a job that is lost later": {[]string{"state: done, attempts: 2"}, []string{""}, check.MatchesReference{}, false},
+		"a row made again at start":    {[]string{done, "", done}, nil, check.NoExtraChurn{}, true},
+		"and again in a step":          {[]string{done, "", done}, []string{"", done}, check.NoExtraChurn{}, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := exploretest.New(7)
+			for _, fields := range c.atStart {
+				s.Row(exploretest.Operator, "jobs/a", fields)
+			}
+			s.Step()
+			for _, fields := range c.inStep {
+				s.Row(exploretest.Operator, "jobs/a", fields)
+			}
+			in := s.Input()
+			in.Reference = &base.Reference
+			NewWithT(t).Expect(check.Find(t.Context(), c.kind, in, s.History())).To(HaveField("Warning", c.warns))
+		})
+	}
+}

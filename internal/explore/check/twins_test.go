@@ -52,6 +52,7 @@ var twinsOf = map[string][]twins{
 	"misses-nothing": missesNothingTwins,
 	"takes-effect":   takesEffectTwins,
 
+	"answers":       answersTwins,
 	"data":          dataTwins,
 	"gets-healthy":  getsHealthyTwins,
 	"rolls-in-turn": rollsInTurnTwins,
@@ -100,6 +101,7 @@ func (tw twins) judge(t *testing.T, name string, number int, flawed bool, levels
 	tw.write(r)
 	in, known := r.told, r.Input()
 	known.Masks.Ignore = in.Masks.Ignore
+	in.HasData = in.RealPods != nil && in.RealPods.HasData
 	in.Run, in.Began, in.Finished, in.Levels = known.Run, known.Began, true, levels
 	if r.isRestless {
 		in.Settled = in.Settled[:len(in.Settled)-1]

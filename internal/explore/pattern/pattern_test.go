@@ -32,8 +32,8 @@ func TestValidateRefusesAFaultWithItsLine(t *testing.T) {
 	for fault, want := range map[string]string{
 		"pattern: crsh, step: 1":  `unknown pattern "crsh"; did you mean "crash"?`,
 		"pattern: crash, step: 1": "crash needs a write or a read",
-		"pattern: crash, step: 1, call: {store: kubernetes, verb: create}": "crash needs a write or a read",
-		"pattern: crash, " + call:                                                 "crash cannot act in step 0",
+		"pattern: crash, step: 1, call: {store: kubernetes, verb: create}":        "crash needs a write or a read",
+		"pattern: outage, variant: repeated, " + call:                             "outage cannot act in step 0",
 		"pattern: crash, step: 1, variant: twice, " + call:                        `crash has no variant "twice"`,
 		"pattern: crash, step: 1, actor: collector, " + call:                      "the fault is on a program that racelab.yaml does not have: collector",
 		"pattern: crash, step: 1, actor: user, " + call:                           "the fault is on a program that racelab.yaml does not have: user",

@@ -28,7 +28,7 @@ func TestAPlanOfFormat1KeepsItsStepsAndItsFault(t *testing.T) {
 
 func TestBadPlansAreRefused(t *testing.T) {
 	for _, c := range []struct{ old, typed, want string }{
-		{"format: 1", "format: 5\nnovelty: true", "plan.yaml:2: this racelab reads plan formats 1 to 4, not 5"},
+		{"format: 1", "format: 6\nnovelty: true", "plan.yaml:2: this racelab reads plan formats 1 to 5, not 6"},
 		{"format: 1", "", "no racelab plan"},
 		{"  step: 2", "  step: 7", "plan.yaml:7: the fault acts in step 7, but the steps are 1 to 6"},
 	} {

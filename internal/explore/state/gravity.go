@@ -2,9 +2,12 @@ package state
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/store/model"
 )
 
 // Gravity tells what a difference puts at stake. A greater one is graver.
@@ -80,6 +83,15 @@ func (d Difference) IsOfField() bool { return d.Damage == Changed }
 // A column or a key that is called status is data.
 func (d Difference) IsInStatus() bool {
 	return d.IsOfField() && d.Store == history.Kubernetes && isWithin(d.Path, "status")
+}
+
+// ofAttempts matches the fields in which a queue or an outbox counts its tries, and keeps their errors.
+var ofAttempts = regexp.MustCompile(`^(?:last|num|n)?(?:attempt(?:s|ed)?|retry|retries|tries|errors?|failures)(?:by|at|count|message)?$`)
+
+// IsOfAttempts reports whether a row or a key differs in a field whose name says that it is a record of attempts.
+func (d Difference) IsOfAttempts() bool {
+	field, _, _ := strings.Cut(strings.ReplaceAll(d.Path, "[", "."), ".")
+	return d.IsOfField() && (d.Store == history.Postgres || d.Store == history.Etcd) && ofAttempts.MatchString(model.FieldWord(field))
 }
 
 // gravestFirst sorts in place, and keeps the order of those that are equally grave.

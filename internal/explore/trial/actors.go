@@ -225,18 +225,22 @@ func (s *Stage) attendCluster(ctx context.Context, fresh []*history.Event) error
 const maxExits = 5
 
 func (s *Stage) noteExit(ctx context.Context, exit history.Process) error {
+	most := maxExits
 	if s.input.Actors.IsOnce(exit.Name) {
 		r := s.ReplicaOf(exit.Name)
 		if r.isDone = exit.Status == 0; r.isDone {
 			return nil
 		}
-		r.failedAt = time.Now()
+		if r.failedAt = time.Now(); s.Shows(ctx, check.KeepsRunning{}) && s.FiredSince(0) {
+			return errStopped
+		}
+		most *= len(s.replicas) + 1
 		s.ExpectStart(r.actor.Name)
 	}
 	switch s.exits++; {
 	case s.Round == 0 && !s.FiredSince(0) && !s.onlySteppedDown(ctx):
 		return StartError{exit}
-	case s.exits <= maxExits:
+	case s.exits <= most:
 		return nil
 	case s.Shows(ctx, check.KeepsRunning{}):
 		return errStopped

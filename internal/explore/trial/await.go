@@ -197,7 +197,7 @@ func (s *Stage) standing(ctx context.Context) settle.Standing {
 		return settle.IsRight
 	}
 	reference := s.input.Reference
-	differences := reference.StateDiff(s.Round, s.Tracker.Run.View(reference.Masks))
+	differences := slices.DeleteFunc(reference.StateDiff(s.Round, s.Tracker.Run.View(reference.Masks)), state.Difference.IsOfAttempts)
 	isInStatus := !slices.ContainsFunc(differences, func(d state.Difference) bool { return !d.IsInStatus() })
 	switch {
 	case len(differences) == 0 && s.reachedGoals():

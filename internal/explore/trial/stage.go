@@ -1,7 +1,6 @@
 package trial
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -185,7 +184,7 @@ func (s *Stage) endRound(ctx context.Context, err error) error {
 	switch {
 	case err != nil:
 		return err
-	case isDamaged, s.differs(), s.input.StepFailure != nil, len(s.input.Recoveries) > 0 && s.Shows(ctx, check.Recovers{}):
+	case isDamaged, s.differs(ctx), s.input.StepFailure != nil, len(s.input.Recoveries) > 0 && s.Shows(ctx, check.Recovers{}):
 		return errStopped
 	case !s.allFired():
 		return ErrUnfired
@@ -218,17 +217,18 @@ func (s *Stage) weigh(failure stepError) error {
 
 // differs reports whether the state is wrong in a way that is an error, after which
 // later steps would only show its consequences. A witness goes on.
-func (s *Stage) differs() bool {
+func (s *Stage) differs(ctx context.Context) bool {
 	reference := s.input.Reference
 	if !s.isCompared() || s.attempt.Why.HasNoFault() {
 		return false
 	}
 	view, oracle := s.Tracker.Run.View(reference.Masks), s.input.Oracle
 	isError := func(c check.Check) bool {
-		return oracle.Name() == check.MatchesReference{}.Name() && cmp.Or(s.input.Levels[c.Name()], history.LevelError) == history.LevelError
+		found, level := s.violation(ctx, c, s.input), s.input.Levels[c.Name()]
+		return found != nil && (level == history.LevelError || level == "" && !found.Warning)
 	}
 	inState, inChurn := len(reference.StateDiff(s.Round, view)) > 0, oracle.Check == "" && len(reference.ChurnDiff(s.Round, view)) > 0
-	return inState && isError(check.MatchesReference{}) || inChurn && isError(check.NoExtraChurn{}) && !oracle.ChurnWarns
+	return inState && isError(check.MatchesReference{}) || inChurn && isError(check.NoExtraChurn{})
 }
 
 func (s *Stage) isCompared() bool {
