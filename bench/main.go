@@ -67,10 +67,12 @@ func (s *session) figures(ctx context.Context) []figure {
 		{"gate_latency", "times", 1.4, func() (float64, error) { return s.gateLatency(ctx) }},
 		{"scenario_process", "B", 0.10, inBaselines(func() (float64, error) { return s.scenario(ctx, "process") })},
 		{"scenario_docker", "B", 0.35, inBaselines(func() (float64, error) { return s.scenario(ctx, "docker") })},
-		{"explore_plan", "B", 0.06, inBaselines(explore("ExplorePlan", "s/plan", "explore_seconds_per_plan"))},
-		{"explore_plan_exclusive", "B", 0.15, inBaselines(explore("ExploreExclusive", "s/plan", "explore_exclusive_seconds_per_plan"))},
+		{"explore_plan", "B", 0.05, inBaselines(explore("ExplorePlan", "s/plan", "explore_seconds_per_plan"))},
+		{"explore_plan_exclusive", "B", 0.10, inBaselines(explore("ExploreExclusive", "s/plan", "explore_exclusive_seconds_per_plan"))},
 		{"real_pods_plan", "B", 1.5, inBaselines(explore("RealPodsPlan", "s/plan", "real_pods_seconds_per_plan"))},
 		{"explore_growth", "times", 3, explore("ExploreGrowth", "times", "explore_100_over_10_objects")},
+		{"first_plan", "s", 10, explore("FirstPlan", "s/start", "first_plan_seconds")},
+		{"first_finding_warm", "s", 15, func() (float64, error) { return s.firstFindingWarm(ctx) }},
 		{"first_finding_cold", "s", 120, func() (float64, error) { return s.firstFindingCold(ctx) }},
 	}
 }

@@ -65,6 +65,29 @@ func (s *session) explore(ctx context.Context, benchmark, unit, detail string, v
 	return value, err
 }
 
+// firstFindingWarm returns the median, over the example operator's bugs, of the time from
+// the start of an exploration with every pattern until it prints a confirmed finding.
+func (s *session) firstFindingWarm(ctx context.Context) (float64, error) {
+	run, err := execute(ctx, "make", "bench-explore", "BENCHMARK=FirstFinding")
+	if err != nil {
+		return 0, err
+	}
+	var times []float64
+	// The number of cores follows a benchmark's name, unless it is 1.
+	for _, found := range regexp.MustCompile(`(?m)^BenchmarkFirstFinding/(\S+?)(?:-\d+)?\s.*\s([\d.]+) s/finding`).FindAllStringSubmatch(run.output, -1) {
+		seconds, err := strconv.ParseFloat(found[2], 64)
+		if err != nil {
+			return 0, err
+		}
+		s.note("first_finding_"+found[1], seconds)
+		times = append(times, seconds)
+	}
+	if len(times) == 0 {
+		return 0, fmt.Errorf("the benchmark FirstFinding printed no s/finding:\n%s", run.output)
+	}
+	return median(times), nil
+}
+
 // outcome is what a command printed and cost.
 type outcome struct {
 	output  string

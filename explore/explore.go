@@ -14,15 +14,19 @@ package explore
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"slices"
 	"time"
 
 	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/explore/judge"
+	"github.com/racelab/racelab/internal/explore/ledger"
 	"github.com/racelab/racelab/internal/explore/pattern"
 	"github.com/racelab/racelab/internal/input/yamlfile"
+	"github.com/racelab/racelab/reports"
 )
 
 // Options configure an exploration. The zero value explores ./racelab.yaml.
@@ -45,6 +49,9 @@ type Options struct {
 	Lanes int
 	// Resume goes on from the runs that have ended in Out. It fails if the config or a program has changed since.
 	Resume bool
+	// Since names the output folder of an earlier search, which may be Out. The plans that failed
+	// there run first, and then those that entered code which has changed. It bears only on the order.
+	Since string
 	// Strict makes a warning count as a finding.
 	Strict bool
 	// Progress receives a line now and then.
@@ -68,12 +75,34 @@ func Run(ctx context.Context, options Options) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	j.tasks = []judge.Policy{{Config: c, Patterns: patterns, Shard: options.Shard, Shards: options.Shards}}
+	since, err := readSince(c, options)
+	if err != nil {
+		return Result{}, err
+	}
+	j.tasks = []judge.Policy{{Config: c, Patterns: patterns, Shard: options.Shard, Shards: options.Shards, Since: since}}
 	j.finish = func(r *Result) {
 		r.Unseen = unseen(c, r.Results.Findings)
 		r.isPart = r.isPart || options.Shards > 1 || len(options.Workloads)+len(options.Patterns) > 0 || len(r.Problems) > 0
 	}
 	return j.run(ctx)
+}
+
+// readSince bears with a folder that has no results, as on a branch's first run in CI.
+func readSince(c *config.Config, options Options) (judge.Since, error) {
+	if options.Since == "" {
+		return judge.Since{}, nil
+	}
+	results, err := reports.Load(options.Since)
+	if errors.Is(err, fs.ErrNotExist) {
+		if options.Progress != nil {
+			fmt.Fprintf(options.Progress, "%q has no results of an earlier search, so the plans run in the usual order\n", options.Since)
+		}
+		return judge.Since{}, nil
+	} else if err != nil {
+		return judge.Since{}, err
+	}
+	earlier, err := ledger.ReadEarlier(options.Since)
+	return judge.NewSince(results, earlier, c.Operator.Covered), err
 }
 
 // narrow leaves the config the workloads that the options name, and returns the patterns to try.

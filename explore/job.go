@@ -105,6 +105,9 @@ func (j job) claim(ctx context.Context, out string, names []string) (*output.Fol
 		return folder, runs, err
 	case j.fingerprint != nil:
 		err = j.fingerprint.Write(out)
+		if program := j.tasks[0].Config.Operator.Covered; err == nil && program != nil {
+			err = ledger.WriteFunctions(out, program.Functions)
+		}
 	}
 	return folder, ledger.New(out), err
 }

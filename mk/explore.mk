@@ -25,7 +25,7 @@ explore-stock: ## Explore the stock KubeRay, Argo, Kueue and cert-manager, in co
 
 BENCHMARK ?= ExplorePlan
 
-bench-explore: ## Run one benchmark of explore: BENCHMARK=ExplorePlan, ExploreExclusive, ExploreGrowth, ExploreFlatness, FirstFinding or RealPodsPlan
+bench-explore: ## Run one benchmark of explore: BENCHMARK=ExplorePlan, ExploreExclusive, ExploreGrowth, ExploreFlatness, FirstPlan, FirstFinding or RealPodsPlan
 	RACELAB_RUNTIME=process $(EXAMPLES_TEST) -timeout 2h -run '^$$' -bench '^Benchmark$(BENCHMARK)$$' -benchtime 1x ./operator/test ./etcd/test
 
 dist: ## Write release archives and their checksums to dist/

@@ -20,6 +20,8 @@ type Coverage struct {
 	Ignored   []string  `json:"ignored,omitempty"`
 	ChecksOff []string  `json:"checksOff,omitempty"`
 	Accounts  []Account `json:"accounts,omitempty"`
+	// ErrorPaths has an entry for an operator that racelab has built.
+	ErrorPaths []ErrorPaths `json:"errorPaths,omitempty"`
 	// Notes tell what weakened the exploration.
 	Notes []string `json:"notes,omitempty"`
 }
@@ -86,6 +88,9 @@ func (c *Coverage) Add(other Coverage, isShard bool) {
 	}
 	c.Masked, c.Ignored = union(c.Masked, other.Masked), union(c.Ignored, other.Ignored)
 	c.ChecksOff, c.Notes = union(c.ChecksOff, other.ChecksOff), union(c.Notes, other.Notes)
+	for _, paths := range other.ErrorPaths {
+		c.addErrorPaths(paths)
+	}
 	for _, a := range other.Accounts {
 		at := slices.IndexFunc(c.Accounts, func(known Account) bool { return known.Name == a.Name })
 		if at < 0 {

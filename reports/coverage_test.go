@@ -3,6 +3,8 @@ package reports_test
 import (
 	"fmt"
 	"math"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -41,4 +43,26 @@ func TestWhatIsLeftIsToldInRoundTimes(t *testing.T) {
 	} {
 		NewWithT(t).Expect(left.String()).To(Equal(want))
 	}
+}
+
+func TestAnErrorPathIsUnreachedIfNoShardReachedIt(t *testing.T) {
+	g := NewWithT(t)
+	lacking := func(program string, lines ...int) reports.Coverage {
+		paths := reports.ErrorPaths{Program: program, Total: 9}
+		for _, line := range lines {
+			paths.Unreached = append(paths.Unreached, reports.ErrorPath{File: "pods.go", Line: line})
+		}
+		return reports.Coverage{ErrorPaths: []reports.ErrorPaths{paths}}
+	}
+	var c reports.Coverage
+	c.Add(lacking("a", 1, 2), true)
+	c.Add(lacking("a", 2, 3), true)
+	g.Expect(c).To(Equal(lacking("a", 2)))
+	g.Expect(c.Brief()).To(ConsistOf("no run reached 1 of the 9 error paths of the operator, which the report lists"))
+
+	dir := t.TempDir()
+	c.Add(lacking("b", 3), true)
+	g.Expect(reports.Write(dir, reports.Results{Format: reports.Format, Coverage: c})).To(Succeed())
+	g.Expect(os.ReadFile(filepath.Join(dir, "index.html"))).To(And(ContainSubstring("pods.go:2"), ContainSubstring("pods.go:3"), Not(ContainSubstring("pods.go:1"))))
+	g.Expect(reports.Load(dir)).To(HaveField("Coverage", c))
 }

@@ -72,6 +72,9 @@ func (c Coverage) variedLines() (lines []string) {
 }
 
 func (c Coverage) judgedLines() (lines []string) {
+	for _, paths := range c.ErrorPaths {
+		lines = append(lines, paths.String())
+	}
 	if c.OneFault.Proposed > 0 {
 		judged := fmt.Sprintf("judged %d of %d plans with one fault", c.OneFault.Judged, c.OneFault.Proposed)
 		if c.TwoFaults.Proposed > 0 {

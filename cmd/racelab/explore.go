@@ -44,6 +44,7 @@ Each finding comes with a plan that replays it, and a test.`,
 	flags.StringSliceVar(&options.Workloads, "workload", nil, "explore only these workloads")
 	flags.StringSliceVar(&options.Patterns, "pattern", nil, "try only these patterns")
 	flags.BoolVar(&options.Resume, "resume", false, "go on from the runs that have ended in the --out folder")
+	flags.StringVar(&options.Since, "since", "", "run first what failed in the earlier search in this `folder`, and what has changed since")
 	addLabFlags(cmd, &options, "racelab-out")
 	return cmd
 }

@@ -38,7 +38,7 @@ var (
 	// scenarioFile matches what a run writes in RACE/SCHEDULE/SUBJECT or
 	// WORKLOAD/PATTERN/N, and the logs of shared servers.
 	scenarioFile = regexp.MustCompile(`(?i)^(([^/]+/){3,}(history\.(jsonl|html|porcupine\.html)|plan\.yaml|run\.json|later-checks\.json|[^/]+\.log)|` +
-		`([^/]+/){3,}testdata/[^/]+_test\.go|_logs/[^/]+/[^/]+\.log|_runs/inputs\.json)$`)
+		`([^/]+/){3,}testdata/[^/]+_test\.go|_logs/[^/]+/[^/]+\.log|_runs/(inputs|functions)\.json)$`)
 )
 
 // Reserved reports whether a workload's folder of that name would collide with

@@ -26,13 +26,13 @@ var (
 	porcupine    = regexp.MustCompile(`<title>Porcupine</title>`)
 	ginkgoStart  = regexp.MustCompile(`^$|Running Suite: racelab`)
 	sarifStart   = regexp.MustCompile(`"name": ?"racelab"`)
-	ledgerFile   = regexp.MustCompile(`/(run|later-checks)\.json$|^_runs/inputs\.json$`)
+	ledgerFile   = regexp.MustCompile(`/(run|later-checks)\.json$|^_runs/(inputs|functions)\.json$`)
 	ledgerStart  = regexp.MustCompile(`^(\{"key":"[0-9a-f]+","why":|\[\{"invariant":"|\[\{"name":"[^"]+","hash":")`)
 	// repeatSuffix ends the folder of a repeated or merged scenario.
 	repeatSuffix = regexp.MustCompile(`(/run-\d+)?(~\d+)*$`)
 	sharedLog    = regexp.MustCompile(`^_logs/control-plane-\d+/(apiserver|controller-manager|toxiproxy)[^/]*\.log$`)
 	// unfinished matches the temporary file of an atomic write.
-	unfinished = regexp.MustCompile(`(^|/)\.(history\.\w+(\.html)?|plan\.yaml|(run|inputs)\.json|[^/]+\.log|results\.\w+|junit\.xml|index\.html|\.racelab-files\.json)\d{10,}$`)
+	unfinished = regexp.MustCompile(`(^|/)\.(history\.\w+(\.html)?|plan\.yaml|(run|inputs|functions)\.json|[^/]+\.log|results\.\w+|junit\.xml|index\.html|\.racelab-files\.json)\d{10,}$`)
 )
 
 // storedResults is as much of results.json as tells that it is racelab's.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/racelab/racelab/internal/explore/plan"
 	"github.com/racelab/racelab/internal/explore/pod"
+	"github.com/racelab/racelab/internal/explore/reach"
 	"github.com/racelab/racelab/internal/explore/traffic"
 	"github.com/racelab/racelab/internal/input/manifests"
 	"github.com/racelab/racelab/internal/input/yamlfile"
@@ -51,6 +52,8 @@ type Actor struct {
 	// Pod is nil without a Deployment. Services has its port for each port of the Services that select it.
 	Pod      *pod.Template
 	Services map[kubewire.Service]int32
+	// Covered is set if Command is a build with -cover.
+	Covered *reach.Program
 
 	namesWebhookPort bool
 }

@@ -103,9 +103,15 @@ func TestAMainPackageIsBuiltOutsideItsTree(t *testing.T) {
 	for _, word := range []string{"first", "second"} {
 		c, err := load(`package main; func main() { print("` + word + `") }`)
 		g.Expect(err).NotTo(HaveOccurred())
-		g.Expect(exec.CommandContext(t.Context(), c.Operator.Command.Words[0]).CombinedOutput()).To(BeEquivalentTo(word))
+		g.Expect(c.Operator.Covered).NotTo(BeNil(), "%s", c.Notes)
+		g.Expect(exec.CommandContext(t.Context(), c.Operator.Command.Words[0]).CombinedOutput()).To(HaveSuffix(word))
 	}
 	g.Expect(os.ReadDir(module)).To(HaveLen(2))
+
+	plain, err := load(`package main; var _cover_atomic_ = "a name that -cover needs"; func main() { print("plain") }`)
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(plain.Notes).To(ConsistOf(ContainSubstring("does not build with -cover")))
+	g.Expect(exec.CommandContext(t.Context(), plain.Operator.Command.Words[0]).CombinedOutput()).To(BeEquivalentTo("plain"))
 	g.Expect(load("package main; func main() { absent() }")).Error().To(MatchError(MatchRegexp(`(?s)racelab.yaml:1.*main.go:1.*undefined: absent`)))
 	g.Expect(load("package library")).Error().To(MatchError(ContainSubstring("is no main package")))
 }

@@ -34,7 +34,7 @@ func (o Actor) AsPrevious() Actor {
 	if p.Args != nil || p.Image == "" {
 		o.Args = p.Args
 	}
-	o.Container = o.InContainer()
+	o.Container, o.Covered = o.InContainer(), nil
 	o.Command, o.Build, o.Image, o.Env, o.Previous = p.Command, "", p.Image, env, nil
 	return o
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/racelab/racelab/internal/explore/locate"
 	"github.com/racelab/racelab/internal/explore/pattern"
 	"github.com/racelab/racelab/internal/explore/plan"
+	"github.com/racelab/racelab/internal/explore/reach"
 )
 
 // Runner writes the history of each run as a trial would. It is safe for concurrent use.
@@ -29,6 +30,8 @@ type Runner struct {
 	Operator func(*Step)
 	// Function, if set, names the one that makes a call about an object.
 	Function func(name string) string
+	// Reaches, if set, tells what a run enters of the operator's code.
+	Reaches func(ledger.Request) reach.Set
 
 	mu   sync.Mutex
 	made []ledger.Request
@@ -104,6 +107,9 @@ func (r *Runner) Run(ctx context.Context, request ledger.Request, dir string, _ 
 	record, end := ledger.Record{Ended: ledger.Finished, Seconds: 2, Input: in, Kinds: []string{"Cache", "Pod", "Job"}}, history.End{}
 	if len(request.Plan.Faults) > 0 && !fired && !pattern.Bind(request.Plan).BySteps && !differs(ctx, in, script.History()) {
 		record.Ended, end.Skipped = ledger.Unfired, "its fault never fired"
+	}
+	if r.Reaches != nil {
+		record.Reached = r.Reaches(request)
 	}
 	record.History = script.History(append(check.Declare(in), history.Event{End: &end})...)
 	if dir != "" {

@@ -3,6 +3,7 @@ package judge
 import (
 	"cmp"
 	"maps"
+	"path/filepath"
 	"slices"
 
 	"github.com/racelab/racelab/internal/explore/access"
@@ -14,7 +15,7 @@ import (
 // looks at, as of the latest call of [Judge.Judge].
 func (j *Judge) Coverage() reports.Coverage {
 	workloads := j.current
-	c := reports.Coverage{Pruned: map[string]int{}, Accounts: j.accounts()}
+	c := reports.Coverage{Pruned: map[string]int{}, Accounts: j.accounts(), ErrorPaths: j.errorPaths()}
 	isIdleAlone := slices.ContainsFunc(workloads, func(w *workload) bool { return !w.isIdle() })
 	for _, w := range workloads {
 		for reason, n := range w.pruned {
@@ -78,6 +79,37 @@ func (w *workload) countPlans(c *reports.Coverage) {
 		}
 		c.AddVaried(varied)
 	}
+}
+
+// errorPaths tells which of the operator's no run has entered, if it counts that.
+func (j *Judge) errorPaths() []reports.ErrorPaths {
+	program := j.policy.Config.Operator.Covered
+	if program == nil || len(j.news.reached) == 0 || j.policy.Replays != nil {
+		return nil
+	}
+	paths := reports.ErrorPaths{Program: program.Package, Unreached: []reports.ErrorPath{}}
+	for i, spot := range program.Spots {
+		if !spot.IsErrorPath {
+			continue
+		}
+		if paths.Total++; !j.news.reached.Has(i) {
+			file := pathBelow(spot.File, filepath.Dir(j.policy.Config.Path), program.Module)
+			paths.Unreached = append(paths.Unreached, reports.ErrorPath{File: file, Line: spot.Line, Function: spot.Function})
+		}
+	}
+	if paths.Total == 0 {
+		return nil
+	}
+	return []reports.ErrorPaths{paths}
+}
+
+// pathBelow returns a file's path from a folder if it lies in that, and else from the other.
+func pathBelow(file, dir, other string) string {
+	relative, err := filepath.Rel(dir, file)
+	if err != nil || !filepath.IsLocal(relative) {
+		relative, _ = filepath.Rel(other, file) // Both are absolute.
+	}
+	return filepath.ToSlash(relative)
 }
 
 // accounts tells how much the runs used of what each service account is granted.

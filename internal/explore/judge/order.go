@@ -105,7 +105,9 @@ func (j *Judge) inOrder(slots []*slot) []*ledger.Request {
 
 func lacksOf(slots []*slot) (all []*ledger.Request) {
 	for _, s := range slots {
-		all = append(all, s.lacks...)
+		for _, r := range s.lacks {
+			r.IsNeeded, all = s.place <= opening, append(all, r)
+		}
 	}
 	return all
 }

@@ -248,7 +248,7 @@ func (w *workload) judgePlans(earlier []*workload) {
 	for _, c := range pairs {
 		switch {
 		case !w.admits(c, earlier):
-		case allRan: // Which of two equal pairs runs must not depend on which came to light first.
+		case allRan, c.worth.tier == failedBefore: // Which of two equal pairs runs must not depend on which came to light first.
 			w.take(c)
 		default:
 			w.entries = append(w.entries, pending(&c.Candidate))

@@ -82,7 +82,7 @@ func (l *Ledger) reopen(ctx context.Context, dir string) error {
 
 // IsKept reports whether a file, by its path in an output folder, belongs to a run that has ended.
 func IsKept(top, name string) bool {
-	if name == path.Join(output.RunsDir, fingerprintFile) {
+	if name == path.Join(output.RunsDir, fingerprintFile) || name == functionsFile {
 		return true
 	}
 	_, err := os.Stat(filepath.Join(top, path.Dir(name), recordFile))
@@ -168,7 +168,7 @@ func (l *Ledger) aside(why Purpose, key string) string {
 // Add stores the record of a request, whose run was made in dir. Of a run that was cut
 // before it broke any check, nothing is kept.
 func (l *Ledger) Add(ctx context.Context, request Request, dir string, r Record) error {
-	r.Key, r.Why = request.Key, request.Why
+	r.Key, r.Why, r.ID = request.Key, request.Why, request.ID
 	if r.History != nil {
 		r.Dir, r.Judgement = dir, invariants.Judge(context.WithoutCancel(ctx), r.History)
 	}

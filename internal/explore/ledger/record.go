@@ -8,6 +8,7 @@ import (
 	"github.com/racelab/racelab/internal/explore/baseline"
 	"github.com/racelab/racelab/internal/explore/check"
 	"github.com/racelab/racelab/internal/explore/locate"
+	"github.com/racelab/racelab/internal/explore/reach"
 	"github.com/racelab/racelab/invariants"
 )
 
@@ -39,6 +40,8 @@ var ErrCut = errors.New("the budget ran out")
 type Record struct {
 	Key string  `json:"key"`
 	Why Purpose `json:"why"`
+	// ID names the scenario that the run was for.
+	ID string `json:"id,omitempty"`
 	// Number counts the runs in the order in which they ended, from 1.
 	Number int    `json:"number"`
 	Ended  Ending `json:"ended"`
@@ -53,6 +56,8 @@ type Record struct {
 	Leads map[int]check.Stretch `json:"leads,omitempty"`
 	// Kinds are those that the cluster served.
 	Kinds []string `json:"kinds,omitempty"`
+	// Reached is what an operator that was built with -cover has entered of its code.
+	Reached reach.Set `json:"reached,omitempty"`
 	// Located is all that a run to locate a call leaves.
 	Located locate.Location `json:"located,omitzero"`
 	// Accepted is all that a run to screen edits leaves: the server's answer to each that it was asked about, in order.

@@ -85,6 +85,8 @@ type Request struct {
 	ID     string
 	AtHome bool
 	Turn   Turn
+	// IsNeeded tells that a search cannot pass without such a run, however little time is left.
+	IsNeeded bool
 	// Base has the states that are known to be right, or is nil.
 	Base *baseline.Baseline
 	// Exclusive asks for a control plane to itself.

@@ -110,7 +110,7 @@ func (s *search) start(always, budgeted context.Context, r *ledger.Request) {
 	exclusive := s.runner.IsExclusive(r)
 	switch {
 	case r.Turn.IsUrgent():
-	case s.working[exclusive] >= s.runner.Parallelism(exclusive), r.Turn == ledger.Meanwhile && len(s.starting) > 0, r.Turn == ledger.InTurn && !s.hasTimeFor(r):
+	case s.working[exclusive] >= s.runner.Parallelism(exclusive), r.Turn == ledger.Meanwhile && len(s.starting) > 0, r.Turn == ledger.InTurn && !r.IsNeeded && !s.hasTimeFor(r):
 		return
 	}
 	request, dir := *r, s.ledger.DirFor(*r)

@@ -119,6 +119,19 @@ func TestABudgetCutsPlansButNoRunWithoutAFault(t *testing.T) {
 	})
 }
 
+func TestTheEndOfABudgetGoesOnlyToAPlanThatAPassNeeds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := flawed()
+		report := run(t.Context(), t, watched{r, func(_ context.Context, r ledger.Request, _ func()) {
+			if r.Why.HasNoFault() {
+				time.Sleep(25 * time.Second)
+			}
+		}}, &ledger.Ledger{}, search.Options{Budget: 30 * time.Second})
+		NewWithT(t).Expect(r.Made(ledger.Fault)).To(HaveLen(1))
+		NewWithT(t).Expect(report.Problems).To(BeEmpty())
+	})
+}
+
 // twoWorkloads has a long one first in its config, and then a short one.
 func twoWorkloads() *fakerun.Runner {
 	r := flawed()

@@ -43,6 +43,8 @@ type Runner struct {
 	network  network
 	progress io.Writer
 	starts   *starts
+	// unreadCounters tells the user of the first run that has such.
+	unreadCounters sync.Once
 	// supplies is nil unless pods are real.
 	supplies *realpods.Supplies
 

@@ -18,6 +18,7 @@ import (
 	"github.com/racelab/racelab/internal/backstage"
 	"github.com/racelab/racelab/internal/explore/check"
 	"github.com/racelab/racelab/internal/explore/config"
+	"github.com/racelab/racelab/internal/explore/reach"
 	"github.com/racelab/racelab/internal/explore/settle"
 	"github.com/racelab/racelab/internal/explore/state"
 	"github.com/racelab/racelab/internal/explore/traffic"
@@ -281,6 +282,9 @@ func (s *Stage) describe(name string, r *Replica) (fixtures.Operator, error) {
 	}
 	for _, variable := range slices.Sorted(maps.Keys(spec.Env)) {
 		program.Env = append(program.Env, variable+"="+r.variables.Expand(string(spec.Env[variable])))
+	}
+	if spec.Covered != nil {
+		program.Env = append(program.Env, reach.Variable+"="+s.Home(name))
 	}
 	return program, nil
 }

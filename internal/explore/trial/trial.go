@@ -114,7 +114,7 @@ func (r *Runner) runIn(ctx context.Context, lane *lane, a Attempt, record *ledge
 	why := cmp.Or(context.Cause(running), err)
 	record.Ended, err = s.end(running, why)
 	s.noteStart(ctx, why)
-	record.Input, record.Leads = s.input, s.leads
+	record.Input, record.Leads, record.Reached = s.input, s.leads, s.reached(ctx)
 	s.Recorder.View(func(h *history.History) { record.History = h }) // It has ended, and so stays as it is.
 	if s.Cluster != nil && a.Probes && err == nil {
 		record.Kinds = s.Cluster.Kinds()

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -29,7 +30,7 @@ func (c *Cache) buildPin(ctx context.Context, pin Pin, platform Platform) error 
 	defer c.report("building "+pin.String()+", once for this machine", 0)()
 	module, err := c.writeModule(pin, platform)
 	if err == nil {
-		err = compile(ctx, module, pin.pkg, pin.ldflags, path, platform, pin.buildEnv()...)
+		err = compile(ctx, module, []string{pin.pkg}, pin.ldflags, path, platform, pin.buildEnv()...)
 	}
 	if err != nil {
 		return fmt.Errorf("build %s: %w", pin, err)
@@ -46,18 +47,36 @@ func (c *Cache) BuildLocal(ctx context.Context, name, dir, pkg string, platform 
 // BuildMain builds a user's main package, given the absolute path of its folder or its
 // one file. It is built in the module or the workspace that the go command finds there.
 func (c *Cache) BuildMain(ctx context.Context, path string, platform Platform) (string, error) {
-	dir, pkg := path, "."
-	if filepath.Ext(path) == ".go" {
-		dir, pkg = filepath.Split(path)
-	}
-	binary, err := c.buildLocal(ctx, filepath.Base(dir), dir, pkg, platform, "GOWORK="+os.Getenv("GOWORK"))
+	dir, pkg := SplitMain(path)
+	binary, err := c.buildLocal(ctx, filepath.Base(dir), dir, pkg, platform, usersWorkspace())
 	if err != nil {
 		return "", err
 	}
-	if _, err := buildinfo.ReadFile(binary); err != nil {
-		return "", fmt.Errorf("%s is no main package; name the folder that has func main", path)
+	return binary, checkMain(binary, path)
+}
+
+// SplitMain returns the folder in which to build a main package, and its name there.
+func SplitMain(path string) (dir, pkg string) {
+	if filepath.Ext(path) == ".go" {
+		return filepath.Dir(path), filepath.Base(path)
 	}
-	return binary, nil
+	return path, "."
+}
+
+func usersWorkspace() string { return "GOWORK=" + os.Getenv("GOWORK") }
+
+func checkMain(binary, source string) error {
+	if _, err := buildinfo.ReadFile(binary); err != nil {
+		return fmt.Errorf("%s is no main package; name the folder that has func main", source)
+	}
+	return nil
+}
+
+// slowBuild is how long one goes on before the user hears of it.
+const slowBuild = 2 * time.Second
+
+func (p Platform) buildEnv() []string {
+	return []string{"CGO_ENABLED=0", "GOOS=" + p.OS, "GOARCH=" + p.Arch}
 }
 
 func (c *Cache) buildLocal(ctx context.Context, name, dir, pkg string, platform Platform, env ...string) (string, error) {
@@ -71,8 +90,8 @@ func (c *Cache) buildLocal(ctx context.Context, name, dir, pkg string, platform 
 		return "", err
 	}
 	defer unlock()
-	defer c.report("building "+name, 2*time.Second)()
-	if err := compile(ctx, dir, pkg, "", path, platform, env...); err != nil {
+	defer c.report("building "+name, slowBuild)()
+	if err := compile(ctx, dir, []string{pkg}, "", path, platform, env...); err != nil {
 		return "", fmt.Errorf("build %s in %s: %w", pkg, dir, err)
 	}
 	return path, nil
@@ -109,9 +128,9 @@ func (c *Cache) writeModule(pin Pin, platform Platform) (string, error) {
 	return dir, nil
 }
 
-// compile builds pkg as a static binary at path, with its checksum. The caller
+// compile builds a static binary at path, with its checksum. args end with the package. The caller
 // holds the entry's lock.
-func compile(ctx context.Context, module, pkg, ldflags, path string, platform Platform, env ...string) error {
+func compile(ctx context.Context, module string, args []string, ldflags, path string, platform Platform, env ...string) error {
 	// The go command's work folder lies in the entry, so that a build that is
 	// cut off leaves nothing elsewhere, and the next one clears it.
 	work := filepath.Join(filepath.Dir(path), "work")
@@ -123,8 +142,8 @@ func compile(ctx context.Context, module, pkg, ldflags, path string, platform Pl
 	if err := os.MkdirAll(work, 0o755); err != nil {
 		return err
 	}
-	env = append([]string{"CGO_ENABLED=0", "GOOS=" + platform.OS, "GOARCH=" + platform.Arch, "GOTMPDIR=" + work}, env...)
-	_, err := runGo(ctx, module, env, "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w "+ldflags, "-o", path, pkg)
+	env = slices.Concat(platform.buildEnv(), []string{"GOTMPDIR=" + work}, env)
+	_, err := runGo(ctx, module, env, append([]string{"build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w " + ldflags, "-o", path}, args...)...)
 	if err = errors.Join(err, os.RemoveAll(work)); err != nil {
 		return err
 	}
