@@ -14,8 +14,8 @@ import (
 )
 
 // Recorder appends events to a history, and is safe for concurrent use. Each
-// event is redacted and written before Add returns, so a crash loses at most
-// one line. A failed write is reported by Await and Finish.
+// event is redacted and handed to the writer before Add returns.
+// A failed write is reported by Await and Finish.
 //
 // But from the first event about Kubernetes on, writing waits for the end marker: a
 // program may store a copy of a value before it stores the Secret, and a line that
@@ -23,6 +23,7 @@ import (
 type Recorder struct {
 	mu      sync.Mutex
 	out     *json.Encoder
+	flush   func() error // nil unless the writer has a buffer
 	started time.Time
 	history History
 	grown   chan struct{} // closed by the next event; nil while nobody waits
@@ -39,10 +40,13 @@ type heldEvent struct {
 	known int
 }
 
-// NewRecorder writes the header to w and starts the clock.
+// NewRecorder writes the header to w and starts the clock. If w has a method Flush, Finish calls that.
 func NewRecorder(w io.Writer, header Header) *Recorder {
 	r := &Recorder{out: json.NewEncoder(w), started: time.Now(), redactor: redactor{new(redact.Known)}}
 	r.out.SetEscapeHTML(false)
+	if buffered, ok := w.(interface{ Flush() error }); ok {
+		r.flush = buffered.Flush
+	}
 	header.Format, header.Started = Format, r.started.UTC()
 	r.Add(Event{Header: &header})
 	return r
@@ -231,5 +235,11 @@ func (r *Recorder) Finish(end End) error {
 	r.Add(Event{End: &end})
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.err == nil && r.flush != nil {
+		if err := r.flush(); err != nil {
+			r.err = fmt.Errorf("write the history: %w", err)
+		}
+		r.flush = nil
+	}
 	return r.err
 }

@@ -5,15 +5,17 @@ package memo
 import "k8s.io/utils/lru"
 
 // These bound the memory, and are enough for the records of the runs that go on at once.
-const kept, largestBytes = 2048, 16 << 10
+// Large records are few, and each is seen in a call, a reply, a change and a watch.
+const keptSmall, keptLarge, largeBytes = 2048, 12, 16 << 10
 
 // Of returns a function that gives the same results as read, which must be pure.
 // Callers share each result, so none may change it. It is safe for concurrent use.
 func Of[T any](read func([]byte) T) func([]byte) T {
-	recent := lru.New(kept)
+	small, large := lru.New(keptSmall), lru.New(keptLarge)
 	return func(data []byte) T {
-		if len(data) > largestBytes {
-			return read(data)
+		recent := small
+		if len(data) > largeBytes {
+			recent = large
 		}
 		key := string(data)
 		stored, _ := recent.Get(key)

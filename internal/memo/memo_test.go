@@ -8,7 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 )
 
-func TestOnlyWhatIsRecentAndSmallIsNotReadAgain(t *testing.T) {
+func TestOnlyWhatIsRecentIsNotReadAgain(t *testing.T) {
 	g, reads := NewWithT(t), 0
 	length := Of(func(data []byte) int {
 		reads++
@@ -20,9 +20,10 @@ func TestOnlyWhatIsRecentAndSmallIsNotReadAgain(t *testing.T) {
 		return reads - before
 	}
 	g.Expect(twice([]byte("{}"))).To(Equal(1))
-	g.Expect(twice(make([]byte, largestBytes+1))).To(Equal(2))
-	for i := range kept {
+	g.Expect(twice(make([]byte, largeBytes+1))).To(Equal(1))
+	for i := range keptSmall {
 		length([]byte(strconv.Itoa(i)))
 	}
 	g.Expect(twice([]byte("{}"))).To(Equal(1))
+	g.Expect(twice(make([]byte, largeBytes+1))).To(BeZero(), "small ones do not push a large one out")
 }

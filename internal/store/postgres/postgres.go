@@ -17,12 +17,15 @@ import (
 // Store implements [store.Store].
 type Store struct{ config.Postgres }
 
-// Open makes a database, and runs the scripts in it. It is on the host's server, unless it has a replica or is to fail.
+// Open makes a database, and runs the scripts in it. It is on the host's server, unless a fault is to strike that.
 func (s Store) Open(ctx context.Context, site *fixtures.Site, needs store.Needs) (_ store.Session, err error) {
 	var database *fixtures.Postgres
-	if s.Replicas > 0 || needs.Fails == history.Postgres {
+	switch {
+	case needs.Fails == history.Postgres:
 		database, err = site.DedicatedPostgres(ctx, fixtures.PostgresOptions{Replicas: s.Replicas})
-	} else {
+	case s.Replicas > 0:
+		database, err = backstage.Of(site).ReplicatedPostgres(ctx)
+	default:
 		database, err = site.Postgres(ctx)
 	}
 	if err != nil {
