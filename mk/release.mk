@@ -1,4 +1,4 @@
-# The guards of what the last release promised. docs/ci.md explains them. make test runs them too.
+# The guards of what the last release promised. CONTRIBUTING.md explains them. make test runs them too.
 RELEASED_TESTS := ./internal/release ./cmd/racelab
 
 .PHONY: compat compat-record

@@ -14,7 +14,7 @@ import (
 	"github.com/racelab/racelab/workloads"
 )
 
-// A repair loop frees an address that is in use. See docs/allocator.md.
+// A repair loop frees an address that is in use. See docs/races.md#allocator.
 var allocatorRace = race{
 	name: "allocator", kind: reference, needs: needing(etcd, referenceOperator("allocator")),
 	subjects: []string{"map-cas", "quorum-read", "revision-check", "newer-service", "grace-passes", "single-txn", "txn-quorum"},

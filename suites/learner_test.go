@@ -17,7 +17,7 @@ import (
 )
 
 // A promotion that one of etcd's two stores forgets. A subject is an upgrade
-// path. See docs/learner.md.
+// path. See docs/races.md#learner.
 var learnerRace = race{
 	name: "learner", kind: "stock etcd", needs: etcdReleases,
 	subjects: []string{"3.5.16", "3.5.21", "3.5.16-3.6", "3.5.21-3.6", "3.5.16-3.5.21-3.6", "3.5.16-3.5.21", "3.6"},

@@ -13,7 +13,7 @@ import (
 	"github.com/racelab/racelab/workloads"
 )
 
-// One object in two stores loses an update. See docs/offload.md.
+// One object in two stores loses an update. See docs/races.md#offload.
 var offloadRace = race{
 	name: "offload", kind: reference, needs: needing(etcd, kubeAPIServer, referenceOperator("offload")),
 	subjects: []string{"single-row", "pointer-reapply", "hydrate-merge", "abort-retry", "no-retention", "inline"},

@@ -17,7 +17,7 @@ import (
 	"github.com/racelab/racelab/workloads"
 )
 
-// A restart lock on views that drift. See docs/rolling.md.
+// A restart lock on views that drift. See docs/races.md#rolling.
 var rollingRace = race{
 	name: "rolling", kind: reference, needs: needing(etcd, referenceOperator("rolling")),
 	subjects: []string{"inline-emit", "own-hook-only", "no-emit", "numbered-grant"},

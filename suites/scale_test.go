@@ -26,7 +26,7 @@ import (
 	"github.com/racelab/racelab/workloads"
 )
 
-// Two edits that are seen as one are rolled back. See docs/scale.md.
+// Two edits that are seen as one are rolled back. See docs/races.md#scale.
 var scaleRace = race{
 	name: "scale", kind: reference, needs: needing(etcd, kubeAPIServer, referenceOperator("scale")),
 	subjects: []string{"restore-old", "old-minus-one", "no-guard", "admission", "step-from-actual"},

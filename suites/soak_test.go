@@ -15,7 +15,7 @@ import (
 	"github.com/racelab/racelab/workloads"
 )
 
-// Random chaos, with no script. See docs/soak.md.
+// Random chaos, with no script. See docs/races.md#random-chaos.
 
 const soakWriters = 8
 

@@ -1,5 +1,5 @@
 // Package release guards what the last release promised. Its testdata holds that
-// release's interfaces, and files that it wrote; docs/ci.md says how to renew them.
+// release's interfaces, and files that it wrote; CONTRIBUTING.md says how to renew them.
 package release
 
 import (

@@ -2,9 +2,7 @@ package check_test
 
 import (
 	"fmt"
-	"os"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -157,16 +155,10 @@ func TestTheUserSetsTheLevelOfEachCheck(t *testing.T) {
 	}
 }
 
-func TestEveryCheckHasTwinsAndAnEntryInTheManual(t *testing.T) {
+func TestEveryCheckHasTwins(t *testing.T) {
 	g := NewWithT(t)
-	manual, err := os.ReadFile("../../../docs/checks.md")
-	g.Expect(err).NotTo(HaveOccurred())
 	for _, name := range check.Names() {
 		g.Expect(twinsOf[name]).NotTo(BeEmpty(), "%s needs twins in twinsOf", name)
-		_, entry, _ := strings.Cut(string(manual), "\n### "+name+"\n")
-		entry, _, _ = strings.Cut(entry, "\n#")
-		g.Expect(entry).To(And(ContainSubstring("**Real bug:**"), ContainSubstring("**Fix:**"), ContainSubstring("`checks: {"+name+`: "off"}`)),
-			"%s needs an entry in docs/checks.md", name)
 	}
 }
 

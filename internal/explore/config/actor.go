@@ -22,31 +22,42 @@ import (
 // Actor is a program under test.
 type Actor struct {
 	Place yamlfile.Place
-	// Name is traffic.Operator for the operator.
-	Name    string       `yaml:"name"`
+	// Name is required in `programs`, and refused in `operator`.
+	//
+	// [Config.Actors] gives the operator the name traffic.Operator.
+	Name string `yaml:"name"`
+	// Command is a program and its arguments. It runs in the config's folder, with no shell.
 	Command plan.Command `yaml:"command"`
-	// Build is a Go main package, whose binary becomes the Command.
+	// Build is a Go main package instead, built before each run without cgo.
+	//
+	// Its binary becomes the Command.
 	Build manifests.LocalPath `yaml:"build"`
-	// Deployment names the one among the manifests as whose pod it runs.
-	Deployment Name            `yaml:"deployment"`
-	Image      string          `yaml:"image"`
-	Args       []Text          `yaml:"args"`
-	Env        map[string]Text `yaml:"env"`
-	// ServiceAccount is empty for an administrator.
-	ServiceAccount Name   `yaml:"serviceAccount"`
-	Files          []File `yaml:"files"`
-	// Container packs Command's program into an image of its own.
+	// Deployment names the Deployment or StatefulSet among the manifests whose pod it stands for.
+	Deployment Name `yaml:"deployment"`
+	// Image is an image instead, run in Docker.
+	Image string `yaml:"image"`
+	// Args are further arguments.
+	Args []Text `yaml:"args"`
+	// Env is its environment, besides `PATH`, `HOME`, `TMPDIR` and the way to the cluster.
+	Env map[string]Text `yaml:"env"`
+	// ServiceAccount is an account among the manifests. With neither this nor `deployment`, it is an administrator.
+	ServiceAccount Name `yaml:"serviceAccount"`
+	// Files are given to it under `${POD_FILES}`. One with no source is an empty folder.
+	Files []File `yaml:"files"`
+	// Container packs a static Linux binary into an image, and runs that.
 	Container bool `yaml:"container"`
-	Replicas  int  `yaml:"replicas"`
-	// Once tells that it ends by itself with status 0, as a migration does. It runs before the others start.
+	// Replicas is 1, or 2 for `failover`.
+	Replicas int `yaml:"replicas"`
+	// Once tells that it ends by itself with status 0, as a migration does. It runs before the others start, and again after a fault.
 	Once bool `yaml:"once"`
-	// WebhookPort is where it serves the webhooks. A program that names one does so in the operator's place.
+	// WebhookPort is where it serves webhooks (the port behind their Service, or 9443). One of `programs` with this key serves them
+	// instead.
 	WebhookPort Text `yaml:"webhookPort"`
-	// ReadyPort accepts connections once the operator can serve a step.
+	// ReadyPort must accept connections before the first step. If it is a variable, the other programs get the same port.
 	ReadyPort Text `yaml:"readyPort"`
 	// FixedPorts tells that two copies cannot share a network.
 	FixedPorts bool `yaml:"fixedPorts"`
-	// Previous is nil unless users upgrade from an earlier release.
+	// Previous is the release that users upgrade from.
 	Previous *Previous `yaml:"previous"`
 
 	// Pod is nil without a Deployment. Services has its port for each port of the Services that select it.

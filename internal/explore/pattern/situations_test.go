@@ -1,7 +1,6 @@
 package pattern_test
 
 import (
-	"os"
 	"slices"
 	"testing"
 
@@ -105,13 +104,10 @@ var situations = []choice{
 	{"overlap", "one request", stored, nil},
 }
 
-func TestEveryGeneratorIsReachedAndInTheManual(t *testing.T) {
+func TestEveryGeneratorIsReached(t *testing.T) {
 	g := NewWithT(t)
-	manual, err := os.ReadFile("../../../docs/situations.md")
-	g.Expect(err).NotTo(HaveOccurred())
 	for _, generator := range pattern.All().Generators {
 		g.Expect(slices.ContainsFunc(situations, func(c choice) bool { return c.pattern == generator.Name && len(c.want) > 0 })).To(BeTrue(), generator.Name)
-		g.Expect(string(manual)).To(ContainSubstring("\n### "+generator.Name+"\n"), "it needs an entry in the manual")
 	}
 }
 
