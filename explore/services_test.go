@@ -46,6 +46,9 @@ func TestMain(m *testing.M) {
 
 func serve(ctx context.Context, database *pgxpool.Pool, design string) error {
 	period := 20 * time.Millisecond
+	if design == "late-read" {
+		return serveOnce(ctx, database)
+	}
 	if design == "timer" {
 		period = 1500 * time.Millisecond
 	}
@@ -57,6 +60,20 @@ func serve(ctx context.Context, database *pgxpool.Pool, design string) error {
 			_, _ = database.Exec(ctx, "UPDATE invoices SET at = now()")
 		}
 	}
+}
+
+// serveOnce bills the first order. After a pause it reads once more, and gives up if that fails.
+func serveOnce(ctx context.Context, database *pgxpool.Pool) error {
+	for billed := false; !billed; time.Sleep(20 * time.Millisecond) {
+		tag, err := database.Exec(ctx, "UPDATE orders SET billed = true WHERE NOT billed")
+		billed = err == nil && tag.RowsAffected() > 0
+	}
+	time.Sleep(600 * time.Millisecond)
+	if _, err := database.Exec(ctx, "SELECT count(*) FROM invoices"); err != nil {
+		return err
+	}
+	time.Sleep(time.Hour)
+	return nil
 }
 
 func invoice(ctx context.Context, database *pgxpool.Pool, design string) error {
@@ -134,9 +151,16 @@ func TestFlawedServicesAreCaught(t *testing.T) {
 	}
 }
 
+func TestAFaultWaitsForAReadThatComesAfterTheStateIsRight(t *testing.T) {
+	t.Parallel()
+	result := exploreService(t, "late-read", "patterns: [failed-read]", explore.Options{})
+	NewWithT(t).Expect(result.Findings).To(ConsistOf(HaveField("String()", ContainSubstring("operator exited by itself"))), result.String())
+}
+
 func TestABudgetListsWhatItCut(t *testing.T) {
 	t.Parallel()
 	g, result := NewWithT(t), exploreService(t, "polling", "", explore.Options{Budget: time.Millisecond})
 	g.Expect(result.String()).To(And(ContainSubstring("the budget ran out: order/crash/1, order/lost-reply/1"), MatchRegexp(`judged 0 of \d+ plans`)))
+	g.Expect(result.String()).To(MatchRegexp(`\n\d+ plans in .*; \d+ plans left, which would take about .*\n$`))
 	g.Expect(result.Passed()).To(BeFalse())
 }

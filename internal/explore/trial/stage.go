@@ -169,6 +169,9 @@ func (s *Stage) endRound(ctx context.Context, err error) error {
 	if err == nil {
 		err = s.settleRound(ctx)
 	}
+	if err == nil {
+		err = s.awaitLateCall(ctx)
+	}
 	if err != nil {
 		return err
 	}
