@@ -81,6 +81,20 @@ func TestACallThatOnePlanHasWaitedForInVainComesLast(t *testing.T) {
 	}
 }
 
+func TestTheLastRepeatOfAWriteWhoseCountVariesComesLast(t *testing.T) {
+	for varies, want := range map[bool]string{true: "crash a", false: "crash b"} {
+		x := explore(t, runner("", func(s *fakerun.Step) {
+			if s.Make("Secret a", "n: 0"); varies && s.Request.Why == ledger.Reference && s.Request.N == 2 {
+				s.Make("Secret a", "n: 9")
+			}
+			s.Make("Secret a", "n: 1")
+			s.Make("Secret a", "n: 2")
+			s.Make("ControllerRevision b", "")
+		}), "crash")
+		NewWithT(t).Expect(struck(x.Runner)).To(HaveExactElements("crash a", "crash a", HavePrefix("crash"), want))
+	}
+}
+
 func TestThePlansAndTheirVerdictsDoNotDependOnTheOrderOfTheRuns(t *testing.T) {
 	inOrder := func(pick func([]*ledger.Request) *ledger.Request) (lines []string) {
 		r := withWorkloads(resizer([]string{"Pod a", "ConfigMap b"}), []int{1, 2, 3}, []int{1}, []int{1, 2})
