@@ -11,10 +11,10 @@ import (
 
 // momentOf names the call that a plan's only fault waits for, or returns "".
 func momentOf(c *candidate) string {
-	if !c.isFirstOrder() || c.Situation != nil || c.Plan.Faults[0].Call == nil {
+	if !c.isFirstOrder() || c.Situation != nil || c.Faults[0].Call == nil {
 		return ""
 	}
-	f := c.Plan.Faults[0]
+	f := c.Faults[0]
 	return fmt.Sprintln(c.Workload, f.Step, f.Branch, f.Actor, *f.Call)
 }
 

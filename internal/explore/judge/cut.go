@@ -13,7 +13,7 @@ import (
 
 // isFirstOrder reports whether the plan has one fault or one situation, and so waits for no other's run.
 func (c *candidate) isFirstOrder() bool {
-	return !c.IsOnGenerated() && len(c.Plan.Faults) < 2
+	return !c.IsOnGenerated() && len(c.Faults) < 2
 }
 
 // shown has the workloads and the patterns that have had a plan.

@@ -48,7 +48,7 @@ func (w *workload) worthOf(c *candidate) worth {
 	case stake == pattern.Low && v.tier != failedBefore:
 		v.tier = lowStake
 	}
-	if v.moment != "" && v.tier != failedBefore && isChance(c.Plan.Faults[0], w.own.lessons[references].base) {
+	if v.moment != "" && v.tier != failedBefore && isChance(c.Faults[0], w.own.lessons[references].base) {
 		v.tier = unlikely
 	}
 	return v

@@ -10,6 +10,7 @@ import (
 	"io"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/racelab/racelab/internal/runtime/binaries"
@@ -99,6 +100,6 @@ func (p *Program) outline(packages []listed) (paths []string, _ error) {
 			}
 		}
 	}
-	p.Functions, p.Spots = o.functions, append(o.bodies, o.branches...)
+	p.Functions, p.Spots = o.functions, slices.Concat(o.bodies, o.branches)
 	return paths, nil
 }

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -170,7 +171,7 @@ func TestNoNewPlanTakesALaneFromTheRunsThatConfirmAFinding(t *testing.T) {
 		}
 		var confirming, ahead atomic.Int32
 		run(t.Context(), t, watched{r, func(_ context.Context, r ledger.Request, _ func()) {
-			if r.Why == ledger.Witness || r.Why == ledger.Replay {
+			if slices.Contains([]ledger.Purpose{ledger.Witness, ledger.Replay}, r.Why) {
 				confirming.Add(1)
 				defer confirming.Add(-1)
 				time.Sleep(time.Minute)
