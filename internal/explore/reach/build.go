@@ -91,11 +91,7 @@ func (p *Program) outline(packages []listed) (paths []string, _ error) {
 	for _, pkg := range packages {
 		paths = append(paths, pkg.ImportPath)
 		for _, file := range pkg.GoFiles {
-			name, whole := path.Join(pkg.ImportPath, file), filepath.Join(pkg.Dir, file)
-			if pkg.ImportPath == filesPackage {
-				name = whole
-			}
-			if err := o.add(whole, name); err != nil {
+			if err := o.add(filepath.Join(pkg.Dir, file), path.Join(pkg.ImportPath, file)); err != nil {
 				return nil, err
 			}
 		}

@@ -60,9 +60,13 @@ func (p *Program) Read(ctx context.Context, dirs ...string) (Set, error) {
 func (p *Program) entered(files []*cover.Profile) (spots Set) {
 	starts := map[string][]position{}
 	for _, file := range files {
+		name := file.FileName
+		if filepath.IsAbs(name) { // The build cache may have kept the path from another checkout.
+			name = filesPackage + "/" + filepath.Base(name)
+		}
 		for _, block := range file.Blocks { // They are in order.
 			if block.Count > 0 {
-				starts[file.FileName] = append(starts[file.FileName], position{block.StartLine, block.StartCol})
+				starts[name] = append(starts[name], position{block.StartLine, block.StartCol})
 			}
 		}
 	}
