@@ -13,9 +13,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
-
-	"go.uber.org/zap/zapcore"
 
 	"github.com/racelab/racelab/fixtures"
 	"github.com/racelab/racelab/history"
@@ -46,7 +43,6 @@ type Lab struct {
 	*fixtures.Site
 
 	file    *os.File
-	lines   *zapcore.BufferedWriteSyncer
 	ownHost *fixtures.Host
 	ownDir  *rundir.Dir
 
@@ -87,8 +83,7 @@ func (l *Lab) open(ctx context.Context, options Options) (err error) {
 	if l.file, err = os.Create(filepath.Join(options.Dir, "history.jsonl")); err != nil {
 		return err
 	}
-	l.lines = &zapcore.BufferedWriteSyncer{WS: zapcore.AddSync(struct{ io.Writer }{l.file}), Size: 64 << 10, FlushInterval: flushInterval}
-	recorder := history.NewRecorder(syncAtEnd{l.lines}, history.Header{
+	recorder := history.NewRecorder(newLineBuffer(l.file), history.Header{
 		Scenario: cmp.Or(options.Name, "lab"), Subject: options.Subject, Seed: options.Seed, Runtime: options.Host.Runtime(),
 	})
 	if l.Site, err = options.Host.NewSite(recorder, options.Dir); err != nil {
@@ -96,14 +91,6 @@ func (l *Lab) open(ctx context.Context, options Options) (err error) {
 	}
 	return nil
 }
-
-// flushInterval bounds how long a line waits for its write, which would otherwise delay each call at the gate.
-const flushInterval = 100 * time.Millisecond
-
-// syncAtEnd has the method by which a recorder empties a buffer.
-type syncAtEnd struct{ *zapcore.BufferedWriteSyncer }
-
-func (w syncAtEnd) Flush() error { return w.Sync() }
 
 // HistoryPath returns the file that the history is written to.
 func (l *Lab) HistoryPath() string { return l.file.Name() }
@@ -198,7 +185,7 @@ func (l *Lab) Close(ctx context.Context) error {
 			errs = append(errs, l.Site.Close(ctx))
 		}
 		if l.file != nil {
-			errs = append(errs, l.lines.Stop(), l.file.Close())
+			errs = append(errs, l.file.Close())
 		}
 		if l.ownHost != nil {
 			errs = append(errs, l.ownHost.Close(ctx))

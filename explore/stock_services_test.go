@@ -18,8 +18,8 @@ import (
 	"github.com/racelab/racelab/invariants"
 )
 
-// exploreService explores a copy of a config in examples/stock, with some of its texts replaced.
-func exploreService(t *testing.T, name string, budget time.Duration, edits ...string) explore.Result {
+// exploreStockService explores a copy of a config in examples/stock, with some of its texts replaced.
+func exploreStockService(t *testing.T, name string, budget time.Duration, edits ...string) explore.Result {
 	dir, cache := t.TempDir(), Must(binaries.OpenCache(t.Output()))(t)
 	Check(t, os.CopyFS(dir, os.DirFS("../examples/stock")))
 	if name != "patroni" {
@@ -43,14 +43,14 @@ func TestServices(t *testing.T) {
 	NeedPostgres(t)
 	says := func(text string) OmegaMatcher { return HaveField("String()", ContainSubstring(text)) }
 	t.Run("goose", func(t *testing.T) {
-		NewWithT(t).Expect(exploreService(t, "goose", 0).Findings).To(ConsistOf(says(`relation "accounts_by_name" already exists`)))
+		NewWithT(t).Expect(exploreStockService(t, "goose", 0).Findings).To(ConsistOf(says(`relation "accounts_by_name" already exists`)))
 	})
 	t.Run("goose without its lock", func(t *testing.T) {
-		NewWithT(t).Expect(exploreService(t, "goose", 0, `, LOCK: "yes"`, "").Findings).To(ContainElement(says("accounts row")))
+		NewWithT(t).Expect(exploreStockService(t, "goose", 0, `, LOCK: "yes"`, "").Findings).To(ContainElement(says("accounts row")))
 	})
-	t.Run("river", func(t *testing.T) { exploreService(t, "river", 10*time.Minute) })
+	t.Run("river", func(t *testing.T) { exploreStockService(t, "river", 10*time.Minute) })
 	t.Run("patroni", func(t *testing.T) {
 		NeedCommand(t, "patroni")
-		NewWithT(t).Expect(exploreService(t, "patroni", 20*time.Minute).Findings).NotTo(ContainElement(HaveField("Check", "data")))
+		NewWithT(t).Expect(exploreStockService(t, "patroni", 20*time.Minute).Findings).NotTo(ContainElement(HaveField("Check", "data")))
 	})
 }

@@ -21,6 +21,8 @@ scope: demo
 name: $NAME
 restapi: {listen: "127.0.0.1:$API_PORT", connect_address: "127.0.0.1:$API_PORT"}
 etcd3: {hosts: "$ETCD"}
+# By default it would arm this machine's /dev/watchdog.
+watchdog: {mode: "off"}
 bootstrap:
   dcs: {ttl: 10, loop_wait: 1, retry_timeout: 4, synchronous_mode: true, postgresql: {use_pg_rewind: true}}
   initdb: [no-sync, no-locale, {auth: trust}]
