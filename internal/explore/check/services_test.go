@@ -139,6 +139,8 @@ func TestARecordOfAttemptsAndAStartMadeAgainAreWarnings(t *testing.T) {
 		warns           bool
 	}{
 		"one more attempt":             {[]string{"state: done, attempts: 2, last_error: x"}, nil, check.MatchesReference{}, true},
+		"a count of rescues":           {[]string{done + ", meta: {'queue:rescue_count': 1}"}, nil, check.MatchesReference{}, true},
+		"a count of orders":            {[]string{done + ", meta: {'queue:order_count': 1}"}, nil, check.MatchesReference{}, false},
 		"and a job that has failed":    {[]string{"state: failed, attempts: 2, last_error: x"}, nil, check.MatchesReference{}, false},
 		"and a job that is lost later": {[]string{"state: done, attempts: 2"}, []string{""}, check.MatchesReference{}, false},
 		"a row made again at start":    {[]string{done, "", done}, nil, check.NoExtraChurn{}, true},

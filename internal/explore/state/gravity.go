@@ -88,10 +88,14 @@ func (d Difference) IsInStatus() bool {
 // ofAttempts matches the fields in which a queue or an outbox counts its tries, and keeps their errors.
 var ofAttempts = regexp.MustCompile(`^(?:last|num|n)?(?:attempt(?:s|ed)?|retry|retries|tries|errors?|failures)(?:by|at|count|message)?$`)
 
+// countOfAttempts matches such a count at any depth, and behind any prefix of its library's.
+var countOfAttempts = regexp.MustCompile(`(?:^|[.:/"])(?:attempt|retry|rescue|redelivery|requeue)count\W*$`)
+
 // IsOfAttempts reports whether a row or a key differs in a field whose name says that it is a record of attempts.
 func (d Difference) IsOfAttempts() bool {
 	field, _, _ := strings.Cut(strings.ReplaceAll(d.Path, "[", "."), ".")
-	return d.IsOfField() && (d.Store == history.Postgres || d.Store == history.Etcd) && ofAttempts.MatchString(model.FieldWord(field))
+	return d.IsOfField() && (d.Store == history.Postgres || d.Store == history.Etcd) &&
+		(ofAttempts.MatchString(model.FieldWord(field)) || countOfAttempts.MatchString(model.FieldWord(d.Path)))
 }
 
 // gravestFirst sorts in place, and keeps the order of those that are equally grave.

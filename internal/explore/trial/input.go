@@ -37,6 +37,15 @@ func CheckInput(c *config.Config, options Options) error {
 			}
 		}
 	}
+	if err := checkCommands(c); err != nil {
+		return err
+	}
+	_, err := chooseNetwork(c, thisMachine)
+	return cmp.Or(checkRealPods(c, options, node.Available), err)
+}
+
+// checkCommands finds a program that is missing, other than an actor's.
+func checkCommands(c *config.Config) error {
 	for _, command := range c.OtherCommands() {
 		if _, err := c.Program(command); err != nil {
 			return err
@@ -54,6 +63,5 @@ func CheckInput(c *config.Config, options Options) error {
 			}
 		}
 	}
-	_, err := chooseNetwork(c, thisMachine)
-	return cmp.Or(checkRealPods(c, options, node.Available), err)
+	return nil
 }

@@ -75,7 +75,7 @@ func open(t *testing.T, design, keys string) (labtest.Site, store.Session, error
 workloads: [{name: one, steps: [{exec: [unused]}]}]
 services: [{name: cloud, command: [%q, "${PORT_1}"], env: {SERVICE: %s}, port: "${PORT_1}", %s}]`, labtest.Must(os.Executable())(t), design, keys), &manifests.Helm{}))(t)
 	site := labtest.NewSite(t, "process")
-	session, err := (&Store{Config: c, Service: c.Services[0]}).Open(site.Ctx, site.Site, false)
+	session, err := (&Store{Config: c, Service: c.Services[0]}).Open(site.Ctx, site.Site, store.Needs{})
 	t.Cleanup(func() { labtest.Check(t, session.Close(t.Context())) })
 	return site, session, err
 }
@@ -84,7 +84,7 @@ func TestCallsMeetTheirFaultsAndLeaveNoCredential(t *testing.T) {
 	g := NewWithT(t)
 	site, session, err := open(t, "sound", "state: /state, startTimeout: 1m")
 	g.Expect(err).NotTo(HaveOccurred())
-	url := labtest.Must(session.Connect(site.Ctx, "operator", true))(t).Variables["CLOUD_URL"]
+	url := labtest.Must(session.Connect(site.Ctx, store.Client{Name: "operator", OnHost: true}))(t).Variables["CLOUD_URL"]
 	call := func(method, path string) (status int, start string) {
 		request := labtest.Must(http.NewRequestWithContext(site.Ctx, method, url+path, nil))(t)
 		request.Header.Set("X-Auth-Token", "hunter2-a")

@@ -22,6 +22,7 @@ import (
 	"github.com/racelab/racelab/internal/explore/traffic"
 	"github.com/racelab/racelab/internal/input/manifests"
 	. "github.com/racelab/racelab/internal/labtest"
+	"github.com/racelab/racelab/internal/store"
 	"github.com/racelab/racelab/toxics"
 )
 
@@ -45,7 +46,7 @@ func TestTheAPIServerAuthorizesAnActorOnASharedControlPlane(t *testing.T) {
 	site := NewSite(t, "", fixtures.Stock("etcd", ""), fixtures.Stock("kube-apiserver", ""), fixtures.Stock("kube-controller-manager", ""))
 	ctx, pool := site.Ctx, NewPool(Host(t, ""), c, t.TempDir(), 1)
 	defer func() { Check(t, pool.Close(ctx)) }()
-	s, _ := Must(pool.Open(ctx, site.Site, false))(t).(*Session)
+	s, _ := Must(pool.Open(ctx, site.Site, store.Needs{}))(t).(*Session)
 	defer func() { Check(t, s.Close(ctx)) }()
 	as := Must(Must(s.ViewOf(ctx, "operator"))(t).Config(ctx, "operator"))(t)
 	Check(t, s.Install(ctx, config.Variables{config.Namespace: s.Namespace}))

@@ -25,6 +25,7 @@ import (
 	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/input/manifests"
 	. "github.com/racelab/racelab/internal/labtest"
+	"github.com/racelab/racelab/internal/store"
 	"github.com/racelab/racelab/internal/store/kubernetes"
 	"github.com/racelab/racelab/internal/wire/kubewire"
 )
@@ -56,7 +57,7 @@ type run struct {
 
 func open(t *testing.T, pool *kubernetes.Pool, exclusive bool) *run {
 	site := NewSite(t, "process")
-	return runOf(t, site, Must(pool.Open(site.Ctx, site.Site, exclusive))(t).(*kubernetes.Session))
+	return runOf(t, site, Must(pool.Open(site.Ctx, site.Site, store.Needs{Exclusive: exclusive}))(t).(*kubernetes.Session))
 }
 
 func runOf(t *testing.T, site Site, session *kubernetes.Session) *run {

@@ -9,6 +9,7 @@ import (
 	"github.com/racelab/racelab/internal/backstage"
 	. "github.com/racelab/racelab/internal/labtest"
 	"github.com/racelab/racelab/internal/server/realpods"
+	"github.com/racelab/racelab/internal/store"
 	"github.com/racelab/racelab/internal/store/pods"
 	"github.com/racelab/racelab/toxics"
 )
@@ -25,7 +26,7 @@ func testCalls(r realRun) {
 	site := backstage.Of(r.site.Site)
 	Check(r.t, site.IsolateApart("operator", nil))
 	address := Must(r.RealPods().Join(r.ctx, site.NetworkOf("operator"), r.Namespace, r.site.Home("resolver")))(r.t)
-	calls := Must(pods.Store{}.Open(r.ctx, r.site.Site, true))(r.t).(*pods.Session)
+	calls := Must(pods.Store{}.Open(r.ctx, r.site.Site, store.Needs{Exclusive: true}))(r.t).(*pods.Session)
 	Check(r.t, calls.Carry(r.ctx, r.RealPods(), "operator", address))
 
 	r.Expect(r.asOperator("get", "http://db-1.peers/etc/hostname", "get", "http://first:8080/etc/hostname")).To(Equal("db-1\n\ndb-0"))

@@ -30,6 +30,7 @@ import (
 	"github.com/racelab/racelab/internal/runtime/node"
 	"github.com/racelab/racelab/internal/server/kubelet"
 	"github.com/racelab/racelab/internal/server/realpods"
+	"github.com/racelab/racelab/internal/store"
 	"github.com/racelab/racelab/internal/store/kubernetes"
 )
 
@@ -59,7 +60,7 @@ workloads: [{name: w, steps: [{apply: {apiVersion: v1, kind: ConfigMap, metadata
 	pool.UseRealPods(r.supplies)
 	site := Must(Host(t, "process").NewSite(history.NewRecorder(io.Discard, history.Header{}), r.logDir))(t)
 	Check(t, backstage.Of(site).Isolate())
-	session, err := pool.Open(Context(t), site, true)
+	session, err := pool.Open(Context(t), site, store.Needs{Exclusive: true})
 	t.Cleanup(func() {
 		for _, end := range []func(context.Context) error{site.Close, session.Close, pool.Close} {
 			Check(t, end(context.Background()))
