@@ -23,7 +23,7 @@ import (
 // its client. The service gives each order one invoice.
 func TestMain(m *testing.M) {
 	url := os.Getenv("POSTGRES_URL")
-	if len(os.Args) != 3 || !slices.Contains([]string{"order", "serve", "call", "ledger"}, os.Args[1]) {
+	if len(os.Args) != 3 || !slices.Contains([]string{"order", "serve", "call", "ledger", "notes"}, os.Args[1]) {
 		os.Exit(m.Run())
 	}
 	ctx := context.Background()
@@ -36,6 +36,8 @@ func TestMain(m *testing.M) {
 		err = callLedger(ctx, os.Args[2])
 	case os.Args[1] == "ledger":
 		err = serveLedger(database, os.Args[2])
+	case os.Args[1] == "notes":
+		err = serveNotes(database, os.Args[2])
 	default:
 		err = serve(ctx, database, os.Args[2])
 	}

@@ -1,8 +1,11 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,7 +26,7 @@ func (c *Config) CheckSteps(steps []plan.Step) error {
 			return step.Place.Errorf("this step needs Kubernetes, which %s does not use", c.Place.File)
 		}
 		for _, branch := range step.Branches() {
-			if err := c.checkRequest(branch); err != nil {
+			if err := cmp.Or(c.checkKept(branch, steps[:i], steps), c.checkRequest(branch, branch.Needs(steps))); err != nil {
 				return branch.Place.Errorf("%w", err)
 			}
 		}
@@ -46,7 +49,24 @@ func (c *Config) CheckSteps(steps []plan.Step) error {
 	return nil
 }
 
-func (c *Config) checkRequest(step plan.Step) error {
+var variableName = regexp.MustCompile(`^\w+$`)
+
+func (c *Config) checkKept(step plan.Step, earlier, whole []plan.Step) error {
+	for _, name := range slices.Sorted(maps.Keys(step.Keeps())) {
+		if !variableName.MatchString(name) || slices.Contains(c.variables(), name) || strings.HasSuffix(name, urlSuffix) {
+			return fmt.Errorf("keep cannot set %q; use letters, digits and _, and no name of the run's own or one that ends in %s", name, urlSuffix)
+		}
+	}
+	if name, lacksOne := step.Lacks(earlier, whole); lacksOne {
+		return fmt.Errorf("${%s} is used before the step that keeps it has ended", name)
+	}
+	if needs := step.Needs(whole); step.SQL != "" && len(needs) > 0 {
+		return fmt.Errorf("${%s} is from an answer, which only an http or exec step can use", needs[0])
+	}
+	return nil
+}
+
+func (c *Config) checkRequest(step plan.Step, kept []string) error {
 	switch {
 	case step.SQL != "" && c.Postgres == nil:
 		return fmt.Errorf("this step needs Postgres, which %s does not use", c.Place.File)
@@ -59,6 +79,7 @@ func (c *Config) checkRequest(step plan.Step) error {
 	}
 	for _, name := range variablesIn(step.HTTP.URL) {
 		switch {
+		case slices.Contains(kept, name):
 		case !slices.Contains(c.variables(), name):
 			return fmt.Errorf("unknown variable ${%s}; %s", name, yamlfile.Suggest(name, c.variables()))
 		case slices.Contains(PortVariables(), name) && !c.uses(name):

@@ -41,16 +41,19 @@ func TestWhatIsWrongWithStoresAndRequestsIsNamed(t *testing.T) {
 	const operator = `operator: {command: [./s, "${PORT_1}", "${ETCD_ENDPOINTS}"]}` + "\n"
 	step := func(text string) string { return operator + "workloads:\n- name: w\n  steps:\n  - " + text }
 	for text, want := range map[string]string{
-		operator + "etcd: {members: 2}":                         ":2: members must be 1, 3 or 5",
-		operator + "etcd: {release: 3.4}":                       `:2: etcd "3.4" is not pinned`,
-		operator + "postgres: {replicas: 2}":                    ":2: replicas must be 0 or 1",
-		step("http: /orders"):                                   ":5: http needs a url",
-		step(`http: "http://127.0.0.1:${PORT_2}/a"`):            ":5: no program is given ${PORT_2}",
-		step(`http: "http://127.0.0.1:${PORT1}/a"`):             `:5: unknown variable ${PORT1}; did you mean "PORT_1"?`,
-		step("sql: SELECT 1"):                                   ":5: this step needs Postgres",
-		step("data: 2"):                                         ":5: this step needs the commands under the key data",
-		step("data: 0"):                                         ":5: data takes the number of values",
-		"operator: {command: [./s], once: true, readyPort: 80}": ":1: a program with once ends by itself",
+		operator + "etcd: {members: 2}":                                              ":2: members must be 1, 3 or 5",
+		operator + "etcd: {release: 3.4}":                                            `:2: etcd "3.4" is not pinned`,
+		operator + "postgres: {replicas: 2}":                                         ":2: replicas must be 0 or 1",
+		step(`http: {url: "http://127.0.0.1:${PORT_1}/${ID}", keep: {ID: body.id}}`): ":5: ${ID} is used before the step that keeps it",
+		step(`http: {url: "http://127.0.0.1:${PORT_1}/", keep: {ID: id}}`):           ":5: keep needs a part of the answer",
+		step(`http: {url: "http://127.0.0.1:${PORT_1}/", keep: {PORT_2: body}}`):     `:5: keep cannot set "PORT_2"`,
+		step("http: /orders"):                                                        ":5: http needs a url",
+		step(`http: "http://127.0.0.1:${PORT_2}/a"`):                                 ":5: no program is given ${PORT_2}",
+		step(`http: "http://127.0.0.1:${PORT1}/a"`):                                  `:5: unknown variable ${PORT1}; did you mean "PORT_1"?`,
+		step("sql: SELECT 1"):                                                        ":5: this step needs Postgres",
+		step("data: 2"):                                                              ":5: this step needs the commands under the key data",
+		step("data: 0"):                                                              ":5: data takes the number of values",
+		"operator: {command: [./s], once: true, readyPort: 80}":                      ":1: a program with once ends by itself",
 	} {
 		_, err := parse(t, project(t), []byte(text))
 		NewWithT(t).Expect(err).To(MatchError(ContainSubstring(want)), text)

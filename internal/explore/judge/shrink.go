@@ -104,6 +104,9 @@ func isSelfContained(steps, whole []plan.Step) bool {
 		return slices.ContainsFunc(steps, func(s plan.Step) bool { return s.Undoes(plan.Step{Delete: &target}) })
 	}
 	for i, step := range steps {
+		if _, lacksOne := step.Lacks(steps[:i], whole); lacksOne {
+			return false
+		}
 		targets := step.Targets()
 		if step.Vary != nil {
 			targets = []plan.Target{step.Vary.Target}

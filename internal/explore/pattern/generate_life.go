@@ -83,7 +83,7 @@ var overlappedRequests = Generator{
 			return (r.step().Exec != nil || r.step().HTTP != nil) && slices.ContainsFunc(r.Writes, func(write baseline.Call) bool { return write.BlocksStep })
 		}
 		for _, r := range p.rounds() {
-			if next, exists, mayOverlap := p.next(r); exists && mayOverlap && isRequest(r) && isRequest(next) {
+			if next, exists, mayOverlap := p.next(r); exists && mayOverlap && isRequest(r) && isRequest(next) && len(next.step().Needs(r.Steps)) == 0 {
 				both := plan.Step{Place: r.step().Place, Together: []plan.Step{r.step(), next.step()}}
 				p.generate(append(slices.Clone(p.Whole.Steps[:r.First-1]), both), plan.Situation{Step: r.First})
 			}

@@ -21,6 +21,8 @@ type HTTP struct {
 	Headers map[string]string `yaml:"headers,omitempty"`
 	// Body is sent as JSON, unless it is a text.
 	Body *JSON `yaml:"body,omitempty"`
+	// Keep gives later http and exec steps a variable for each part of the answer that it names, as in `{ID: body.id}`.
+	Keep map[string]Part `yaml:"keep,omitempty"`
 	// Retry sends it again if it fails during a fault (true).
 	Retry bool `yaml:"retry"`
 }

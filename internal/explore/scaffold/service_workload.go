@@ -87,7 +87,7 @@ func (s *service) workloadWarnings() (warnings []string) {
 	const example = `- http: {method: POST, url: "http://127.0.0.1:%s/PATH", body: {KEY: VALUE}}`
 	switch port := s.parts[0].readyPort; {
 	case slices.ContainsFunc(s.leftOut, func(r refusal) bool { return r.status == http.StatusUnauthorized || r.status == http.StatusForbidden }):
-		warnings = append(warnings, "requests that need a login were left out; add them with headers: {Authorization: VALUE}")
+		warnings = append(warnings, "requests that need a login were left out; give the login keep: {TOKEN: body.token}, and add them with headers: {Authorization: \"Bearer ${TOKEN}\"}")
 	case s.parts[0].once || slices.ContainsFunc(s.requests, func(r requests.Request) bool { return !r.IsRead() }):
 	case port != "":
 		warnings = append(warnings, "the workload has no request that writes; add one:\n  "+fmt.Sprintf(example, port))

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -32,7 +31,7 @@ func (s *Stage) makeUserHome(ctx context.Context) error {
 
 // exec runs a step's command with the run's variables as its environment. Its answer is its standard output.
 func (s *Stage) exec(ctx context.Context, command plan.Command) (check.Answer, error) {
-	home, variables := s.Home(traffic.User), maps.Clone(s.user)
+	home, variables := s.Home(traffic.User), s.kept.with(s.user, asItIs)
 	variables[config.Kubeconfig] = filepath.Join(home, "kubeconfig")
 	program, err := s.config.Program(command)
 	if err = errors.Join(err, s.makeUserHome(ctx)); err != nil {

@@ -26,6 +26,9 @@ import (
 
 // request makes one attempt at a step that waits for an answer.
 func (s *Stage) request(ctx context.Context, step plan.Step) error {
+	if err := s.kept.check(step.Needs(s.attempt.Plan.Steps)); err != nil {
+		return err
+	}
 	switch {
 	case step.Exec != nil:
 		return s.answered(traffic.Exec, history.ValueOf(step.Exec.Command.Words), func() (check.Answer, error) { return s.exec(ctx, step.Exec.Command) })
@@ -40,6 +43,8 @@ func (s *Stage) request(ctx context.Context, step plan.Step) error {
 // isRepeatable reports whether a client would try a request again after such an error.
 func isRepeatable(step plan.Step, err error) bool {
 	switch {
+	case errors.Is(err, errNotKept):
+		return false
 	case step.Exec != nil:
 		return step.Exec.Retry
 	case step.HTTP != nil:
@@ -57,19 +62,18 @@ const largestBody = 64 << 20
 
 // send fails on a status by which a server asks its client to try again. Any other is an answer.
 func (s *Stage) send(ctx context.Context, step plan.HTTP) (check.Answer, error) {
-	header, body := http.Header{}, ""
+	header, body, variables := http.Header{}, "", s.kept.with(s.user, asItIs)
 	if step.Body != nil {
-		content := s.user.ExpandJSON(step.Body.Value)
-		text, isText := content.(string)
-		if body = text; !isText {
-			body = history.ValueOf(content).String()
+		text, isText := step.Body.Value.(string)
+		if body = variables.Expand(text); !isText {
+			body = s.kept.inJSON(*step.Body, s.user)
 			header.Set("Content-Type", "application/json")
 		}
 	}
 	for name, value := range step.Headers {
-		header.Set(name, s.user.Expand(value))
+		header.Set(name, variables.Expand(value))
 	}
-	request, err := http.NewRequestWithContext(ctx, step.Method, s.user.Expand(step.URL), strings.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, step.Method, s.kept.with(s.user, inURL).Expand(step.URL), strings.NewReader(body))
 	if err != nil {
 		return check.Answer{}, err
 	}
@@ -87,6 +91,9 @@ func (s *Stage) send(ctx context.Context, step plan.HTTP) (check.Answer, error) 
 	reply, err := io.ReadAll(io.LimitReader(response.Body, largestBody))
 	if status := response.StatusCode; err == nil && (status >= http.StatusInternalServerError || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout) {
 		err = fmt.Errorf("%s: %.500s", response.Status, redact.ByForm(strings.TrimSpace(string(reply))))
+	}
+	if err == nil {
+		s.kept.take(step.Keep, response, reply, s.Recorder.Secrets())
 	}
 	return check.Answer{Status: response.StatusCode, Body: check.AnswerText(reply)}, err
 }

@@ -45,6 +45,7 @@ type Stage struct {
 	inits []string
 	// user holds the variables as a step sees them.
 	user config.Variables
+	kept kept
 
 	// input gathers what the checks need.
 	input      check.Input
@@ -213,6 +214,8 @@ func (s *Stage) weigh(failure stepError) error {
 		return Inapplicable("the step failed under the fault, so the workload is no longer the same\n%w", failure)
 	case !s.FiredSince(0):
 		return failure
+	case errors.Is(failure, errNotKept): // The earlier answer has been judged, and may rightly have been "it exists".
+		return errStopped
 	}
 	s.input.StepFailure = &check.StepFailure{Step: failure.number, Text: failure.step.String(), Calls: check.Stretch{From: s.input.Began, To: s.Position()}}
 	return nil

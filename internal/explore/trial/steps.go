@@ -21,8 +21,9 @@ import (
 // action is a step under way. It runs beside the stage, which may have to heal a
 // link or restart an actor before the step can end.
 type action struct {
-	done chan struct{}
-	err  error
+	done  chan struct{}
+	err   error
+	steps []plan.Step
 	// givesUp tells it to make no further attempt.
 	givesUp atomic.Bool
 }
@@ -118,11 +119,16 @@ func (s *Stage) takeInOrder(ctx context.Context, branches []plan.Step) error {
 
 // begin takes steps one after the other, beside the stage. Number 0 is the probe.
 func (s *Stage) begin(ctx context.Context, number int, steps ...plan.Step) {
-	a := &action{done: make(chan struct{})}
+	a, earlier := &action{done: make(chan struct{}), steps: steps}, slices.Clone(s.running)
 	s.running = append(s.running, a)
 	s.narrate(number, steps[0])
 	s.actions.Go(func() {
 		defer close(a.done)
+		for _, other := range earlier { // No client can use an answer before it has it.
+			if len(plan.Step{Together: steps}.Needs(other.steps)) > 0 {
+				<-other.done
+			}
+		}
 		for i, step := range steps {
 			if i > 0 {
 				s.narrate(number, step)
