@@ -21,6 +21,7 @@ import (
 	"github.com/racelab/racelab/internal/explore/plan"
 	"github.com/racelab/racelab/internal/explore/scaffold/requests"
 	"github.com/racelab/racelab/internal/explore/traffic"
+	"github.com/racelab/racelab/internal/input/yamlfile"
 	"github.com/racelab/racelab/internal/shorten"
 )
 
@@ -83,47 +84,89 @@ func (r serviceRun) lacksTable() bool {
 		!slices.ContainsFunc(r.works, func(r requests.Request) bool { return !r.IsRead() })
 }
 
-// attempt is a request with its step.
+// attempt is a request that is still on trial.
 type attempt struct {
 	requests.Request
-	step plan.Step
 	// delays counts how often it was put after the others that make something.
 	delays int
 }
 
-// siftRequests runs the steps again without those that were refused, since a later one may have relied on them.
+// siftRequests runs the steps again with what their answers have taught, or without those that were refused,
+// since a later one may have relied on them.
 func (l lab) siftRequests(ctx context.Context, timeout time.Duration) (run serviceRun) {
 	var left []attempt
-	for i, r := range l.draft.service.requests {
-		left = append(left, attempt{Request: r, step: l.config.Workloads[0].Steps[i]})
+	for _, r := range l.draft.service.requests {
+		r.Header = r.Header.Clone()
+		left = append(left, attempt{Request: r})
 	}
 	for n := 0; ; n++ {
 		dir, known := filepath.Join(l.dir, strconv.Itoa(n)), len(run.storeErrors)
-		answers := run.read(l.runSteps(ctx, stepsOf(left), dir, timeout))
+		steps, err := l.stepsOf(left)
+		if err != nil {
+			return serviceRun{failure: err.Error()}
+		}
+		answers := run.read(l.runSteps(ctx, steps, dir, timeout))
 		run.log += logsOf(l.config, dir)
 		answers = answers[:min(len(answers), len(left))]
+		if ctx.Err() == nil && link(left, answers) {
+			continue
+		}
 		first := slices.IndexFunc(answers, refusal.isRefusal)
 		if first < 0 || ctx.Err() != nil {
 			break
 		}
-		if strings.Contains(strings.Join(run.storeErrors[known:], " "), "foreign key") && delay(left, first) {
-			continue
+		if !strings.Contains(strings.Join(run.storeErrors[known:], " "), "foreign key") || !delay(left, first) {
+			left = run.withoutRefused(left, answers)
 		}
-		var kept []attempt
-		for i, a := range left {
-			if i < len(answers) && answers[i].isRefusal() {
-				answers[i].Request = a.Request
-				run.refused = append(run.refused, answers[i])
-			} else {
-				kept = append(kept, a)
-			}
-		}
-		left = kept
 	}
 	for _, a := range left {
 		run.works = append(run.works, a.Request)
 	}
 	return run
+}
+
+func (r *serviceRun) withoutRefused(attempts []attempt, answers []refusal) (kept []attempt) {
+	for i, a := range attempts {
+		switch {
+		case i < len(answers) && answers[i].isRefusal():
+			answers[i].Request = a.Request
+			r.refused = append(r.refused, answers[i])
+		case a.Lacks(requestsOf(kept)):
+			r.refused = append(r.refused, refusal{Request: a.Request, status: http.StatusFailedDependency, detail: "it needs the answer to one that was left out"})
+		default:
+			kept = append(kept, a)
+		}
+	}
+	return kept
+}
+
+func requestsOf(attempts []attempt) (all []*requests.Request) {
+	for i := range attempts {
+		all = append(all, &attempts[i].Request)
+	}
+	return all
+}
+
+// link reports whether the answers have taught anything. The login then comes before the first request that needs it.
+func link(attempts []attempt, answers []refusal) bool {
+	var told []requests.Answer
+	for _, answer := range answers {
+		told = append(told, requests.Answer{Status: answer.status, Body: answer.body})
+	}
+	if !requests.Link(requestsOf(attempts), told) {
+		return false
+	}
+	var ordered, waiting []attempt
+	for _, a := range attempts {
+		waiting = append(waiting, a)
+		for at := 0; at < len(waiting); at++ {
+			if !waiting[at].Lacks(requestsOf(ordered)) {
+				ordered, waiting, at = append(ordered, waiting[at]), slices.Delete(waiting, at, at+1), -1
+			}
+		}
+	}
+	copy(attempts, append(ordered, waiting...))
+	return true
 }
 
 // delay puts a POST after the others, one of which may make what it refers to. It reports whether it has.
@@ -140,14 +183,20 @@ func delay(attempts []attempt, at int) bool {
 	return false
 }
 
-func stepsOf(attempts []attempt) (steps []plan.Step) {
+// stepsOf reads the requests as they would be written.
+func (l lab) stepsOf(attempts []attempt) (steps []plan.Step, err error) {
+	if len(attempts) == 0 {
+		return []plan.Step{{Wait: &plan.Wait{Until: "true"}}}, nil
+	}
+	var out page
 	for _, a := range attempts {
-		steps = append(steps, a.step)
+		out.request(a.Request, l.draft.service.portFor(a.Request))
 	}
-	if steps == nil {
-		return []plan.Step{{Wait: &plan.Wait{Until: "true"}}}
+	documents, err := yamlfile.Parse(l.config.Place.File, out.Bytes())
+	if err == nil {
+		err = documents[0].Decode(&steps)
 	}
-	return steps
+	return steps, err
 }
 
 // runSteps cuts a run whose programs are not ready within timeout. Starting the stores does not count.
@@ -165,7 +214,7 @@ func (l lab) runSteps(ctx context.Context, steps []plan.Step, dir string, timeou
 		}
 	}()
 	p := plan.Plan{Workload: l.config.Workloads[0].Name, Steps: steps}
-	// Explore moves the sequences on in some runs, so a request must not rely on the id that an earlier one got.
+	// Explore moves the sequences on in some runs, so a request must not guess the id that an earlier one got.
 	return l.runner.Run(ctx, ledger.Request{Why: ledger.Reference, ID: p.Workload, Plan: p, Pace: l.config.Settle, Skew: 1}, dir, func() {})
 }
 
@@ -187,7 +236,7 @@ func (r *serviceRun) read(record ledger.Record) (answers []refusal) {
 		case traffic.IsRequest(*op.Call):
 			answer, _ := history.Decode[check.Answer](op.Result.Output)
 			detail := cmp.Or(op.Result.Error, fmt.Sprint(answer.Status, " ", answer.Body.String()))
-			answers = append(answers, refusal{status: answer.Status, detail: shorten.Text(strings.Join(strings.Fields(detail), " "), 200)})
+			answers = append(answers, refusal{status: answer.Status, body: answer.Body, detail: shorten.Text(strings.Join(strings.Fields(detail), " "), 200)})
 		case op.Store != "" && record.Input.Actors.Of(op.Client) != "":
 			r.hasCalled = r.hasCalled || record.Input.Actors.Of(op.Client) == traffic.Operator
 			if op.Result.Error != "" {

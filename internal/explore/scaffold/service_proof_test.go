@@ -28,6 +28,7 @@ func TestTheProofOfAServiceKeepsTheRequestsThatWork(t *testing.T) {
 	text, said, err := provedNotes(t, map[string]string{"schema.sql": "CREATE TABLE notes (id serial PRIMARY KEY, text text);", "README.md": "Try `curl localhost:8080/gone`."})
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(text).To(And(ContainSubstring(`body: {"text":"sample"}`), ContainSubstring("SESSION_SECRET"), HaveSuffix("GET http://127.0.0.1:${PORT_1}/notes\"\n")))
+	g.Expect(text).To(And(ContainSubstring(`keep: {NOTES_ID: "body.id"}`), ContainSubstring("GET http://127.0.0.1:${PORT_1}/notes/${NOTES_ID}")))
 	g.Expect(text).NotTo(MatchRegexp("gone|broken|notes/1"))
 	g.Expect(said).To(And(MatchRegexp(`left out GET /gone \(README.md\): 404`), MatchRegexp(`left out GET /broken .*out of order`)))
 }

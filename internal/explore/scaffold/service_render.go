@@ -39,7 +39,7 @@ func (s *service) render() []byte {
 		if i == 0 || r.File != s.requests[i-1].File {
 			out.line("      # From %s.", quote(r.File))
 		}
-		out.request(r, "http://127.0.0.1:"+s.portFor(r)+literally(r.Path))
+		out.request(r, s.portFor(r))
 	}
 	return out.Bytes()
 }
@@ -107,7 +107,15 @@ func (s *service) renderStores(out *page) {
 // sameInYAML matches JSON that YAML reads alike: an object or a list with no escape, and no number that it would respell.
 var sameInYAML = regexp.MustCompile(`^[{\[](?:"[ !#-\[\]-~\pL]*"|[{}\[\]:,]|true|false|null|-?\d{1,15}(?:\.\d{0,8}[1-9])?\b)*$`)
 
-func (p *page) request(r requests.Request, url string) {
+func (p *page) request(r requests.Request, port string) {
+	literally := func(text string) string {
+		text = literally(text)
+		for _, name := range r.Uses {
+			text = strings.ReplaceAll(text, "$${"+name+"}", "${"+name+"}")
+		}
+		return text
+	}
+	url := "http://127.0.0.1:" + port + literally(r.Path)
 	header, body := maps.Clone(r.Header), strconv.Quote(literally(r.Body))
 	var compact bytes.Buffer
 	if kind := header.Get("Content-Type"); json.Compact(&compact, []byte(r.Body)) == nil && (kind == "" || kind == "application/json") {
@@ -118,7 +126,7 @@ func (p *page) request(r requests.Request, url string) {
 			header = http.Header{"Content-Type": {"application/json"}}
 		}
 	}
-	if r.Body == "" && len(header) == 0 {
+	if r.Body == "" && len(header) == 0 && len(r.Keep) == 0 {
 		p.line("      - http: %q", r.Method+" "+url)
 		return
 	}
@@ -132,5 +140,11 @@ func (p *page) request(r requests.Request, url string) {
 	}
 	if r.Body != "" {
 		p.line("          body: %s", body)
+	}
+	if fields = nil; len(r.Keep) > 0 {
+		for _, name := range slices.Sorted(maps.Keys(r.Keep)) {
+			fields = append(fields, fmt.Sprintf("%s: %q", name, r.Keep[name]))
+		}
+		p.line("          keep: {%s}", strings.Join(fields, ", "))
 	}
 }

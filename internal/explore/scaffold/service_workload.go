@@ -71,6 +71,7 @@ func (s *service) portFor(r requests.Request) string {
 type refusal struct {
 	requests.Request
 	status int
+	body   []byte
 	detail string
 }
 

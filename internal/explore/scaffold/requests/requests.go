@@ -15,6 +15,9 @@ type Request struct {
 	Port, Path string
 	Header     http.Header
 	Body       string
+	// Keep has the part of its answer for each variable that it sets, and Uses names those in its texts.
+	Keep map[string]string
+	Uses []string
 	// File is where it was found.
 	File string
 }

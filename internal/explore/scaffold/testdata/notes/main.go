@@ -26,7 +26,7 @@ func main() {
 			http.Error(w, "a note needs a text", http.StatusBadRequest)
 			return
 		}
-		answer(r.Context(), w, "INSERT INTO notes (text) VALUES ($1) RETURNING text", []byte(n.Text))
+		answer(r.Context(), w, "INSERT INTO notes (text) VALUES ($1) RETURNING json_build_object('id', id)", []byte(n.Text))
 	})
 	http.HandleFunc("GET /notes", func(w http.ResponseWriter, r *http.Request) {
 		answer(r.Context(), w, "SELECT count(*) FROM notes")
