@@ -41,8 +41,8 @@ func (r *dockerRuntime) Start(ctx context.Context, spec Spec) (Instance, error) 
 	}
 	c := &containerInstance{
 		engine: r.engine, id: created.ID, host: r.hubIP,
-		killSignal: cmp.Or(spec.KillSignal, syscall.SIGKILL), stopSignal: cmp.Or(spec.StopSignal, syscall.SIGTERM),
-		ending: ending{done: make(chan struct{})},
+		stopSignal: cmp.Or(spec.StopSignal, syscall.SIGTERM),
+		ending:     ending{done: make(chan struct{})},
 	}
 	if spec.OwnNetwork {
 		c.host = request.Name
@@ -109,10 +109,10 @@ func (r *dockerRuntime) chooseImage(ctx context.Context, spec Spec, config *cont
 
 type containerInstance struct {
 	ending
-	engine                 *engine
-	id, host               string
-	killSignal, stopSignal syscall.Signal
-	paused                 atomic.Bool
+	engine     *engine
+	id, host   string
+	stopSignal syscall.Signal
+	paused     atomic.Bool
 	// sharedDir is the folder that it writes as another user, if any.
 	sharedDir string
 }
@@ -161,7 +161,7 @@ func (c *containerInstance) end(ctx context.Context, signal syscall.Signal) erro
 }
 
 func (c *containerInstance) Stop(ctx context.Context) error { return c.end(ctx, c.stopSignal) }
-func (c *containerInstance) Kill(ctx context.Context) error { return c.end(ctx, c.killSignal) }
+func (c *containerInstance) Kill(ctx context.Context) error { return c.end(ctx, syscall.SIGKILL) }
 func (c *containerInstance) Quit(ctx context.Context) error { return c.end(ctx, syscall.SIGQUIT) }
 func (c *containerInstance) Host() string                   { return c.host }
 

@@ -75,7 +75,8 @@ type Spec struct {
 	OwnNetwork bool
 	// Network, if set, is the namespace of a child process, which cannot then be Unprivileged.
 	Network *netns.Network
-	// KillSignal ends the program at once. Zero means SIGKILL.
+	// KillSignal ends a child process at once. Zero means SIGKILL. A container always gets that: it ends
+	// all that is in it, and its first process would ignore any other until it has a handler.
 	KillSignal syscall.Signal
 	// StopSignal asks it to end. Zero means SIGTERM.
 	StopSignal syscall.Signal
