@@ -13,6 +13,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/racelab/racelab/explore"
+	"github.com/racelab/racelab/history"
 	. "github.com/racelab/racelab/internal/labtest"
 	"github.com/racelab/racelab/internal/runtime/binaries"
 	"github.com/racelab/racelab/invariants"
@@ -48,9 +49,13 @@ func TestServices(t *testing.T) {
 	t.Run("goose without its lock", func(t *testing.T) {
 		NewWithT(t).Expect(exploreStockService(t, "goose", 0, `, LOCK: "yes"`, "").Findings).To(ContainElement(says("accounts row")))
 	})
-	t.Run("river", func(t *testing.T) { exploreStockService(t, "river", 10*time.Minute) })
+	t.Run("river", func(t *testing.T) {
+		t.Parallel()
+		NewWithT(t).Expect(exploreStockService(t, "river", 10*time.Minute).Findings).NotTo(ContainElement(HaveField("Level", history.LevelError)))
+	})
 	t.Run("patroni", func(t *testing.T) {
+		t.Parallel()
 		NeedCommand(t, "patroni")
-		NewWithT(t).Expect(exploreStockService(t, "patroni", 20*time.Minute).Findings).NotTo(ContainElement(HaveField("Check", "data")))
+		NewWithT(t).Expect(exploreStockService(t, "patroni", 15*time.Minute).Findings).NotTo(ContainElement(HaveField("Check", "data")))
 	})
 }

@@ -45,6 +45,7 @@ func (l *ledger) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	switch {
 	case l.design == "idle":
+	case l.design == "reading":
 		_, _ = l.database.Exec(r.Context(), "SELECT count(*) FROM event")
 	case l.failed.Load():
 		w.WriteHeader(http.StatusInternalServerError)
@@ -185,6 +186,7 @@ func TestWhatProvesNothingIsNoPass(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ design, extra, problem string }{
 		{"idle", "", "the operator wrote nothing"},
+		{"reading", "", "no plan ran"},
 		{"trusting", "invariants: [{name: sales, always: \"rows.event.all(e, e.reason == 'sale')\"}]", "reason"},
 	} {
 		t.Run(c.design, func(t *testing.T) {
