@@ -34,7 +34,7 @@ func TestEachBugIsFound(t *testing.T) {
 		{defaultBalance, "withdrawals", "failed-read", "answers", "body.balance = 0 instead of", "SELECT sum(amount)"},
 		{earlyAnswer, "data", "failed-write", "data", "1 of 3 acknowledged values are lost", "v00000"},
 		{halfMigration, "data", "crash", "matches-reference", "index entries_by_amount is missing", "CREATE TABLE"},
-		{twoMigrators, "data", "overtake", "matches-reference", "INSERT INTO entries (amount) VALUES (100)", "migrate-2"},
+		{twoMigrators, "data", "overtake", "matches-reference", "INSERT INTO entries (amount) VALUES (100)", "the first of the two is written"},
 	} {
 		t.Run(string(c.bug), func(t *testing.T) {
 			t.Parallel()

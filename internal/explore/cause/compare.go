@@ -100,6 +100,9 @@ func (c *Cause) compare(p plan.Plan, whole *trail, found *check.Violation, check
 	c.Gravity, c.OfExistence = all[0].Gravity(), slices.ContainsFunc(all, traced.IsOfExistence)
 	c.Summary = strings.Replace(c.Summary, found.Differences[0].String(), all[0].String(), 1)
 	c.list(all, found.Evidence, x.ours.events[len(x.ours.events)-1])
+	if births := filter(version.isBirth)(x.ourLives[root.Identity]); root.Damage == state.Extra && root.Store != history.Kubernetes && root.Got == "2" && len(births) == 2 {
+		c.Evidence = append(c.Evidence, invariants.Evidence{Event: births[0].event.Seq, Text: "the first of the two is written"})
+	}
 }
 
 // weight orders differences for a reader. What no actor wrote, such as a surplus Job's
