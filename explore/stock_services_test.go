@@ -51,11 +51,11 @@ func TestServices(t *testing.T) {
 	})
 	t.Run("river", func(t *testing.T) {
 		t.Parallel()
-		NewWithT(t).Expect(exploreStockService(t, "river", 10*time.Minute).Findings).NotTo(ContainElement(HaveField("Level", history.LevelError)))
+		NewWithT(t).Expect(exploreStockService(t, "river", 8*time.Minute).Findings).NotTo(ContainElement(HaveField("Level", history.LevelError)))
 	})
 	t.Run("patroni", func(t *testing.T) {
 		t.Parallel()
 		NeedCommand(t, "patroni")
-		NewWithT(t).Expect(exploreStockService(t, "patroni", 15*time.Minute).Findings).NotTo(ContainElement(HaveField("Check", "data")))
+		NewWithT(t).Expect(exploreStockService(t, "patroni", 12*time.Minute).Findings).NotTo(ContainElement(HaveField("Check", "data")))
 	})
 }

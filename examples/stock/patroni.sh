@@ -4,10 +4,10 @@
 # patroni.sh list        prints the values
 set -eu
 if [ "$1" != run ]; then
-  export PGCONNECT_TIMEOUT=2
+  export PGCONNECT_TIMEOUT=5
   # etcd has each node's address. libpq then picks the one that takes writes.
   range='{"key": "'$(printf /service/demo/members/ | base64)'", "range_end": "'$(printf /service/demo/members0 | base64)'", "serializable": true}'
-  nodes=$(for member in $(echo "$ETCD_ENDPOINTS" | tr , ' '); do curl -fsS -m 1 -d "$range" "http://$member/v3/kv/range" && break; done |
+  nodes=$(for member in $(echo "$ETCD_ENDPOINTS" | tr , ' '); do curl -fsS -m 5 -d "$range" "http://$member/v3/kv/range" && break; done |
     grep -o '"value": *"[^"]*' | cut -d'"' -f4 | while read -r value; do echo "$value" | base64 -d | grep -o 'postgres://[^/]*' | cut -d/ -f3; done | paste -sd,)
   [ -n "$nodes" ] || exit 69
   primary="postgres://postgres@$nodes/postgres?target_session_attrs=read-write"

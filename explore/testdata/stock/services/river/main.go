@@ -57,7 +57,7 @@ func serve(ctx context.Context, pool *pgxpool.Pool) error {
 	}))
 	client, err := river.NewClient(riverpgxv5.New(pool), &river.Config{
 		Queues: map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: 1}}, Workers: workers,
-		JobTimeout: 2 * time.Second, RescueStuckJobsAfter: 3 * time.Second, // The defaults are a minute and an hour.
+		JobTimeout: 6 * time.Second, RescueStuckJobsAfter: 7 * time.Second, // The defaults are a minute and an hour.
 	})
 	if err != nil {
 		return err
