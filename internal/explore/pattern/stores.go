@@ -99,13 +99,13 @@ func (p *Proposals) onStore(rounds []round, store string, variants ...string) {
 	}
 }
 
-// onStaleReads proposes a lag for each read that accepts old data: from its own step on, and from the one before.
+// onStaleReads proposes a lag for each read that accepts old data: from its own step on, and from the last one before it that changes the store.
 func (p *Proposals) onStaleReads(store string, fault func(baseline.Call) plan.Fault) {
 	changes := func(r round) bool {
 		return slices.ContainsFunc(r.Changed, func(a model.Access) bool { return a.Store == store })
 	}
 	for _, r := range p.rounds() {
-		earlier := p.round(r.index - 1)
+		earlier, reaches := p.lastBefore(r, changes)
 		for _, read := range r.Reads {
 			if !read.MayBeStale || read.Store != store {
 				continue
@@ -114,14 +114,21 @@ func (p *Proposals) onStaleReads(store string, fault func(baseline.Call) plan.Fa
 			if f.Actor, f.Step = read.Actor, r.First; changes(r) {
 				p.add(f)
 			}
-			if earlier.index == 0 || !changes(earlier) {
-				continue
-			}
-			if _, _, mayOverlap := p.next(earlier); mayOverlap {
+			if reaches {
 				p.addOverlapping(earlier, r, f)
 			}
 		}
 	}
+}
+
+// lastBefore returns the last earlier step that fits, and whether a fault can last from there through r.
+func (p *Proposals) lastBefore(r round, fits func(round) bool) (_ round, reaches bool) {
+	for _, earlier := range slices.Backward(p.rounds()[:r.index-1]) {
+		if _, _, mayOverlap := p.next(earlier); !mayOverlap || fits(earlier) {
+			return earlier, mayOverlap
+		}
+	}
+	return round{}, false
 }
 
 // whileLagging keeps a part of a store behind until the steps are over, and a program that polls has read again. end is called after that.
