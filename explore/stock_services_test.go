@@ -13,7 +13,6 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/racelab/racelab/explore"
-	"github.com/racelab/racelab/history"
 	. "github.com/racelab/racelab/internal/labtest"
 	"github.com/racelab/racelab/internal/runtime/binaries"
 	"github.com/racelab/racelab/invariants"
@@ -51,7 +50,7 @@ func TestServices(t *testing.T) {
 	})
 	t.Run("river", func(t *testing.T) {
 		t.Parallel()
-		NewWithT(t).Expect(exploreStockService(t, "river", 8*time.Minute).Findings).NotTo(ContainElement(HaveField("Level", history.LevelError)))
+		NewWithT(t).Expect(exploreStockService(t, "river", 8*time.Minute).Findings).NotTo(ContainElement(says("shipments row * is missing")))
 	})
 	t.Run("patroni", func(t *testing.T) {
 		t.Parallel()

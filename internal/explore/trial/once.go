@@ -37,14 +37,26 @@ func (s *Stage) runOnce(ctx context.Context) error {
 	return nil
 }
 
+// mostFurtherWaits outlasts the reruns that keeps-running allows.
+const mostFurtherWaits = 4
+
 func (s *Stage) awaitEnd(ctx context.Context, r *Replica, isOver func() bool) error {
 	limit := s.Times.Timeout
-	running, err := s.awaitStart(ctx, r, limit, func() error {
+	lacks := func() error {
 		if isOver() {
 			return nil
 		}
 		return errors.New("it has once, and has not ended")
-	})
+	}
+	since := len(s.Tracker.Events)
+	running, err := s.awaitStart(ctx, r, limit, lacks)
+	for range mostFurtherWaits { // The limit is for one run of the program, and not for all that it takes.
+		if running == nil || err != nil || !s.FiredSince(0) || !slices.ContainsFunc(s.Tracker.Events[since:], func(e *history.Event) bool { return e.Process != nil && e.Process.Name == r.Name() }) {
+			break
+		}
+		since = len(s.Tracker.Events)
+		running, err = s.awaitStart(ctx, r, limit, lacks)
+	}
 	switch {
 	case err != nil || running == nil:
 		return err
