@@ -28,13 +28,14 @@ func serveNotes(database *pgxpool.Pool, design string) error {
 	})
 	routes.HandleFunc("POST /notes", func(w http.ResponseWriter, r *http.Request) {
 		var ids []int
-		if len(r.Header.Get("Authorization")) < len("Bearer "+tokenStart) {
+		switch {
+		case len(r.Header.Get("Authorization")) < len("Bearer "+tokenStart):
 			w.WriteHeader(http.StatusUnauthorized)
-		} else if database.QueryRow(r.Context(), "WITH made AS (INSERT INTO notes (body) VALUES ('tea') ON CONFLICT DO NOTHING RETURNING id) SELECT array_agg(id) FROM made").Scan(&ids) != nil {
+		case database.QueryRow(r.Context(), "WITH made AS (INSERT INTO notes (body) VALUES ('tea') ON CONFLICT DO NOTHING RETURNING id) SELECT array_agg(id) FROM made").Scan(&ids) != nil:
 			w.WriteHeader(http.StatusInternalServerError)
-		} else if len(ids) == 0 {
+		case len(ids) == 0:
 			w.WriteHeader(http.StatusConflict)
-		} else {
+		default:
 			fmt.Fprintf(w, `{"id": %d}`, ids[0])
 		}
 	})

@@ -68,8 +68,9 @@ func (r *Request) useID(kind, name string) (hasChanged bool) {
 			segments[i] = "${" + name + "}"
 		}
 	}
-	if r.Path = strings.Join(segments, "/"); strings.Contains(path, "?") {
-		r.Path += path[strings.Index(path, "?"):]
+	r.Path = strings.Join(segments, "/")
+	if _, query, hasOne := strings.Cut(path, "?"); hasOne {
+		r.Path += "?" + query
 	}
 	r.Body = idField.ReplaceAllStringFunc(body, func(field string) string {
 		if key := idField.FindStringSubmatch(field)[1]; isIDOf(model.FieldWord(key), kind) {
