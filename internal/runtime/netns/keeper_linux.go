@@ -145,9 +145,12 @@ func send[M request | reply](line *net.UnixConn, message M, file syscall.Conn) e
 
 func receive[M request | reply](line *net.UnixConn, buffer []byte, message *M) (file *os.File, err error) {
 	control := make([]byte, unix.CmsgSpace(4))
-	n, controlled, _, _, err := line.ReadMsgUnix(buffer, control)
+	n, controlled, flags, _, err := line.ReadMsgUnix(buffer, control)
 	if err != nil {
 		return nil, err
+	}
+	if flags&unix.MSG_CTRUNC != 0 { // The kernel drops a descriptor for which there is no room.
+		return nil, fmt.Errorf("receive a socket: %w; raise ulimit -n, or lower --lanes", unix.EMFILE)
 	}
 	if messages, _ := unix.ParseSocketControlMessage(control[:controlled]); len(messages) == 1 {
 		if descriptors, _ := unix.ParseUnixRights(&messages[0]); len(descriptors) == 1 {
