@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/go-logr/logr"
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/util/workqueue"
@@ -111,10 +112,8 @@ func (p *controlPlane) start(ctx context.Context, c *config.Config, ranges addre
 	if err := p.startWebhooks(ctx, c); err != nil {
 		return err
 	}
-	for _, o := range inOrder(slices.Concat(c.Manifests, c.OwnObjects)) {
-		if err := p.install(ctx, c, p.pointWebhooks(c, o)); err != nil {
-			return o.Place.Errorf("apply %s: %w", o, err)
-		}
+	if err := p.installAll(ctx, c); err != nil {
+		return err
 	}
 	if p.controllers, err = p.kubernetes.RunControllers(ctx, controllersOf(c)...); err != nil {
 		return err
@@ -132,6 +131,37 @@ func (p *controlPlane) start(ctx context.Context, c *config.Config, ranges addre
 		p.installed[record.Key] = &record
 	}
 	return nil
+}
+
+// callsAtOnce keeps the API server busy while a control plane starts.
+const callsAtOnce = 8
+
+// installAll takes the CRDs side by side, since each is waited for until it is served.
+func (p *controlPlane) installAll(ctx context.Context, c *config.Config) error {
+	objects := inOrder(slices.Concat(c.Manifests, c.OwnObjects))
+	var defining errgroup.Group
+	defining.SetLimit(callsAtOnce)
+	defined := map[string]bool{}
+	for _, o := range objects {
+		install := func() error {
+			if err := p.install(ctx, c, p.pointWebhooks(c, o)); err != nil {
+				return o.Place.Errorf("apply %s: %w", o, err)
+			}
+			return nil
+		}
+		if o.IsCRD() && !defined[o.GetName()] {
+			defined[o.GetName()] = true
+			defining.Go(install)
+			continue
+		}
+		if err := defining.Wait(); err != nil {
+			return err
+		}
+		if err := install(); err != nil {
+			return err
+		}
+	}
+	return defining.Wait()
 }
 
 // inOrder puts first what other objects need.
@@ -200,6 +230,8 @@ func (p *controlPlane) observeNewKinds(ctx context.Context, objects []manifests.
 	if err != nil {
 		return err
 	}
+	var following errgroup.Group
+	following.SetLimit(callsAtOnce)
 	for _, kind := range slices.Concat(namespaced, clusterScoped) {
 		if slices.Contains(p.observed, kind.GroupKind()) {
 			continue
@@ -209,12 +241,10 @@ func (p *controlPlane) observeNewKinds(ctx context.Context, objects []manifests.
 				kind = stored
 			}
 		}
-		if err := backstage.Of(p.kubernetes).Follow(ctx, p.take, kind); err != nil {
-			return err
-		}
+		following.Go(func() error { return backstage.Of(p.kubernetes).Follow(ctx, p.take, kind) })
 		p.observed = append(p.observed, kind.GroupKind())
 	}
-	return nil
+	return following.Wait()
 }
 
 // take is told of every change.
