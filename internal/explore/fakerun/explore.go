@@ -38,6 +38,6 @@ func (r *Runner) SupplyBy(j *judge.Judge, runs *ledger.Ledger, pick func(lacks [
 			return report
 		}
 		dir := runs.DirFor(*next)
-		must(runs.Add(context.Background(), *next, dir, r.Run(context.Background(), *next, dir, nil)))
+		must(runs.Add(context.Background(), *next, dir, r.Run(context.Background(), *next, dir, ledger.Signs{})))
 	}
 }

@@ -84,7 +84,7 @@ func (*Runner) Parallelism(bool) int { return 2 }
 func (*Runner) IsExclusive(r *ledger.Request) bool { return r.Exclusive }
 
 // Run makes one, and writes its history into dir unless that is empty.
-func (r *Runner) Run(ctx context.Context, request ledger.Request, dir string, _ func()) ledger.Record {
+func (r *Runner) Run(ctx context.Context, request ledger.Request, dir string, _ ledger.Signs) ledger.Record {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if ctx.Err() != nil {

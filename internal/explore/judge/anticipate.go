@@ -9,6 +9,28 @@ import (
 	"github.com/racelab/racelab/internal/explore/plan"
 )
 
+// Foresee returns the runs that a plan's run will call for, if the wrong state that it has in a round lasts:
+// the witnesses and the replays. They can be made while it waits for its deadline. Like [workload.anticipate], it is
+// only for a workload's first suspicion.
+func (j *Judge) Foresee(doubted ledger.Request, round int) (runs []*ledger.Request) {
+	w := j.current[slices.IndexFunc(j.current, func(w *workload) bool { return w.whole.Workload == doubted.Plan.Workload })]
+	if w.isForeseen || w.replay != nil || w.pace != doubted.Pace || len(w.suspects) > 0 || w.own.lessons[withWitnesses] != nil {
+		return nil
+	}
+	w.isForeseen = true
+	w.own.prepare(withWitnesses)
+	p := upTo(doubted.Plan, round)
+	for _, r := range w.replaysOf(p, doubted.ID, false)[1:] {
+		r.Base, r.Exclusive = doubted.Base.Through(len(plan.Rounds(p.Steps))-1), doubted.Exclusive
+		runs = append(runs, r)
+	}
+	runs = append(runs, w.own.requests[withWitnesses]...)
+	for _, r := range runs {
+		r.Turn = max(r.Turn, ledger.Soon)
+	}
+	return slices.DeleteFunc(runs, func(r *ledger.Request) bool { return j.ledger.Get(r.Key) != nil })
+}
+
 // anticipate asks for the runs that would confirm the workload's first suspicion, so that they
 // are made while the witnesses are heard. It reads none of them. If the suspicion becomes
 // a finding, that asks for the same runs.

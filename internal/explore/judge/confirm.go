@@ -45,13 +45,17 @@ func (w *workload) newConfirmation(e *Entry, x *explanation) *confirmation {
 
 func (c *confirmation) variantOf(p plan.Plan, madeUp bool) *variant {
 	w := c.workload
-	v := &variant{plan: p, expects: w.expect(p, studyKind{probes: c.wants(check.Recovers{}), madeUp: madeUp})}
+	return &variant{plan: p, expects: w.expect(p, studyKind{probes: c.wants(check.Recovers{}), madeUp: madeUp}), runs: w.replaysOf(p, c.entry.ID, madeUp)}
+}
+
+// replaysOf returns the runs of a variant of a scenario's plan.
+func (w *workload) replaysOf(p plan.Plan, id string, madeUp bool) (runs []*ledger.Request) {
 	pace := w.pace
-	pace.Lenient = false // The entry's own run has waited longer, in vain.
+	pace.Lenient = false // The scenario's own run has waited longer, in vain.
 	for n := range Replays + 1 {
-		v.runs = append(v.runs, w.j.keyed(ledger.Request{Why: ledger.Replay, Plan: p, Pace: pace, N: n, ID: c.entry.ID, MadeUp: madeUp}))
+		runs = append(runs, w.j.keyed(ledger.Request{Why: ledger.Replay, Plan: p, Pace: pace, N: n, ID: id, MadeUp: madeUp}))
 	}
-	return v
+	return runs
 }
 
 func (c *confirmation) wants(kind check.Check) bool {
@@ -64,20 +68,30 @@ func (c *confirmation) shows(record *ledger.Record) bool {
 
 // upToDamage drops the steps that the run never reached, and faults that had no part in it.
 func (c *confirmation) upToDamage(x *explanation) plan.Plan {
-	p, rounds, in := c.entry.Plan, plan.Rounds(c.entry.Steps), c.entry.Record.Input
+	p, in := c.entry.Plan, c.entry.Record.Input
 	last := len(in.Settled) // It ended within this round, or at the end of the one before.
 	if last > 0 && in.Settled[last-1].Began == in.Began {
 		last--
 	}
-	if last = max(last, 1); !x.isBlamed {
+	if !x.isBlamed {
 		p = p.Plain()
-	} else if p.Situation != nil {
+	}
+	if c.wants(check.Eventually{}) {
+		return p
+	}
+	return upTo(p, last)
+}
+
+// upTo drops the steps after a round, but for those in which the plan acts.
+func upTo(p plan.Plan, round int) plan.Plan {
+	rounds, last := plan.Rounds(p.Steps), max(round, 1)
+	if p.Situation != nil {
 		last = max(last, plan.RoundOf(rounds, p.Situation.Step))
 	}
 	for _, f := range p.Faults {
 		last = max(last, plan.RoundOf(rounds, f.LastStep()))
 	}
-	if last < len(rounds)-1 && !c.wants(check.Eventually{}) {
+	if last < len(rounds)-1 {
 		p.Steps, p.Partial = p.Steps[:rounds[last].Last()], true
 	}
 	return p

@@ -34,6 +34,7 @@ type workload struct {
 	causes        map[causeKey]*explanation
 	confirmations map[*ledger.Record]*confirmation
 	anticipated   map[*ledger.Record][]*ledger.Request
+	isForeseen    bool
 
 	proposed   *pattern.Proposals
 	candidates []*candidate

@@ -59,6 +59,14 @@ func (t Turn) IsUrgent() bool { return t >= Soon }
 // IsBudgeted reports whether the budget may cut such a run.
 func (t Turn) IsBudgeted() bool { return t == InTurn || t == Soon }
 
+// Signs are how a run tells of itself before it has ended. It calls them on its own goroutine, and each may be nil.
+type Signs struct {
+	// Waits tells that it does little but wait from now on.
+	Waits func()
+	// Doubts tells that the programs rest in a wrong state, which has yet to outlast the deadline of that round.
+	Doubts func(round int)
+}
+
 // Linger is a further wait at the end of a round. The zero value is none.
 type Linger struct {
 	Round int

@@ -59,9 +59,9 @@ func (r *Runner) saySerial(reason string) {
 
 // Run makes a run in dir. If it turns out to need a port or a control plane to itself,
 // it begins again with that.
-func (r *Runner) Run(ctx context.Context, request ledger.Request, dir string, waiting func()) ledger.Record {
+func (r *Runner) Run(ctx context.Context, request ledger.Request, dir string, signs ledger.Signs) ledger.Record {
 	bound := pattern.Bind(request.Plan)
-	a := trial.Attempt{Request: request, Dir: dir, Faults: bound.Faults, Oracle: bound.Oracle, Needs: bound.Needs, Story: pattern.Story(request.Plan), Waiting: waiting}
+	a := trial.Attempt{Request: request, Dir: dir, Faults: bound.Faults, Oracle: bound.Oracle, Needs: bound.Needs, Story: pattern.Story(request.Plan), Signs: signs}
 	a.Exclusive = a.Exclusive || a.Needs.Fails == history.Kubernetes || kubernetes.NeedsExclusive(r.config, a.Plan.Steps)
 	if a.Why == ledger.Reference {
 		stagger, _ := r.staggers.LoadOrStore(fmt.Sprint(a.Plan.Workload, plan.Key(a.Plan.Steps), a.Order), &trial.Stagger{})

@@ -16,8 +16,8 @@ import (
 
 // Runner makes runs. It is safe for concurrent use.
 type Runner interface {
-	// Run makes one in a folder. On its own goroutine, it may call waiting when the run does little but wait.
-	Run(ctx context.Context, r ledger.Request, dir string, waiting func()) ledger.Record
+	// Run makes one in a folder.
+	Run(ctx context.Context, r ledger.Request, dir string, signs ledger.Signs) ledger.Record
 	// Parallelism is how many runs of a sort can be at work at once.
 	Parallelism(exclusive bool) int
 	// IsExclusive tells which sort a run is likely to be.
@@ -49,14 +49,23 @@ type search struct {
 	// starting has the first references, until their programs are up.
 	starting map[string]bool
 	events   chan event
-	pace     pace
+	// doubts have come since the judge was last asked.
+	doubts []doubt
+	pace   pace
 }
 
-// event is a run that has begun to wait, or has ended.
+// doubt is a plan's run whose state is wrong in a round, so far.
+type doubt struct {
+	request ledger.Request
+	round   int
+}
+
+// event is a run that has begun to wait, has come into doubt, or has ended.
 type event struct {
 	key       string
 	exclusive bool
 	freesLane bool
+	doubt     *doubt
 	hasEnded  bool
 	// seconds is how long it took, if it is a plan's.
 	seconds float64
@@ -86,6 +95,10 @@ func Run(ctx context.Context, j *judge.Judge, runs *ledger.Ledger, runner Runner
 		if failure = cmp.Or(failure, err); failure != nil || len(lacks) == 0 {
 			stop(ledger.ErrCut) // What is still under way is no longer wanted.
 		}
+		for _, d := range s.doubts {
+			lacks = append(j.Foresee(d.request, d.round), lacks...)
+		}
+		s.doubts = nil
 		for _, r := range lacks {
 			s.start(ctx, budgeted, r)
 		}
@@ -123,20 +136,27 @@ func (s *search) start(always, budgeted context.Context, r *ledger.Request) {
 		s.pace.begin()
 		s.progress.sayOnce(fmt.Sprintf("plans begin after %.1fs", s.pace.began.Sub(s.began).Seconds()))
 	}
-	go func() {
-		waits := false
-		record := s.runner.Run(ctx, request, dir, func() {
-			if !waits {
-				waits = true
-				s.events <- event{key: request.Key, exclusive: exclusive, freesLane: !exclusive}
-			}
-		})
-		end := event{key: request.Key, exclusive: exclusive, freesLane: exclusive || !waits, hasEnded: true, err: s.ledger.Add(ctx, request, dir, record)}
-		if request.Why == ledger.Fault {
-			end.seconds = record.Seconds
+	go func() { s.events <- s.perform(ctx, request, dir, exclusive) }()
+}
+
+// perform makes a run and stores it. It sends the events on the way, and returns the last.
+func (s *search) perform(ctx context.Context, request ledger.Request, dir string, exclusive bool) event {
+	waits := false
+	signs := ledger.Signs{Waits: func() {
+		if !waits {
+			waits = true
+			s.events <- event{key: request.Key, exclusive: exclusive, freesLane: !exclusive}
 		}
-		s.events <- end
-	}()
+	}}
+	if request.Why == ledger.Fault && !exclusive { // A control plane is too dear to take on a guess.
+		signs.Doubts = func(round int) { s.events <- event{key: request.Key, doubt: &doubt{request, round}} }
+	}
+	record := s.runner.Run(ctx, request, dir, signs)
+	end := event{key: request.Key, exclusive: exclusive, freesLane: exclusive || !waits, hasEnded: true, err: s.ledger.Add(ctx, request, dir, record)}
+	if request.Why == ledger.Fault {
+		end.seconds = record.Seconds
+	}
+	return end
 }
 
 // hasTimeFor reports whether the budget leaves enough for a plan and its replays, or a
@@ -162,6 +182,9 @@ func (s *search) await() error {
 func (s *search) note(e event) error {
 	if e.freesLane {
 		s.working[e.exclusive]--
+	}
+	if e.doubt != nil {
+		s.doubts = append(s.doubts, *e.doubt)
 	}
 	delete(s.starting, e.key)
 	s.pace.add(e.seconds)

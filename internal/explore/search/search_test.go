@@ -40,17 +40,17 @@ func flawed() *fakerun.Runner {
 // watched lets a test look at each run before it is made.
 type watched struct {
 	*fakerun.Runner
-	before func(ctx context.Context, r ledger.Request, waiting func())
+	before func(ctx context.Context, r ledger.Request, signs ledger.Signs)
 }
 
-func (w watched) Run(ctx context.Context, r ledger.Request, dir string, waiting func()) ledger.Record {
-	w.before(ctx, r, waiting)
-	return w.Runner.Run(ctx, r, dir, waiting)
+func (w watched) Run(ctx context.Context, r ledger.Request, dir string, signs ledger.Signs) ledger.Record {
+	w.before(ctx, r, signs)
+	return w.Runner.Run(ctx, r, dir, signs)
 }
 
 func run(ctx context.Context, t *testing.T, r watched, runs *ledger.Ledger, options search.Options) judge.Report {
 	if r.before == nil {
-		r.before = func(context.Context, ledger.Request, func()) {}
+		r.before = func(context.Context, ledger.Request, ledger.Signs) {}
 	}
 	report, err := search.Run(ctx, judge.New(r.Policy("crash"), runs), runs, r, options)
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
@@ -82,12 +82,12 @@ func TestPlansKeepToTheLanesUnlessTheyOnlyWait(t *testing.T) {
 	for waits, want := range map[bool]int32{false: 2, true: 6} {
 		synctest.Test(t, func(t *testing.T) {
 			var now, most atomic.Int32
-			run(t.Context(), t, watched{flawed(), func(_ context.Context, r ledger.Request, waiting func()) {
+			run(t.Context(), t, watched{flawed(), func(_ context.Context, r ledger.Request, signs ledger.Signs) {
 				if r.Why != ledger.Fault {
 					return
 				}
 				if now.Add(1); waits {
-					waiting()
+					signs.Waits()
 				}
 				time.Sleep(time.Second)
 				most.CompareAndSwap(0, now.Load())
@@ -99,10 +99,44 @@ func TestPlansKeepToTheLanesUnlessTheyOnlyWait(t *testing.T) {
 	}
 }
 
+func TestADoubtStartsTheReplaysEarlyAndDecidesNothing(t *testing.T) {
+	// Each run takes a second. One in doubt takes five, and so does each replay of the flaw.
+	timeToFinding := func(doubted string) (took time.Duration) {
+		synctest.Test(t, func(t *testing.T) {
+			g, r, began := NewWithT(t), flawed(), time.Now()
+			report := run(t.Context(), t, watched{r, func(_ context.Context, r ledger.Request, signs ledger.Signs) {
+				time.Sleep(time.Second)
+				if len(r.Plan.Faults) == 0 || r.Why == ledger.Locate {
+					return
+				}
+				name := r.Plan.Faults[0].Call.Name
+				if name == doubted && signs.Doubts != nil {
+					signs.Doubts(1)
+				}
+				if name == "e" {
+					time.Sleep(4 * time.Second)
+				}
+			}}, &ledger.Ledger{}, search.Options{Confirmed: func(judge.Finding) string {
+				took = time.Since(began)
+				return ""
+			}})
+			g.Expect(report.Findings).To(ConsistOf(HaveField("Entries", ConsistOf(HaveField("Reproduced.Hits", judge.Replays)))))
+			g.Expect(count(report, invariants.Held)).To(Equal(5))
+			if doubted != "a" {
+				g.Expect(r.Made(ledger.Replay)).To(HaveLen(judge.Replays), "none is made twice")
+			}
+		})
+		return took
+	}
+	g, untold := NewWithT(t), timeToFinding("")
+	g.Expect(timeToFinding("e")).To(Equal(untold - 4*time.Second))
+	g.Expect(timeToFinding("a")).To(BeNumerically(">=", untold), "a doubt that passes")
+}
+
 func TestABudgetCutsPlansButNoRunWithoutAFault(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g, r := NewWithT(t), flawed()
-		slow := watched{r, func(ctx context.Context, _ ledger.Request, _ func()) {
+		slow := watched{r, func(ctx context.Context, _ ledger.Request, _ ledger.Signs) {
 			select {
 			case <-ctx.Done():
 			case <-time.After(time.Minute):
@@ -123,7 +157,7 @@ func TestABudgetCutsPlansButNoRunWithoutAFault(t *testing.T) {
 func TestTheEndOfABudgetGoesOnlyToAPlanThatAPassNeeds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := flawed()
-		report := run(t.Context(), t, watched{r, func(_ context.Context, r ledger.Request, _ func()) {
+		report := run(t.Context(), t, watched{r, func(_ context.Context, r ledger.Request, _ ledger.Signs) {
 			if r.Why.HasNoFault() {
 				time.Sleep(25 * time.Second)
 			}
@@ -146,10 +180,10 @@ func TestTheSmallestWorkloadStartsUpAloneAndHasPlansWhileOthersAreLearnt(t *test
 	synctest.Test(t, func(t *testing.T) {
 		var began sync.Map
 		start := time.Now()
-		run(t.Context(), t, watched{twoWorkloads(), func(_ context.Context, r ledger.Request, waiting func()) {
+		run(t.Context(), t, watched{twoWorkloads(), func(_ context.Context, r ledger.Request, signs ledger.Signs) {
 			began.LoadOrStore(fmt.Sprint(r.Plan.Workload, " ", r.Why), time.Since(start))
 			time.Sleep(time.Second)
-			waiting()
+			signs.Waits()
 			time.Sleep(time.Duration(len(r.Plan.Steps)) * time.Minute)
 		}}, &ledger.Ledger{}, search.Options{})
 		for run, want := range map[string]time.Duration{"w reference": 0, "long reference": time.Second, "w fault": time.Minute + time.Second} {
@@ -170,7 +204,7 @@ func TestNoNewPlanTakesALaneFromTheRunsThatConfirmAFinding(t *testing.T) {
 			}
 		}
 		var confirming, ahead atomic.Int32
-		run(t.Context(), t, watched{r, func(_ context.Context, r ledger.Request, _ func()) {
+		run(t.Context(), t, watched{r, func(_ context.Context, r ledger.Request, _ ledger.Signs) {
 			if slices.Contains([]ledger.Purpose{ledger.Witness, ledger.Replay}, r.Why) {
 				confirming.Add(1)
 				defer confirming.Add(-1)
@@ -204,7 +238,7 @@ func TestASearchGoesOnAfterAnyInterruption(t *testing.T) {
 		g, dir := NewWithT(t), t.TempDir()
 		ctx, interrupt := context.WithCancel(t.Context())
 		var begun atomic.Int32
-		run(ctx, t, watched{flawed(), func(context.Context, ledger.Request, func()) {
+		run(ctx, t, watched{flawed(), func(context.Context, ledger.Request, ledger.Signs) {
 			if begun.Add(1) > at {
 				interrupt()
 			}
@@ -216,7 +250,7 @@ func TestASearchGoesOnAfterAnyInterruption(t *testing.T) {
 		g.Expect(err).NotTo(HaveOccurred())
 		kept := runs.Len()
 		begun.Store(0)
-		got := run(t.Context(), t, watched{flawed(), func(context.Context, ledger.Request, func()) { begun.Add(1) }}, runs, search.Options{})
+		got := run(t.Context(), t, watched{flawed(), func(context.Context, ledger.Request, ledger.Signs) { begun.Add(1) }}, runs, search.Options{})
 		g.Expect(got.Findings).To(ConsistOf(And(HaveField("ID", want.Findings[0].ID), HaveField("IsConfirmed", true))), "after %d runs", at)
 		g.Expect(count(got, invariants.Held)).To(Equal(count(want, invariants.Held)))
 		g.Expect(kept+int(begun.Load())).To(Equal(runs.Len()), "no run that had ended is made again")
@@ -242,9 +276,9 @@ func TestARunThatCannotBeMadeIsAProblemAndIsMadeAgainLater(t *testing.T) {
 // broken can make no run of a plan.
 type broken struct{ *fakerun.Runner }
 
-func (b broken) Run(ctx context.Context, r ledger.Request, dir string, waiting func()) ledger.Record {
+func (b broken) Run(ctx context.Context, r ledger.Request, dir string, signs ledger.Signs) ledger.Record {
 	if r.Why == ledger.Fault {
 		return ledger.Record{Ended: ledger.Failed, Reason: "no disk"}
 	}
-	return b.Runner.Run(ctx, r, dir, waiting)
+	return b.Runner.Run(ctx, r, dir, signs)
 }

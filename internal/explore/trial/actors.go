@@ -150,8 +150,8 @@ func (s *Stage) awaitFirstCall(ctx context.Context) error {
 func (s *Stage) endStart(ctx context.Context) error {
 	s.lane.runner.starts.succeed()
 	s.input.Starts[0].To = s.Position()
-	if a := s.attempt; a.AtHome && a.Why.HasNoFault() && (a.Exclusive || s.lane.yield()) && a.Waiting != nil {
-		a.Waiting() // From here on, such a run mostly lets time pass.
+	if a := s.attempt; a.AtHome && a.Why.HasNoFault() && (a.Exclusive || s.lane.yield()) && a.Signs.Waits != nil {
+		a.Signs.Waits() // From here on, such a run mostly lets time pass.
 	}
 	if s.attempt.Stagger != nil {
 		if err := s.Pass(ctx, s.attempt.Stagger.next()); err != nil {

@@ -63,6 +63,8 @@ type Stage struct {
 	// faulted tells that a fault has been armed, and restarted that an actor has been since the round began.
 	faulted   atomic.Bool
 	restarted bool
+	// hasDoubted tells that it has given that sign.
+	hasDoubted bool
 	// running has the steps that have begun, and that nothing has waited for.
 	running []*action
 	actions sync.WaitGroup

@@ -59,8 +59,7 @@ type Attempt struct {
 	Story string
 	// Stagger, if set, keeps it from running in step with the others.
 	Stagger *Stagger
-	// Waiting, if set, is called when the run begins to wait for something that may come late.
-	Waiting func()
+	Signs   ledger.Signs
 }
 
 // Run makes the attempt, once a lane is free. The error is why it ended as [ledger.Failed].
