@@ -87,7 +87,8 @@ func (g *Gate) admitWith(ctx context.Context, call history.Call, makeConflict co
 		switch {
 		case trap.failure == Conflict && makeConflict != nil:
 			var made bool
-			if made, err = makeConflict(ctx); made || err != nil {
+			made, err = makeConflict(ctx)
+			if made || err != nil {
 				trap.fire(p.seq)
 			}
 		case trap.before != nil:
@@ -167,6 +168,16 @@ func (g *Gate) await(ctx context.Context, event <-chan struct{}) error {
 	}
 }
 
-func without[T comparable](list []T, item T) []T {
-	return slices.DeleteFunc(slices.Clone(list), func(other T) bool { return other == item })
+// enlist adds an item to one of the gate's lists.
+func enlist[T any](g *Gate, list *[]T, item T) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	*list = append(*list, item)
+}
+
+// delist takes it off again. Whoever still reads the old list sees no change.
+func delist[T comparable](g *Gate, list *[]T, item T) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	*list = slices.DeleteFunc(slices.Clone(*list), func(other T) bool { return other == item })
 }

@@ -6,7 +6,6 @@ import (
 	"crypto/tls"
 	"math"
 	"net"
-	"sync"
 	"time"
 
 	"google.golang.org/grpc"
@@ -101,7 +100,8 @@ func (g *Gate) serveEtcdGRPC(client net.Conn, route EtcdRoute) {
 		return
 	}
 	proxy := &etcdProxy{gate: g, route: route, upstream: upstream}
-	defer g.register(proxy)()
+	enlist(g, &g.etcdConnections, proxy)
+	defer delist(g, &g.etcdConnections, proxy)
 	server := grpc.NewServer(
 		grpc.ForceServerCodec(rawCodec{}), grpc.UnknownServiceHandler(proxy.handle), grpc.MaxRecvMsgSize(math.MaxInt32),
 		grpc.StaticStreamWindowSize(flowWindow), grpc.StaticConnWindowSize(flowWindow), grpc.NumStreamWorkers(2),
@@ -130,41 +130,3 @@ func connects(ctx context.Context, conn *grpc.ClientConn) bool {
 	return conn.WaitForStateChange(ctx, connectivity.Idle) && conn.WaitForStateChange(ctx, connectivity.Connecting) &&
 		conn.GetState() == connectivity.Ready
 }
-
-// watchedConn tells when it is closed.
-type watchedConn struct {
-	net.Conn
-	closed func()
-}
-
-func (c watchedConn) Close() error {
-	defer c.closed()
-	return c.Conn.Close()
-}
-
-// singleListener yields one connection, and then blocks until it is closed.
-type singleListener struct {
-	pending chan net.Conn
-	addr    net.Addr
-	once    sync.Once
-}
-
-func newSingleListener(conn net.Conn) *singleListener {
-	l := &singleListener{pending: make(chan net.Conn, 1), addr: conn.LocalAddr()}
-	l.pending <- conn
-	return l
-}
-
-func (l *singleListener) Accept() (net.Conn, error) {
-	if conn, open := <-l.pending; open {
-		return conn, nil
-	}
-	return nil, net.ErrClosed
-}
-
-func (l *singleListener) Close() error {
-	l.once.Do(func() { close(l.pending) })
-	return nil
-}
-
-func (l *singleListener) Addr() net.Addr { return l.addr }

@@ -17,25 +17,8 @@ type steering struct {
 // chooses only among those. So it is no fault. A watch stays at the member that it was opened at.
 func (g *Gate) Steer(m Match, member string) (release func()) {
 	s := &steering{m, member}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.steerings = append(g.steerings, s)
-	return func() {
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		g.steerings = without(g.steerings, s)
-	}
-}
-
-func (g *Gate) register(x *etcdProxy) (unregister func()) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.etcdConnections = append(g.etcdConnections, x)
-	return func() {
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		g.etcdConnections = without(g.etcdConnections, x)
-	}
+	enlist(g, &g.steerings, s)
+	return func() { delist(g, &g.steerings, s) }
 }
 
 // steered returns the client's connection that is to carry a call.

@@ -24,11 +24,10 @@ type etcdWatches struct {
 	cut                context.CancelCauseFunc
 	// revision is the highest that the server has told of.
 	revision atomic.Int64
+	creating etcdQueue
 
-	mu sync.Mutex
-	// creating is in the order of the requests, which the server answers in turn.
-	creating []*pendingCall
-	open     map[int64]*watch
+	mu   sync.Mutex
+	open map[int64]*watch
 }
 
 func newEtcdWatches(ctx context.Context, proxy *etcdProxy, toServer, toClient func([]byte) error, cut context.CancelCauseFunc) *etcdWatches {
@@ -54,13 +53,9 @@ func (s *etcdWatches) fromClient(message []byte) error {
 		return err
 	}
 	if create := request.GetCreateRequest(); create != nil {
-		p, err := s.proxy.gate.admit(s.ctx, s.proxy.describe(s.proxy.route.Client, create))
-		if err != nil {
+		if err := s.creating.admit(s.ctx, s.proxy, create); err != nil {
 			return err
 		}
-		s.mu.Lock()
-		s.creating = append(s.creating, p)
-		s.mu.Unlock()
 	}
 	return s.toServer(message)
 }
@@ -112,20 +107,18 @@ func (s *etcdWatches) forget(id int64, w *watch) {
 }
 
 func (s *etcdWatches) created(response *pb.WatchResponse) error {
-	s.mu.Lock()
-	if len(s.creating) == 0 {
-		s.mu.Unlock()
+	p := s.creating.next()
+	if p == nil {
 		return errors.New("etcd created a watch that nobody asked for")
 	}
-	p := s.creating[0]
-	s.creating = s.creating[1:]
 	result := history.Return{Outcome: history.Failed, Error: response.CancelReason}
 	if !response.Canceled {
 		id := response.WatchId
 		result = history.Return{Outcome: history.OK, Revision: response.Header.GetRevision()}
+		s.mu.Lock()
 		s.open[id] = p.openWatch(func() { s.cut(errors.New("the watch was cut at a racelab gate")) }, func() { s.expire(id) })
+		s.mu.Unlock()
 	}
-	s.mu.Unlock()
 	if !p.complete(s.ctx, result) {
 		return grpcError(p.call, errLost)
 	}
@@ -185,8 +178,5 @@ func (s *etcdWatches) close() {
 	for _, w := range s.open {
 		w.close()
 	}
-	for _, p := range s.creating {
-		p.abandon(errors.New("the stream closed"))
-	}
-	s.creating = nil
+	s.creating.abandon()
 }

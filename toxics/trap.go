@@ -122,10 +122,22 @@ func (g *Gate) killAfter(m Match, victim string, processOf func(client string) K
 	t.needsEffect = true
 	t.after = func(context.Context) bool {
 		op, err := t.Reached(g.life)
-		if t.err = err; err == nil {
-			t.err = processOf(op.Client).Kill(g.life)
+		if err == nil {
+			err = processOf(op.Client).Kill(g.life)
 		}
+		t.err = err
 		return false
+	}
+	return t.arm()
+}
+
+// DoAfter lets the call commit, and runs do before the reply is sent. It is no fault itself.
+func (g *Gate) DoAfter(m Match, do func()) *Trap {
+	t := g.newTrap(m)
+	t.needsEffect = true
+	t.after = func(context.Context) bool {
+		do()
+		return true
 	}
 	return t.arm()
 }
@@ -162,9 +174,7 @@ func (t *Trap) planned(kind, text, permit string) *Trap {
 }
 
 func (t *Trap) arm() *Trap {
-	t.gate.mu.Lock()
-	defer t.gate.mu.Unlock()
-	t.gate.traps = append(t.gate.traps, t)
+	enlist(t.gate, &t.gate.traps, t)
 	return t
 }
 
@@ -173,7 +183,8 @@ func (t *Trap) claim(call history.Call) bool {
 	if t.claimed || !t.canActOn(call) || !t.gate.fits(t.match, call) {
 		return false
 	}
-	if t.seen++; t.seen < t.match.Nth {
+	t.seen++
+	if t.seen < t.match.Nth {
 		return false
 	}
 	t.claimed = !t.lasting
@@ -253,9 +264,7 @@ func (t *Trap) operation(ctx context.Context, event <-chan struct{}) (op history
 // Release lets a held call or reply go on, and disarms the trap.
 func (t *Trap) Release() {
 	t.release.Do(func() {
-		t.gate.mu.Lock()
-		t.gate.traps = without(t.gate.traps, t)
-		t.gate.mu.Unlock()
+		delist(t.gate, &t.gate.traps, t)
 		if t.entry != nil {
 			t.entry.end()
 		}

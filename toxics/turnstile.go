@@ -23,9 +23,7 @@ type Turnstile struct {
 // Turnstile stops every fitting call from now on.
 func (g *Gate) Turnstile(m Match) *Turnstile {
 	t := &Turnstile{gate: g, match: m, waiting: make(chan struct{}), through: make(chan struct{}), opened: make(chan struct{})}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.turnstiles = append(g.turnstiles, t)
+	enlist(g, &g.turnstiles, t)
 	return t
 }
 
