@@ -54,7 +54,8 @@ func step(value string, op history.Operation) (possible bool, next string) {
 	case "txn":
 		applies = value == op.Input.String()
 	}
-	if next = value; applies {
+	next = value
+	if applies {
 		next = op.Writes[0].Value.String()
 	}
 	return op.Result.Outcome == history.Unknown || op.Result.Committed == applies, next

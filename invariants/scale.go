@@ -192,14 +192,16 @@ func (n NoResurrection) Check(_ context.Context, h *history.History) (*Violation
 	for e := range h.Changes(history.Kubernetes, n.Children+"/") {
 		key := e.Change.Key
 		before := deleted[key]
-		if delete(deleted, key); e.Change.Deleted {
+		delete(deleted, key)
+		if e.Change.Deleted {
 			deleted[key] = e
 		}
 		cluster, datacenter := n.parentOf(key)
 		if e.Change.Deleted || before == nil || edits[cluster] == nil {
 			continue
 		}
-		if revived[key]++; revived[key] >= timesAdded(edits[cluster], datacenter) {
+		revived[key]++
+		if revived[key] >= timesAdded(edits[cluster], datacenter) {
 			return violation(fmt.Sprintf("Datacenter %s of cluster %s was removed and came back, although no user asked for it again.", datacenter, baseName(cluster)),
 				cite(before, "%s is deleted", datacenter), cite(e, "%s is created again", datacenter)), nil
 		}
