@@ -55,27 +55,27 @@ func (s *Session) Connect(ctx context.Context, client store.Client) (store.Conne
 		if client.OnHost {
 			address = endpoint.Local
 		}
-		if c.Symbols[address] = "<etcd>"; s.options.TLS {
+		c.Symbols[address] = "<etcd>"
+		if s.options.TLS {
 			address = "https://" + address
 		}
 		addresses = append(addresses, address)
 	}
-	if c.Variables[config.EtcdEndpoints] = strings.Join(addresses, ","); s.options.Password != "" {
+	c.Variables[config.EtcdEndpoints] = strings.Join(addresses, ",")
+	if s.options.Password != "" {
 		c.Variables[config.EtcdUser], c.Variables[config.EtcdPassword] = fixtures.EtcdUser, s.options.Password
 	}
 	return c, nil
 }
 
 // Skew moves the revision on.
-func (s *Session) Skew(ctx context.Context, run int) (err error) {
+func (s *Session) Skew(ctx context.Context, run int) error {
 	client := s.Cluster.Members()[0].Admin()
 	for range run {
-		if err == nil {
-			_, err = client.Put(ctx, state.HarnessKey, "")
+		if _, err := client.Put(ctx, state.HarnessKey, ""); err != nil {
+			return err
 		}
 	}
-	if err == nil {
-		_, err = client.Delete(ctx, state.HarnessKey)
-	}
+	_, err := client.Delete(ctx, state.HarnessKey)
 	return err
 }

@@ -10,9 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"path"
-	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/racelab/racelab/history"
@@ -35,7 +33,7 @@ func (o *observer) describe(request *http.Request, body []byte) (history.Call, f
 	o.said.add(request.URL.Path, string(history.ValueOf(in)))
 	call := history.Call{
 		Store: o.store, Verb: strings.ToLower(request.Method), Key: o.credentials.hide(request.URL.Path),
-		Commits: !slices.Contains([]string{http.MethodGet, http.MethodHead, http.MethodOptions}, request.Method),
+		Commits: model.HTTPMayWrite(request.Method),
 		// Some APIs have one path, and name the action beside it.
 		Subresource: cmp.Or(request.Header.Get("X-Amz-Target"), fieldOf(in.Query, "action"), fieldOf(in.Body, "action")),
 	}
@@ -47,7 +45,7 @@ func (o *observer) describe(request *http.Request, body []byte) (history.Call, f
 		// The history has the effect of a call before its client can act on it.
 		unread := o.read(context.WithoutCancel(request.Context()))
 		answer := content(reply.Header, body)
-		result := outcome(call, reply.StatusCode)
+		result := model.HTTPResult(call, reply.StatusCode, fmt.Sprint(reply.StatusCode, " ", http.StatusText(reply.StatusCode)))
 		// With 202, the service says that the change is yet to come.
 		result.Unchanged = result.Committed && o.fetch != nil && unread == nil && o.changes.Load() == before && reply.StatusCode != http.StatusAccepted
 		if collection := path.Base(call.Key); result.Committed && idOf(collection, answer) != "" {
@@ -58,17 +56,6 @@ func (o *observer) describe(request *http.Request, body []byte) (history.Call, f
 		}
 		return result
 	}
-}
-
-func outcome(call history.Call, status int) history.Return {
-	if status < http.StatusBadRequest {
-		return history.Return{Outcome: history.OK, Committed: call.Commits}
-	}
-	result := history.Return{Outcome: history.Failed, Error: fmt.Sprint(status, " ", http.StatusText(status))}
-	if call.Commits && status >= http.StatusInternalServerError {
-		result.Outcome = history.Unknown
-	}
-	return result
 }
 
 // content returns a body as JSON, as a form's fields, or as text. It is nil if there is none.
@@ -102,53 +89,4 @@ func fieldsOf(values url.Values) any {
 		fields[name] = strings.Join(list, ",")
 	}
 	return fields
-}
-
-// vocabulary is all that clients have said to a service. It is safe for concurrent use.
-type vocabulary struct {
-	mu    sync.Mutex
-	texts map[string]bool
-}
-
-func (v *vocabulary) add(texts ...string) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if v.texts == nil {
-		v.texts = map[string]bool{}
-	}
-	for _, text := range texts {
-		v.texts[text] = true
-	}
-}
-
-// names reports whether a client chose an item's name. That may be a part of one which the
-// service puts together, such as "zone/name". A mere number counts only after its collection.
-func (v *vocabulary) names(key model.ServiceKey) bool {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	name := key.Name[strings.LastIndexAny(strings.TrimRight(key.Name, "/:"), "/:")+1:]
-	if strings.Trim(name, "0123456789") == "" {
-		name = key.Collection + "/" + name
-	}
-	for text := range v.texts {
-		if hasWord(text, name) {
-			return true
-		}
-	}
-	return false
-}
-
-func hasWord(text, word string) bool {
-	isInWord := func(at int) bool {
-		return at >= 0 && at < len(text) && strings.ContainsRune("0123456789abcdefghijklmnopqrstuvwxyz", rune(text[at]|0x20))
-	}
-	for from := 0; ; from++ {
-		at := strings.Index(text[from:], word)
-		if at < 0 {
-			return false
-		}
-		if from += at; !isInWord(from-1) && !isInWord(from+len(word)) {
-			return true
-		}
-	}
 }

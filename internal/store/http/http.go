@@ -151,7 +151,8 @@ func (s *session) Connect(ctx context.Context, client store.Client) (store.Conne
 		Symbols:   map[string]string{address: symbol, s.address: symbol},
 	}
 	for name, port := range s.ports {
-		if connection.Symbols[":"+port] = ":<" + name + ">"; client.Name == traffic.User {
+		connection.Symbols[":"+port] = ":<" + name + ">"
+		if client.Name == traffic.User {
 			connection.Variables[name] = port
 		}
 	}

@@ -166,7 +166,8 @@ func (o *observer) noteID(key model.ServiceKey) {
 			return
 		}
 	}
-	if key.Made = o.isMade(key, true); key.Made {
+	key.Made = o.isMade(key, true)
+	if key.Made {
 		key.Name = o.credentials.hide(key.Name)
 		o.recorder.Add(history.Event{Change: &history.Change{Store: o.store, Record: history.Record{Key: key.String()}}})
 	}

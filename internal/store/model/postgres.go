@@ -22,7 +22,8 @@ func (postgres) Accesses(call history.Call) []Access {
 var keylessRow = regexp.MustCompile(`^[0-9a-f]{12}-\d+$`)
 
 func (postgres) Item(key string) (table, name string) {
-	if table, name, _ = strings.Cut(key, "/"); keylessRow.MatchString(name) {
+	table, name, _ = strings.Cut(key, "/")
+	if keylessRow.MatchString(name) {
 		name = "*"
 	}
 	return table, name

@@ -54,7 +54,8 @@ func (k ServiceKey) String() string {
 	if k.Made {
 		key += "#"
 	}
-	if key += escape(k.Name); k.Copy > 0 {
+	key += escape(k.Name)
+	if k.Copy > 0 {
 		key += fmt.Sprint("#", k.Copy+1)
 	}
 	return key

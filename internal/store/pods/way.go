@@ -1,7 +1,6 @@
 package pods
 
 import (
-	"bufio"
 	"context"
 	"fmt"
 	"net"
@@ -9,11 +8,11 @@ import (
 	"net/netip"
 	"path"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/server/realpods"
+	"github.com/racelab/racelab/internal/store/model"
 	"github.com/racelab/racelab/toxics"
 )
 
@@ -53,11 +52,13 @@ func (w *way) carry(client *peeked) bool {
 	go func() {
 		defer close(greeted)
 		conn, err := w.pods.DialForTap(ctx, client.to)
-		if refusal = err; err == nil {
+		refusal = err
+		if err == nil {
 			context.AfterFunc(ctx, func() { _ = conn.Close() })
 			server = peek(conn, client.to)
 		}
-		if close(dialled); err == nil {
+		close(dialled)
+		if err == nil {
 			<-server.spoke
 		}
 	}()
@@ -95,79 +96,8 @@ func (w *way) describe(request *http.Request, _ []byte) (history.Call, func(*htt
 	to, _ := request.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
 	request.URL.Host = to.String()
 	call := history.Call{Store: Name, Verb: strings.ToLower(request.Method), Key: request.URL.Path, Name: w.pods.NameAt(to.AddrPort().Addr().Unmap())}
-	call.Commits = !slices.Contains([]string{http.MethodGet, http.MethodHead, http.MethodOptions}, request.Method) &&
-		(request.Method != http.MethodPost || !reading.MatchString(path.Base(call.Key)))
+	call.Commits = model.HTTPMayWrite(request.Method) && (request.Method != http.MethodPost || !reading.MatchString(path.Base(call.Key)))
 	return call, func(reply *http.Response, _ []byte) history.Return {
-		switch {
-		case reply.StatusCode < http.StatusBadRequest:
-			return history.Return{Outcome: history.OK, Committed: call.Commits}
-		case call.Commits && reply.StatusCode >= http.StatusInternalServerError:
-			return history.Return{Outcome: history.Unknown, Error: reply.Status}
-		}
-		return history.Return{Outcome: history.Failed, Error: reply.Status}
+		return model.HTTPResult(call, reply.StatusCode, reply.Status)
 	}
 }
-
-// peeked is a connection whose first bytes can be looked at, and are still to be read.
-type peeked struct {
-	net.Conn
-	to     netip.AddrPort
-	reader *bufio.Reader
-	// spoke is closed once first is set, or the connection has ended.
-	spoke chan struct{}
-	first []byte
-}
-
-func peek(conn net.Conn, to netip.AddrPort) *peeked {
-	p := &peeked{Conn: conn, to: to, reader: bufio.NewReader(conn), spoke: make(chan struct{})}
-	go func() {
-		defer close(p.spoke)
-		_, _ = p.reader.Peek(1) // The next read meets the error too.
-		buffered, _ := p.reader.Peek(p.reader.Buffered())
-		p.first = slices.Clone(buffered)
-	}()
-	return p
-}
-
-func (p *peeked) Read(data []byte) (int, error) {
-	<-p.spoke
-	return p.reader.Read(data)
-}
-
-func (p *peeked) LocalAddr() net.Addr { return net.TCPAddrFromAddrPort(p.to) }
-
-func (p *peeked) CloseWrite() error {
-	if half, ok := p.Conn.(interface{ CloseWrite() error }); ok {
-		return half.CloseWrite()
-	}
-	return p.Close()
-}
-
-// handover is a listener whose connections have been accepted elsewhere.
-type handover struct {
-	life  context.Context
-	conns chan net.Conn
-}
-
-func newHandover(life context.Context) handover { return handover{life, make(chan net.Conn)} }
-
-func (h handover) hand(conn net.Conn) bool {
-	select {
-	case h.conns <- conn:
-		return true
-	case <-h.life.Done():
-		return false
-	}
-}
-
-func (h handover) Accept() (net.Conn, error) {
-	select {
-	case conn := <-h.conns:
-		return conn, nil
-	case <-h.life.Done():
-		return nil, net.ErrClosed
-	}
-}
-
-func (handover) Close() error   { return nil }
-func (handover) Addr() net.Addr { return &net.TCPAddr{} }
