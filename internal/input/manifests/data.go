@@ -40,7 +40,8 @@ func (o Object) data() (map[string]string, error) {
 			if !isText && value != nil {
 				return nil, fmt.Errorf("%s.%s of the %s is not text", field, key, o)
 			}
-			if data[key] = text; field == encoded {
+			data[key] = text
+			if field == encoded {
 				decoded, err := base64.StdEncoding.DecodeString(text)
 				if err != nil {
 					return nil, fmt.Errorf("%s.%s of the %s: %w", field, key, o, err)

@@ -10,90 +10,17 @@ import (
 	"maps"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/yaml"
 
-	"github.com/racelab/racelab/internal/input/yamlfile"
 	"github.com/racelab/racelab/internal/runtime/binaries"
 	"github.com/racelab/racelab/internal/runtime/child"
 	"github.com/racelab/racelab/internal/runtime/rundir"
 )
-
-// Chart is a Helm chart on this machine, and how to install it.
-type Chart struct {
-	Place yamlfile.Place
-	// Path is a folder or a `.tgz`. racelab fetches no chart.
-	//
-	// It is absolute, so helm cannot take it for a repository's chart.
-	Path LocalPath `yaml:"chart"`
-	// Values are files of values.
-	Values []LocalPath `yaml:"values"`
-	// Set has single values, as for `--set`.
-	Set map[string]string `yaml:"set"`
-	// Release is the release's name (the chart's).
-	Release string `yaml:"release"`
-	// Namespace is where it is installed (the run's, or `racelab-system` with `deployment`).
-	Namespace string `yaml:"namespace"`
-}
-
-// LocalPath is the absolute path of something that exists.
-type LocalPath string
-
-// DecodeYAML reads a path that is relative to its file.
-func (p *LocalPath) DecodeYAML(n yamlfile.Node) error {
-	var written string
-	if err := n.Decode(&written); err != nil {
-		return err
-	}
-	if strings.Contains(written, "://") {
-		return n.Place().Errorf("racelab fetches no chart and no values; get them with `helm pull`, and name the file")
-	}
-	path, err := n.Place().Resolve(written)
-	*p = LocalPath(path)
-	return err
-}
-
-// DecodeYAML also accepts the path alone, and finds what is wrong without helm.
-func (c *Chart) DecodeYAML(n yamlfile.Node) (err error) {
-	if c.Place = n.Place(); n.IsText() {
-		err = n.Decode(&c.Path)
-	} else {
-		err = n.DecodeFields(c)
-	}
-	if err != nil {
-		return err
-	} else if c.Path == "" {
-		return c.Place.Errorf("helm needs a chart, as in helm: {chart: charts/manager}")
-	}
-	if _, err := c.name(); err != nil {
-		return c.Place.Errorf("%w", err)
-	}
-	return nil
-}
-
-var archiveEnding = regexp.MustCompile(`(-v?\d+\.\d+\.\d+.*)?\.(tgz|tar\.gz)$`)
-
-func (c Chart) name() (string, error) {
-	path := string(c.Path)
-	if archiveEnding.MatchString(path) {
-		return archiveEnding.ReplaceAllString(filepath.Base(path), ""), nil
-	}
-	var about struct{ Name string }
-	data, err := yamlfile.ReadFile(filepath.Join(path, "Chart.yaml"), yamlfile.MaxBytes)
-	if err == nil {
-		err = yaml.Unmarshal(data, &about)
-	}
-	if err != nil {
-		return "", fmt.Errorf("%s is no chart: %w", filepath.Base(path), err)
-	}
-	return strings.ReplaceAll(strings.ToLower(about.Name), "_", "-"), nil
-}
 
 // Helm renders charts with the helm command, since its library would raise the
 // k8s.io release of everybody who imports racelab.
@@ -134,14 +61,15 @@ func (h *Helm) find(ctx context.Context) (string, error) {
 	return path, nil
 }
 
-// standIn is the release's namespace while a chart is rendered for every run at once.
-const standIn = "racelab-home"
+// homePlaceholder is the release's namespace while a chart is rendered for every run at once.
+const homePlaceholder = "racelab-home"
 
 // Render returns what `helm install` would apply. It asks no cluster and no repository.
 // The chart learns of the kinds that a lab serves, with those that the installed objects define.
 // A dependency that only a repository has gives one object, for which [Object.IsAbsentChart] is true.
 func (h *Helm) Render(ctx context.Context, c Chart, installed ...Object) (_ []Object, err error) {
-	if h.once.Do(func() { h.path, h.err = h.find(ctx) }); h.err != nil {
+	h.once.Do(func() { h.path, h.err = h.find(ctx) })
+	if h.err != nil {
 		return nil, h.err
 	}
 	name, err := c.name()
@@ -186,7 +114,7 @@ func (h *Helm) Render(ctx context.Context, c Chart, installed ...Object) (_ []Ob
 var linkNotice = regexp.MustCompile(`.*found symbolic link.*\n`)
 
 func (c Chart) flags(installed []Object) []string {
-	args := []string{"template", "--include-crds", "--kube-version=" + binaries.KubernetesRelease, "--namespace=" + cmp.Or(c.Namespace, standIn)}
+	args := []string{"template", "--include-crds", "--kube-version=" + binaries.KubernetesRelease, "--namespace=" + cmp.Or(c.Namespace, homePlaceholder)}
 	args = append(args, "--api-versions="+strings.Join(capabilities(installed), ","))
 	for _, values := range c.Values {
 		args = append(args, `--values="`+strings.ReplaceAll(string(values), `"`, `""`)+`"`) // The flag is read as CSV.
@@ -202,7 +130,7 @@ var literal = strings.NewReplacer(`\`, `\\`, ",", `\,`, "{", `\{`)
 
 // installIn places a rendered object in a namespace, or for "" in that of each run.
 func (o Object) installIn(namespace string) {
-	isElsewhere := o.GetNamespace() != "" && o.GetNamespace() != standIn || strings.HasPrefix(o.GetKind(), "Cluster")
+	isElsewhere := o.GetNamespace() != "" && o.GetNamespace() != homePlaceholder || strings.HasPrefix(o.GetKind(), "Cluster")
 	switch {
 	case o.IsCRD():
 	case namespace != "":
@@ -211,27 +139,27 @@ func (o Object) installIn(namespace string) {
 		// With a variable in it, each run would need a control plane to itself.
 	default:
 		role, _, _ := unstructured.NestedStringMap(o.Object, "roleRef")
-		replaceStandIn(o.Object)
+		replacePlaceholder(o.Object)
 		if role["kind"] == "ClusterRole" {
 			_ = unstructured.SetNestedStringMap(o.Object, role, "roleRef") // It was just read from there.
 		}
 	}
 }
 
-// replaceStandIn spares a selector that excludes the operator's own namespace, since
+// replacePlaceholder spares a selector that excludes the operator's own namespace, since
 // the run's also holds the objects that the operator is to serve.
-func replaceStandIn(value any) any {
+func replacePlaceholder(value any) any {
 	switch v := value.(type) {
 	case string:
-		return strings.ReplaceAll(v, standIn, RunNamespace)
+		return strings.ReplaceAll(v, homePlaceholder, RunNamespace)
 	case []any:
 		for i := range v {
-			v[i] = replaceStandIn(v[i])
+			v[i] = replacePlaceholder(v[i])
 		}
 	case map[string]any:
 		for key := range v {
 			if v["operator"] != "NotIn" {
-				v[key] = replaceStandIn(v[key])
+				v[key] = replacePlaceholder(v[key])
 			}
 		}
 	}

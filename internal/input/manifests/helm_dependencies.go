@@ -28,7 +28,7 @@ func lackingDependencies(chart string) []dependency {
 	return slices.DeleteFunc(about.Dependencies, func(d dependency) bool {
 		return slices.ContainsFunc(held, func(entry os.DirEntry) bool {
 			name, _ := Chart{Path: LocalPath(filepath.Join(chart, "charts", entry.Name()))}.name()
-			return name == strings.ReplaceAll(strings.ToLower(d.Name), "_", "-")
+			return name == asReleaseName(d.Name)
 		})
 	})
 }

@@ -25,7 +25,7 @@ func TestAChartIsInstalledInEachRunsNamespace(t *testing.T) {
 ---
 {apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.example.com}, spec: {service: {name: a}}}`
 	g := NewWithT(t)
-	objects, err := Parse("out", []byte(strings.ReplaceAll(rendered, "HOME", standIn)))
+	objects, err := Parse("out", []byte(strings.ReplaceAll(rendered, "HOME", homePlaceholder)))
 	g.Expect(err).NotTo(HaveOccurred())
 	for _, o := range objects {
 		o.installIn("")

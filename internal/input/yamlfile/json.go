@@ -65,7 +65,8 @@ func (t *jsonTree) next() (*yaml.Node, error) {
 	if token == json.Delim('}') || token == json.Delim(']') {
 		return nil, nil
 	}
-	if t.nodes++; t.nodes > maxNodes {
+	t.nodes++
+	if t.nodes > maxNodes {
 		return nil, fmt.Errorf("the file holds more than %w of %d values", ErrLimit, maxNodes)
 	}
 	n := &yaml.Node{Kind: yaml.ScalarNode, Line: t.line}
