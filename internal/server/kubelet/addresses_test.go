@@ -11,7 +11,7 @@ import (
 
 func TestAddressesAreDistinctAndFollowFromNames(t *testing.T) {
 	g, within := NewWithT(t), netip.MustParsePrefix("198.18.0.0/24")
-	full, seen := newAddresses(within), map[netip.Addr]bool{nodeAddress(within): true}
+	full, seen := newAddresses(within), map[netip.Addr]bool{NodeAddress(within, 0): true}
 	for i := range 253 {
 		address := full.of(cache.NewObjectName("a", fmt.Sprint("web-", i)))
 		g.Expect(within.Contains(address) && !seen[address]).To(BeTrue(), "%s", address)

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/ptr"
 )
 
 // advanceClaim binds a claim to a volume, and grows both to what the claim asks for.
@@ -106,7 +107,7 @@ func fits(volume *corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim) 
 	lacks := func(mode corev1.PersistentVolumeAccessMode) bool {
 		return !slices.Contains(volume.Spec.AccessModes, mode)
 	}
-	return volume.Spec.ClaimRef == nil && volume.DeletionTimestamp == nil && volume.Spec.StorageClassName == *cmp.Or(claim.Spec.StorageClassName, new("")) &&
+	return volume.Spec.ClaimRef == nil && volume.DeletionTimestamp == nil && volume.Spec.StorageClassName == ptr.Deref(claim.Spec.StorageClassName, "") &&
 		*volume.Spec.VolumeMode == *claim.Spec.VolumeMode && !slices.ContainsFunc(claim.Spec.AccessModes, lacks) &&
 		volume.Spec.Capacity.Storage().Cmp(*claim.Spec.Resources.Requests.Storage()) >= 0
 }

@@ -104,15 +104,15 @@ func (l lifeCycle) run(ctx context.Context) error {
 		}
 	}
 	switch {
-	case all(mains, container.isOver):
+	case every(mains, container.isOver):
 		return l.terminate(ctx, l.endOfGrace())
-	case all(mains, container.hasRun):
+	case every(mains, container.hasRun):
 		pod.Status.Phase = corev1.PodRunning
 	}
 	return nil
 }
 
-func all(containers []container, holds func(container) bool) bool {
+func every(containers []container, holds func(container) bool) bool {
 	return !slices.ContainsFunc(containers, func(c container) bool { return !holds(c) })
 }
 
@@ -189,7 +189,7 @@ func (l lifeCycle) terminate(ctx context.Context, deadline time.Time) error {
 	}
 	switch {
 	case stillRuns:
-	case all(containers, func(c container) bool { return c.Role != Main || c.hasSucceeded() }):
+	case every(containers, func(c container) bool { return c.Role != Main || c.hasSucceeded() }):
 		l.pod.Status.Phase = corev1.PodSucceeded
 	default:
 		l.pod.Status.Phase = corev1.PodFailed

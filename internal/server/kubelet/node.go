@@ -2,6 +2,7 @@ package kubelet
 
 import (
 	"context"
+	"fmt"
 	"net/netip"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,6 +13,17 @@ import (
 )
 
 const nodeName = "racelab-node"
+
+// MaxNodes keeps the nodes' addresses within the first half of [Reserved].
+const MaxNodes = 100
+
+// NodeName returns that of the node with an index, from 0.
+func NodeName(index int) string {
+	if index == 0 {
+		return nodeName
+	}
+	return fmt.Sprint(nodeName, "-", index+1)
+}
 
 // Register creates the Ready nodes on which pods are put, at least one, each with room for any of them.
 func Register(ctx context.Context, config *rest.Config, addressRange netip.Prefix, count int) error {

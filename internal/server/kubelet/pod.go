@@ -26,7 +26,8 @@ func (k *Kubelet) advancePod(ctx context.Context, name cache.ObjectName) error {
 		return nil
 	}
 	known := k.editNote(pod, func(n *note) {
-		if n.node = cmp.Or(pod.Spec.NodeName, n.node); hasEnded(pod) {
+		n.node = cmp.Or(pod.Spec.NodeName, n.node)
+		if hasEnded(pod) {
 			n.node = ""
 		}
 		n.waits = !hasEnded(pod) && !isTrue(pod, corev1.ContainersReady)

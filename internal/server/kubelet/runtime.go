@@ -28,6 +28,9 @@ type Container struct {
 	Restarts int32
 }
 
+// hasProbe reports whether a probe must pass before it is Ready.
+func (c Container) hasProbe() bool { return c.Spec.ReadinessProbe != nil || c.Spec.StartupProbe != nil }
+
 // Role is a container's part in its pod.
 type Role int
 

@@ -3,6 +3,8 @@ package kubelet
 import (
 	"context"
 	"fmt"
+	"math"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -69,4 +71,28 @@ func namedNode(pod *corev1.Pod) string {
 		}
 	}
 	return ""
+}
+
+// place returns the node with the fewest pods, which so spreads the members of a database.
+func (k *Kubelet) place(pod *corev1.Pod) string {
+	if named := namedNode(pod); named != "" {
+		return named
+	}
+	if len(k.nodes) == 1 {
+		return k.nodes[0]
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	load, own := map[string]int{}, cache.MetaObjectToName(pod)
+	for name, n := range k.notes {
+		if name != own {
+			load[n.node]++
+		}
+	}
+	load[k.lostNode] = math.MaxInt32
+	chosen := slices.MinFunc(k.nodes, func(a, b string) int { return load[a] - load[b] })
+	n := k.notes[own]
+	n.node = chosen // The next pod may come before this one's binding is seen.
+	k.notes[own] = n
+	return chosen
 }

@@ -69,7 +69,7 @@ func (s *simulated) Run(_ context.Context, c Container) (State, error) {
 		}
 		pod.runs[key] = &run{time.Now(), State{Stage: Unready}}
 	}
-	r, hasProbe := pod.runs[key], c.Spec.ReadinessProbe != nil || c.Spec.StartupProbe != nil
+	r := pod.runs[key]
 	switch {
 	case r.Stage == Exited:
 	case c.Role == Init, c.Role == Main && s.jobIsDone(c.Pod, r):
@@ -78,7 +78,7 @@ func (s *simulated) Run(_ context.Context, c Container) (State, error) {
 		r.State = State{Stage: Exited, ExitCode: exitFailed}
 	case c.Role == Main && pod.trouble == FailsProbes:
 		r.Stage = Unready
-	case s.holds[HoldUnready] == 0 || !hasProbe:
+	case s.holds[HoldUnready] == 0 || !c.hasProbe():
 		r.Stage = Ready
 	}
 	return r.State, nil

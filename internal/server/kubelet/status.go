@@ -36,9 +36,9 @@ func end(pod *corev1.Pod, phase corev1.PodPhase) {
 // setConditions derives the kubelet's conditions from the containers' statuses.
 func setConditions(pod *corev1.Pod) {
 	containers := containersOf(pod)
-	initialized := all(containers, func(c container) bool { return c.Role == Main || c.letsNextStart() }) ||
+	initialized := every(containers, func(c container) bool { return c.Role == Main || c.letsNextStart() }) ||
 		slices.ContainsFunc(containers, func(c container) bool { return c.Role == Main && c.hasRun() })
-	ready := pod.Status.Phase == corev1.PodRunning && all(containers, func(c container) bool { return c.Role == Init || c.status.Ready })
+	ready := pod.Status.Phase == corev1.PodRunning && every(containers, func(c container) bool { return c.Role == Init || c.status.Ready })
 	if pod.Spec.NodeName != "" {
 		setCondition(pod, corev1.PodScheduled, true, "")
 	}

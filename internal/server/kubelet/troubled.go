@@ -42,14 +42,13 @@ func (t *troubled) Run(ctx context.Context, c Container) (State, error) {
 		return State{Stage: Creating}, nil
 	}
 	state, err := t.real.Run(ctx, c)
-	hasProbe := c.Spec.ReadinessProbe != nil || c.Spec.StartupProbe != nil
 	switch {
 	case err != nil, state.Stage == Creating, state.Stage == Exited:
 	case c.Role == Main && trouble == Crashes:
 		state, err = t.real.Stop(ctx, c, time.Time{})
 	case c.Role == Main && trouble == FailsProbes:
 		state.Stage = Unready
-	case holds[HoldUnready] && hasProbe && runs[key] != Ready:
+	case holds[HoldUnready] && c.hasProbe() && runs[key] != Ready:
 		state = State{Stage: Unready}
 	}
 	runs[key] = max(runs[key], state.Stage)

@@ -1,7 +1,6 @@
 package pgserver
 
 import (
-	"cmp"
 	"fmt"
 	"io/fs"
 	"net"
@@ -21,7 +20,10 @@ func Copy(template, home string) error {
 		return err
 	}
 	return filepath.WalkDir(home, func(path string, _ fs.DirEntry, err error) error {
-		return cmp.Or(err, os.Chown(path, runner.Nobody, runner.Nobody))
+		if err != nil {
+			return err
+		}
+		return os.Chown(path, runner.Nobody, runner.Nobody)
 	})
 }
 

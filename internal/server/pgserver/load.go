@@ -33,7 +33,7 @@ var changesRoles = regexp.MustCompile(`(?i)\b(create|alter|drop)\s+(role|user|gr
 // Load runs the script in a session of its own on the database at url. It is one
 // transaction, unless it has its own, or a statement that cannot be in one.
 func (l *Loader) Load(ctx context.Context, url string, script *Script) error {
-	r := &run{Script: script, admin: l.Admin}
+	load := &loading{Script: script, admin: l.Admin}
 	if slices.ContainsFunc(script.statements, func(st statement) bool {
 		return st.isServerWide() || !st.is("insert") && changesRoles.MatchString(script.sql[st.Start:st.End])
 	}) {
@@ -42,18 +42,18 @@ func (l *Loader) Load(ctx context.Context, url string, script *Script) error {
 		if l.done == nil {
 			l.done = map[string][]int{}
 		}
-		r.done = l.done[script.sql]
-		defer func() { l.done[script.sql] = r.done }()
+		load.done = l.done[script.sql]
+		defer func() { l.done[script.sql] = load.done }()
 	}
 	whole := !slices.ContainsFunc(script.statements, statement.controlsTransaction)
-	err := r.all(ctx, url, whole)
+	err := load.runAll(ctx, url, whole)
 	if whole && hasCode(err, activeTransaction, invalidTransactionEnd, unsafeEnumValue) {
-		return r.all(ctx, url, false)
+		return load.runAll(ctx, url, false)
 	}
 	return err
 }
 
-// The error codes that a run can mend.
+// The error codes that a loading can mend.
 const (
 	activeTransaction     = "25001"
 	invalidTransactionEnd = "2D000"
@@ -67,50 +67,52 @@ func hasCode(err error, codes ...string) bool {
 	return is && slices.Contains(codes, problem.Code)
 }
 
-type run struct {
+// loading is one script on its way into one database.
+type loading struct {
 	*Script
 	admin *pgxpool.Pool
 	conn  *pgconn.PgConn
 	done  []int
 }
 
-func (r *run) all(ctx context.Context, url string, whole bool) (err error) {
-	if r.conn, err = pgconn.Connect(ctx, url); err != nil {
-		return fmt.Errorf("%s: %w", r.path, err)
+// runAll runs the statements in a new session, and as one transaction if whole is set.
+func (load *loading) runAll(ctx context.Context, url string, whole bool) (err error) {
+	if load.conn, err = pgconn.Connect(ctx, url); err != nil {
+		return fmt.Errorf("%s: %w", load.path, err)
 	}
-	defer r.conn.Close(ctx)
+	defer load.conn.Close(ctx)
 	begin := "SET client_encoding = 'UTF8'"
 	if whole {
 		begin += "; BEGIN"
 	}
-	if err := r.exec(ctx, begin); err != nil {
-		return fmt.Errorf("%s: %w", r.path, err)
+	if err := load.exec(ctx, begin); err != nil {
+		return fmt.Errorf("%s: %w", load.path, err)
 	}
 	var uncommitted []int
-	for _, st := range r.statements {
-		if slices.Contains(r.done, st.Start) || st.locksOut() {
+	for _, st := range load.statements {
+		if slices.Contains(load.done, st.Start) || st.locksOut() {
 			continue
 		}
-		if err := r.withRoles(ctx, st); err != nil {
-			return r.locate(st, err)
+		if err := load.withRoles(ctx, st); err != nil {
+			return load.locate(st, err)
 		}
 		if st.isServerWide() {
 			uncommitted = append(uncommitted, st.Start)
 		}
-		if r.conn.TxStatus() == 'I' {
-			r.done, uncommitted = append(r.done, uncommitted...), nil
+		if load.conn.TxStatus() == 'I' {
+			load.done, uncommitted = append(load.done, uncommitted...), nil
 		}
 	}
 	switch {
 	case whole:
-		err = r.exec(ctx, "COMMIT")
-	case r.conn.TxStatus() != 'I':
+		err = load.exec(ctx, "COMMIT")
+	case load.conn.TxStatus() != 'I':
 		err = errors.New("the file ends inside a transaction; add a COMMIT")
 	}
 	if err != nil {
-		return r.errorAt(len(strings.TrimRight(r.sql, "\n")), err)
+		return load.errorAt(len(strings.TrimRight(load.sql, "\n")), err)
 	}
-	r.done = append(r.done, uncommitted...)
+	load.done = append(load.done, uncommitted...)
 	return nil
 }
 
@@ -119,22 +121,24 @@ func (st statement) locksOut() bool {
 	return st.is("alter") && strings.Trim(st.role(), `"`) == Superuser && st.has("password", "nologin")
 }
 
-func (r *run) exec(ctx context.Context, sql string) error { return r.conn.Exec(ctx, sql).Close() }
+func (load *loading) exec(ctx context.Context, sql string) error {
+	return load.conn.Exec(ctx, sql).Close()
+}
 
 var missingRole = regexp.MustCompile(`^role "(.*)" does not exist$`)
 
 // withRoles runs a statement. A dump names owners and grantees that it does not
 // create, so a missing role is made. One that exists already is left as it is.
-func (r *run) withRoles(ctx context.Context, st statement) error {
+func (load *loading) withRoles(ctx context.Context, st statement) error {
 	if st.rowsStart > 0 {
-		_, err := r.conn.CopyFrom(ctx, strings.NewReader(st.rows), r.sql[st.Start:st.End])
+		_, err := load.conn.CopyFrom(ctx, strings.NewReader(st.rows), load.sql[st.Start:st.End])
 		return err
 	}
 	if st.is("drop") || !st.has("owner", "grant", "revoke", "authorization", "policy", "role", "user", "group") {
-		return r.exec(ctx, r.sql[st.Start:st.End])
+		return load.exec(ctx, load.sql[st.Start:st.End])
 	}
 	for made := map[string]bool{}; ; {
-		err := r.try(ctx, r.sql[st.Start:st.End])
+		err := load.try(ctx, load.sql[st.Start:st.End])
 		if st.is("create") && st.role() != "" && hasCode(err, duplicateObject, uniqueViolation) {
 			return nil
 		}
@@ -147,13 +151,13 @@ func (r *run) withRoles(ctx context.Context, st statement) error {
 			return err
 		}
 		made[missing[1]] = true
-		_, makeErr := r.admin.Exec(ctx, "CREATE ROLE "+pgx.Identifier{missing[1]}.Sanitize())
+		_, makeErr := load.admin.Exec(ctx, "CREATE ROLE "+pgx.Identifier{missing[1]}.Sanitize())
 		if makeErr != nil && !hasCode(makeErr, duplicateObject, uniqueViolation) {
 			return err
 		}
-		if r.conn.TxStatus() != 'I' {
+		if load.conn.TxStatus() != 'I' {
 			// A transaction learns of a new role only when it takes a lock that it did not have.
-			if err := r.exec(ctx, "SAVEPOINT racelab; SELECT FROM pg_catalog.pg_group; ROLLBACK TO racelab; RELEASE racelab"); err != nil {
+			if err := load.exec(ctx, "SAVEPOINT racelab; SELECT FROM pg_catalog.pg_group; ROLLBACK TO racelab; RELEASE racelab"); err != nil {
 				return err
 			}
 		}
@@ -161,32 +165,32 @@ func (r *run) withRoles(ctx context.Context, st statement) error {
 }
 
 // try runs a statement whose failure leaves the transaction as it was.
-func (r *run) try(ctx context.Context, sql string) error {
-	if r.conn.TxStatus() == 'I' {
-		return r.exec(ctx, sql)
+func (load *loading) try(ctx context.Context, sql string) error {
+	if load.conn.TxStatus() == 'I' {
+		return load.exec(ctx, sql)
 	}
-	if err := r.exec(ctx, "SAVEPOINT racelab"); err != nil {
+	if err := load.exec(ctx, "SAVEPOINT racelab"); err != nil {
 		return err
 	}
-	if err := r.exec(ctx, sql); err != nil {
-		_ = r.exec(ctx, "ROLLBACK TO racelab; RELEASE racelab") // If this fails, so does all that follows.
+	if err := load.exec(ctx, sql); err != nil {
+		_ = load.exec(ctx, "ROLLBACK TO racelab; RELEASE racelab") // If this fails, so does all that follows.
 		return err
 	}
-	return r.exec(ctx, "RELEASE racelab")
+	return load.exec(ctx, "RELEASE racelab")
 }
 
 var copyLine = regexp.MustCompile(`(?m)^COPY .*?, line (\d+)`)
 
 // locate puts the line that the server points at, or else the statement's first, before an error.
-func (r *run) locate(st statement, err error) error {
-	line := r.line(st.Start)
+func (load *loading) locate(st statement, err error) error {
+	line := load.line(st.Start)
 	if problem, is := errors.AsType[*pgconn.PgError](err); is {
 		if row := copyLine.FindStringSubmatch(problem.Where); row != nil && st.rowsStart > 0 {
 			number, _ := strconv.Atoi(row[1])
-			line = r.line(st.rowsStart) + number - 1
-		} else if text := []rune(strings.TrimSpace(r.sql[st.Start:st.End])); problem.Position > 0 {
+			line = load.line(st.rowsStart) + number - 1
+		} else if text := []rune(strings.TrimSpace(load.sql[st.Start:st.End])); problem.Position > 0 {
 			line += strings.Count(string(text[:min(int(problem.Position)-1, len(text))]), "\n")
 		}
 	}
-	return fmt.Errorf("%s:%d: %w", r.path, line, err)
+	return fmt.Errorf("%s:%d: %w", load.path, line, err)
 }

@@ -43,7 +43,8 @@ func ParseScript(path, sql string) (*Script, error) {
 			return s, nil
 		}
 		st := statement{Statement: next}
-		switch at = st.End; {
+		at = st.End
+		switch {
 		case strings.HasPrefix(sql[st.Start:], byteOrderMark): // as in files that were joined
 			at = st.Start + len(byteOrderMark)
 			continue

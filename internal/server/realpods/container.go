@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/racelab/racelab/internal/explore/pod"
 	"github.com/racelab/racelab/internal/runtime/binaries/nodeapi"
@@ -104,14 +105,14 @@ func secure(c *nodeapi.Container, imageUser string, ofPod *corev1.PodSecurityCon
 		group = strconv.FormatInt(*id, 10)
 	}
 	c.User = strings.TrimSuffix(cmp.Or(user, "0")+":"+group, ":")
-	c.NonRoot, c.ReadOnly = *cmp.Or(own.RunAsNonRoot, ofPod.RunAsNonRoot, new(false)), *cmp.Or(own.ReadOnlyRootFilesystem, new(false))
+	c.NonRoot, c.ReadOnly = ptr.Deref(cmp.Or(own.RunAsNonRoot, ofPod.RunAsNonRoot), false), ptr.Deref(own.ReadOnlyRootFilesystem, false)
 }
 
 // serviceVariables returns those by which a container finds the API server, and the Services of its namespace.
 func (p *Pods) serviceVariables(own *corev1.Pod) map[string]string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	env, links := map[string]string{}, *cmp.Or(own.Spec.EnableServiceLinks, new(true))
+	env, links := map[string]string{}, ptr.Deref(own.Spec.EnableServiceLinks, true)
 	asVariable := func(name string) string { return strings.ToUpper(strings.ReplaceAll(name, "-", "_")) }
 	for name, service := range p.directory.services {
 		address, err := netip.ParseAddr(service.Spec.ClusterIP)

@@ -1,7 +1,6 @@
 package realpods
 
 import (
-	"cmp"
 	"encoding/json"
 	"maps"
 	"net/netip"
@@ -14,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/ptr"
 
 	"github.com/racelab/racelab/internal/runtime/binaries/nodeapi"
 )
@@ -62,9 +62,12 @@ func (d directory) put(resource string, name cache.ObjectName, data []byte) {
 }
 
 func put[T any](all map[cache.ObjectName]*T, name cache.ObjectName, data []byte) {
-	if all[name] = new(T); json.Unmarshal(data, all[name]) != nil {
+	object := new(T)
+	if json.Unmarshal(data, object) != nil {
 		delete(all, name)
+		return
 	}
+	all[name] = object
 }
 
 func inOrder[T any](all map[cache.ObjectName]*T) (values []*T) {
@@ -117,12 +120,12 @@ func (d directory) listedFor(service *corev1.Service) (found []endpoint) {
 		ports := map[string]uint16{}
 		for _, port := range slice.Ports {
 			if port.Port != nil {
-				ports[*cmp.Or(port.Name, new(""))] = uint16(*port.Port)
+				ports[ptr.Deref(port.Name, "")] = uint16(*port.Port)
 			}
 		}
 		for _, listed := range slice.Endpoints {
-			if address, _ := netip.ParseAddr(listed.Addresses[0]); address.Is4() && *cmp.Or(listed.Conditions.Ready, new(true)) {
-				found = append(found, endpoint{address, *cmp.Or(listed.Hostname, new(dashed(address))), ports})
+			if address, _ := netip.ParseAddr(listed.Addresses[0]); address.Is4() && ptr.Deref(listed.Conditions.Ready, true) {
+				found = append(found, endpoint{address, ptr.Deref(listed.Hostname, dashed(address)), ports})
 			}
 		}
 	}

@@ -56,17 +56,19 @@ func (p *Pods) LoseVolumes(name cache.ObjectName) error {
 		err := s.kill()
 		for _, volume := range s.latest().Spec.Volumes {
 			if claim := claimOf(name.Name, volume); claim != nil {
-				dir, unbound := p.folderOf(cache.NewObjectName(name.Namespace, claim.ClaimName))
-				if err = errors.Join(err, unbound); unbound == nil {
-					err = errors.Join(err, empty(p.node.Outside(dir)))
-				}
+				err = errors.Join(err, p.emptyVolume(cache.NewObjectName(name.Namespace, claim.ClaimName)))
 			}
 		}
 		return err
 	})
 }
 
-func empty(dir string) error {
+func (p *Pods) emptyVolume(claim cache.ObjectName) error {
+	folder, err := p.folderOf(claim)
+	if err != nil {
+		return err
+	}
+	dir := p.node.Outside(folder)
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
 		err = errors.Join(err, os.RemoveAll(filepath.Join(dir, entry.Name())))

@@ -17,13 +17,14 @@ import (
 	"google.golang.org/grpc/health/grpc_health_v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
 
 	"github.com/racelab/racelab/internal/runtime/binaries/nodeapi"
 )
 
 func (r *run) callHook(ctx context.Context, hook *corev1.LifecycleHandler) error {
 	if hook.Sleep != nil {
-		r.pause(time.Duration(hook.Sleep.Seconds) * time.Second)
+		r.sleep(time.Duration(hook.Sleep.Seconds) * time.Second)
 		return nil
 	}
 	return r.call(ctx, corev1.ProbeHandler{Exec: hook.Exec, HTTPGet: hook.HTTPGet})
@@ -93,7 +94,7 @@ func (r *run) askHealth(ctx context.Context, action *corev1.GRPCAction) error {
 		return err
 	}
 	defer conn.Close()
-	health, err := grpc_health_v1.NewHealthClient(conn).Check(ctx, &grpc_health_v1.HealthCheckRequest{Service: *cmp.Or(action.Service, new(""))})
+	health, err := grpc_health_v1.NewHealthClient(conn).Check(ctx, &grpc_health_v1.HealthCheckRequest{Service: ptr.Deref(action.Service, "")})
 	if err == nil && health.GetStatus() != grpc_health_v1.HealthCheckResponse_SERVING {
 		return errors.New(health.GetStatus().String())
 	}

@@ -123,8 +123,12 @@ type logReply struct {
 
 func (l *logReply) Write(data []byte) (int, error) {
 	n, err := l.out.Write(data[:min(len(data), l.left)])
-	if l.left -= n; l.left == 0 {
+	l.left -= n
+	if l.left == 0 {
 		return n, io.ErrShortWrite
 	}
-	return n, cmp.Or(err, http.NewResponseController(l.out).Flush())
+	if err != nil {
+		return n, err
+	}
+	return n, http.NewResponseController(l.out).Flush()
 }

@@ -51,7 +51,8 @@ func (o *output) Write(data []byte) (int, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for part := range bytes.Lines(data) {
-		if o.open = append(o.open, part...); bytes.HasSuffix(part, []byte("\n")) || len(o.open) > keptBytes/2 {
+		o.open = append(o.open, part...)
+		if bytes.HasSuffix(part, []byte("\n")) || len(o.open) > keptBytes/2 {
 			o.closeLine()
 		}
 	}
@@ -59,9 +60,13 @@ func (o *output) Write(data []byte) (int, error) {
 }
 
 func (o *output) closeLine() {
-	o.lines, o.size, o.open = append(o.lines, line{time.Now(), o.open}), o.size+len(o.open), nil
+	o.lines = append(o.lines, line{time.Now(), o.open})
+	o.size += len(o.open)
+	o.open = nil
 	for o.size > keptBytes {
-		o.lines, o.size, o.dropped = o.lines[1:], o.size-len(o.lines[0].text), o.dropped+1
+		o.size -= len(o.lines[0].text)
+		o.lines = o.lines[1:]
+		o.dropped++
 	}
 	o.announce()
 }
@@ -74,7 +79,8 @@ func (o *output) announce() {
 func (o *output) end() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.hasEnded = true; len(o.open) > 0 {
+	o.hasEnded = true
+	if len(o.open) > 0 {
 		o.closeLine()
 	}
 	o.announce()

@@ -103,8 +103,10 @@ func Start(ctx context.Context, options Options) (_ *Pods, err error) {
 		return nil, err
 	}
 	p.life, p.fail = context.WithCancelCause(context.Background())
-	if err := cmp.Or(p.serveTap(ctx), p.serveDNS(ctx), p.serveAPI(ctx), p.serveKubelet(ctx)); err != nil {
-		return nil, errors.Join(fmt.Errorf("listen in the pods' network: %w", err), p.Close())
+	for _, serve := range []func(context.Context) error{p.serveTap, p.serveDNS, p.serveAPI, p.serveKubelet} {
+		if err := serve(ctx); err != nil {
+			return nil, errors.Join(fmt.Errorf("listen in the pods' network: %w", err), p.Close())
+		}
 	}
 	p.running.Go(p.follow)
 	return p, nil

@@ -1,11 +1,11 @@
 package realpods
 
 import (
-	"cmp"
 	"context"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/racelab/racelab/internal/server/kubelet"
 )
@@ -26,7 +26,7 @@ func (r *run) attend() {
 		r.report(kubelet.State{Stage: kubelet.Unready})
 		patience := seconds(probe.InitialDelaySeconds + probe.PeriodSeconds*probe.FailureThreshold)
 		for !r.passes(probe) {
-			if time.Since(began) > patience || !r.pause(eagerPeriod) {
+			if time.Since(began) > patience || !r.sleep(eagerPeriod) {
 				r.giveUp(probe)
 				return
 			}
@@ -44,8 +44,9 @@ func (r *run) attend() {
 
 func (r *run) watchLiveness(probe *corev1.Probe, began time.Time) {
 	failures := int32(0)
-	for pause := seconds(probe.InitialDelaySeconds) - time.Since(began); r.pause(pause); pause = seconds(probe.PeriodSeconds) {
-		if failures++; r.passes(probe) {
+	for delay := seconds(probe.InitialDelaySeconds) - time.Since(began); r.sleep(delay); delay = seconds(probe.PeriodSeconds) {
+		failures++
+		if r.passes(probe) {
 			failures = 0
 		} else if failures >= probe.FailureThreshold {
 			r.giveUp(probe)
@@ -58,7 +59,7 @@ func (r *run) watchReadiness(probe *corev1.Probe) {
 	unready := kubelet.State{Stage: kubelet.Unready, HasStarted: true}
 	r.report(unready)
 	var successes, failures int32
-	for pause, period := time.Duration(0), eagerPeriod; r.pause(pause); pause = period {
+	for delay, period := time.Duration(0), eagerPeriod; r.sleep(delay); delay = period {
 		if r.passes(probe) {
 			successes, failures = successes+1, 0
 		} else {
@@ -74,8 +75,8 @@ func (r *run) watchReadiness(probe *corev1.Probe) {
 	}
 }
 
-// pause reports false if the container has ended.
-func (r *run) pause(d time.Duration) bool {
+// sleep reports false if the container has ended.
+func (r *run) sleep(d time.Duration) bool {
 	select {
 	case <-r.life.Done():
 	case <-time.After(d):
@@ -91,8 +92,11 @@ func (r *run) passes(probe *corev1.Probe) bool {
 
 // giveUp stops a container that has failed its hook, or else the probe.
 func (r *run) giveUp(probe *corev1.Probe) {
-	grace := cmp.Or(cmp.Or(probe, &corev1.Probe{}).TerminationGracePeriodSeconds, r.sandbox.latest().Spec.TerminationGracePeriodSeconds, new(int64(0)))
+	grace := ptr.Deref(r.sandbox.latest().Spec.TerminationGracePeriodSeconds, 0)
+	if probe != nil {
+		grace = ptr.Deref(probe.TerminationGracePeriodSeconds, grace)
+	}
 	r.sandbox.pods.mu.Lock()
 	defer r.sandbox.pods.mu.Unlock()
-	r.stopBy(time.Now().Add(time.Duration(*grace) * time.Second))
+	r.stopBy(time.Now().Add(time.Duration(grace) * time.Second))
 }

@@ -109,10 +109,10 @@ func (r *run) live() {
 }
 
 func (r *run) start(image node.Image) error {
-	const retryPause = 100 * time.Millisecond
+	const retryDelay = 100 * time.Millisecond
 	<-r.sandbox.earlier
 	for {
-		if err := r.tryStart(image); !errors.Is(err, errNotYet) || !r.pause(retryPause) {
+		if err := r.tryStart(image); !errors.Is(err, errNotYet) || !r.sleep(retryDelay) {
 			return err
 		}
 	}

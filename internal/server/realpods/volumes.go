@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path"
 	"slices"
@@ -52,9 +53,8 @@ func (p *Pods) dataOf(namespace string, source pod.Source) (data map[string]stri
 	} else {
 		exists = json.Unmarshal(p.options.Seen.Value(configMaps, name), &configMap) == nil
 	}
-	if data = configMap.Data; data == nil {
-		data = map[string]string{}
-	}
+	data = map[string]string{}
+	maps.Copy(data, configMap.Data)
 	for _, binary := range []map[string][]byte{secret.Data, configMap.BinaryData} {
 		for key, value := range binary {
 			data[key] = string(value)

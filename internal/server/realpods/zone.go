@@ -18,11 +18,11 @@ func (d directory) zone() zone {
 	z := zone{}
 	for _, service := range inOrder(d.services) {
 		name := service.Name + "." + service.Namespace + ".svc." + domain
-		address, hasNone := netip.ParseAddr(service.Spec.ClusterIP)
+		address, err := netip.ParseAddr(service.Spec.ClusterIP)
 		switch {
 		case service.Spec.Type == corev1.ServiceTypeExternalName:
 			z.add(name, &dnsmessage.CNAMEResource{CNAME: dnsName(strings.TrimSuffix(service.Spec.ExternalName, ".") + ".")})
-		case hasNone == nil:
+		case err == nil:
 			z.addHost(name, address)
 			for _, port := range service.Spec.Ports {
 				z.addPort(name, port, name, uint16(port.Port))
@@ -112,8 +112,11 @@ func (z zone) answer(query []byte, limit int) []byte {
 	if err == nil && len(data) <= limit {
 		return data
 	}
-	if reply.Answers, reply.Truncated = nil, err == nil; err != nil {
+	reply.Answers = nil
+	if err != nil {
 		reply.RCode = dnsmessage.RCodeServerFailure
+	} else {
+		reply.Truncated = true
 	}
 	data, _ = reply.Pack() // The question has been unpacked.
 	return data
