@@ -63,7 +63,8 @@ func awaitServed(ctx context.Context, config *rest.Config, kind schema.GroupKind
 	var last error
 	err = wait.PollUntilContextCancel(ctx, pollInterval, true, func(context.Context) (bool, error) {
 		var groups []*restmapper.APIGroupResources
-		if groups, last = restmapper.GetAPIGroupResources(client); last == nil {
+		groups, last = restmapper.GetAPIGroupResources(client)
+		if last == nil {
 			_, last = restmapper.NewDiscoveryRESTMapper(groups).RESTMapping(kind)
 		}
 		return last == nil, nil

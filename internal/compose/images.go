@@ -44,7 +44,7 @@ func (s *Stack) build(ctx context.Context) (built images, err error) {
 	}
 	for _, name := range names {
 		var path string
-		if pin, unpinned := binaries.Find(name, ""); unpinned == nil {
+		if pin, findErr := binaries.Find(name, ""); findErr == nil {
 			path, err = cache.Build(ctx, pin, platform)
 		} else {
 			path, err = cache.BuildLocal(ctx, name, filepath.Join(s.Checkout, operatorsModule), "./"+name, platform)
@@ -61,7 +61,7 @@ func (s *Stack) build(ctx context.Context) (built images, err error) {
 
 func pinsAmong(names []string) (pins []binaries.Pin) {
 	for _, name := range names {
-		if pin, unpinned := binaries.Find(name, ""); unpinned == nil {
+		if pin, findErr := binaries.Find(name, ""); findErr == nil {
 			pins = append(pins, pin)
 		}
 	}

@@ -87,7 +87,8 @@ func (e *excerpt) newPanics(data []byte, limit int) []int {
 	for _, word := range reportStarts {
 		for at := 0; len(e.panics) < mostPanics; at += len(word) {
 			next := bytes.Index(data[at:], []byte(word))
-			if at += next; next < 0 || at >= limit {
+			at += next
+			if next < 0 || at >= limit {
 				break
 			}
 			rest := data[at:min(len(data), at+60)]

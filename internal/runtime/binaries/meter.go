@@ -34,7 +34,8 @@ func (m *meter) add(pin Pin) *transfer {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	added := &transfer{pin: pin}
-	if m.transfers = append(m.transfers, added); m.stop == nil {
+	m.transfers = append(m.transfers, added)
+	if m.stop == nil {
 		m.stop = m.cache.show(display{status: m.status, measured: true}, 0)
 	}
 	return added

@@ -34,7 +34,3 @@ func (p Pin) buildEnv() []string {
 	}
 	return []string{"CGO_ENABLED=1", "GOFLAGS=-buildvcs=false -tags=" + p.cgoTags}
 }
-
-func runcAsset(pin Pin, platform Platform) asset {
-	return asset{folder: "github.com/opencontainers/runc/releases/download/v" + pin.Release, file: "runc." + platform.Arch, sums: "runc.sha256sum"}
-}

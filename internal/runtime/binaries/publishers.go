@@ -58,6 +58,10 @@ func kubernetesAsset(pin Pin, platform Platform) asset {
 	}
 }
 
+func runcAsset(pin Pin, platform Platform) asset {
+	return asset{folder: "github.com/opencontainers/runc/releases/download/v" + pin.Release, file: "runc." + platform.Arch, sums: "runc.sha256sum"}
+}
+
 func toxiproxyAsset(pin Pin, platform Platform) asset {
 	return asset{
 		folder: "github.com/Shopify/toxiproxy/releases/download/v" + pin.Release,

@@ -4,7 +4,6 @@
 package node
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -64,8 +63,11 @@ func Start(ctx context.Context, programs Programs, setup nodeapi.Setup) (*Node, 
 	var end context.CancelCauseFunc
 	n.life, end = context.WithCancelCause(context.Background())
 	go func() {
-		state := cmp.Or(n.cmd.Wait(), errors.New("it was closed"))
-		end(fmt.Errorf("the node of the pods has ended: %w\n%s", state, strings.TrimSpace(output.String())))
+		cause := n.cmd.Wait()
+		if cause == nil {
+			cause = errors.New("it was closed")
+		}
+		end(fmt.Errorf("the node of the pods has ended: %w\n%s", cause, strings.TrimSpace(output.String())))
 	}()
 	if err := n.Do(ctx, nodeapi.Request{Setup: &setup}); err != nil {
 		n.Close()

@@ -33,7 +33,7 @@ func (r *dockerRuntime) Start(ctx context.Context, spec Spec) (Instance, error) 
 	if err != nil {
 		return nil, fmt.Errorf("start %s: %w", spec.Name, err)
 	}
-	ctx, cancel := settled(ctx)
+	ctx, cancel := uninterrupted(ctx)
 	defer cancel()
 	created, err := r.engine.ContainerCreate(ctx, request)
 	if err != nil {

@@ -55,16 +55,16 @@ func openDocker(ctx context.Context, owner string, cache *binaries.Cache) (Runti
 		return nil, errors.Join(fmt.Errorf("start the sweeper: %w", err), e.Close())
 	}
 	if err := r.startRelay(ctx); err != nil {
-		cleanup, cancel := settled(ctx)
+		cleanup, cancel := uninterrupted(ctx)
 		defer cancel()
 		return nil, errors.Join(fmt.Errorf("start the relay: %w", err), r.Close(cleanup))
 	}
 	return r, nil
 }
 
-// settled returns a context for a request that must not be abandoned half-way:
+// uninterrupted returns a context for a request that must not be abandoned half-way:
 // the engine would finish it after our clean-up, and leave its result behind.
-func settled(ctx context.Context) (context.Context, context.CancelFunc) {
+func uninterrupted(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(context.WithoutCancel(ctx), 5*time.Minute)
 }
 
@@ -84,7 +84,7 @@ func (r *dockerRuntime) startRelay(ctx context.Context) error {
 		return err
 	}
 
-	create, cancel := settled(ctx)
+	create, cancel := uninterrupted(ctx)
 	defer cancel()
 	// An internal network alone still lets containers reach the host at the gateway's address.
 	noGateway := map[string]string{"com.docker.network.bridge.inhibit_ipv4": "true"}

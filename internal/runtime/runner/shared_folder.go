@@ -60,7 +60,8 @@ func (c *containerInstance) unlockFolders(ctx context.Context) error {
 		} else if err != nil {
 			return err
 		}
-		if _, header.Name, _ = strings.Cut(header.Name, "/"); header.Typeflag != tar.TypeDir || header.Name == "" {
+		_, header.Name, _ = strings.Cut(header.Name, "/")
+		if header.Typeflag != tar.TypeDir || header.Name == "" {
 			continue
 		}
 		header.Mode |= 0o777

@@ -97,7 +97,8 @@ func Result(request, reply Message) history.Return {
 	case *pb.PutResponse, *pb.LeaseRevokeResponse:
 		result.Committed = true
 	case leaseReply:
-		if result.Lease, result.TTL = r.GetID(), time.Duration(max(0, r.GetTTL()))*time.Second; result.TTL == 0 {
+		result.Lease, result.TTL = r.GetID(), time.Duration(max(0, r.GetTTL()))*time.Second
+		if result.TTL == 0 {
 			result.Error = "the lease has expired"
 		}
 	case *pb.DeleteRangeResponse:
