@@ -41,7 +41,7 @@ type entry struct {
 // agree on that. They do for one that the user wrote. One that a program stores is
 // known only to the runs that get so far, and so is replaced there unless it may
 // have another source: the user's other objects, a name, or plain words under a key
-// that suggests no password.
+// that suggests no credential.
 type Known struct {
 	mu      sync.RWMutex
 	entries map[string]*entry
@@ -72,8 +72,6 @@ func (k *Known) Declare(value string) { k.learn("", value, true) }
 // Meet adds a value that a run has found under a key of a Secret.
 func (k *Known) Meet(key, value string) { k.learn(key, value, false) }
 
-var namesPassword = regexp.MustCompile(`(?i)pass|pwd|token|secret|key|credential|licen[cs]e`)
-
 func (k *Known) learn(key, value string, declared bool) {
 	sighting := [2]string{key, value}
 	k.mu.RLock()
@@ -89,7 +87,7 @@ func (k *Known) learn(key, value string, declared bool) {
 		}
 		k.met[sighting] = true
 		for _, whole := range []string{value, strings.TrimSpace(value)} {
-			k.add(entry{whole, k.reachOf(whole, declared, namesPassword.MatchString(key)), declared})
+			k.add(entry{whole, k.reachOf(whole, declared, SuggestsCredential(key)), declared})
 		}
 		for _, password := range passwords {
 			k.add(entry{password, k.reachOf(password, declared, true), declared})

@@ -94,3 +94,16 @@ func TestWhatAProgramStoresStaysWhereItMayHaveAnotherSource(t *testing.T) {
 	g.Expect(known.InValue("db://app:Pq7zz1@db.lab-x7k2p.svc/app?tls=on")).To(Equal("db://app:" + redact.Digest("Pq7zz1") + "@db.lab-x7k2p.svc/app?tls=on"))
 	g.Expect(redact.Text("k7Hq2mZp inventory")).To(Equal(redact.Digest("k7Hq2mZp") + " inventory"))
 }
+
+func TestNamesThatSuggestACredential(t *testing.T) {
+	g := NewWithT(t)
+	for _, name := range []string{
+		"db-pass", "PWD", "tls.key", "licence", "credentials", "Authorization", "Cookie", "X-Api-Key", "X-Hub-Signature",
+		"X-Session", "body.jwt", "TOKEN", "clientSecret",
+	} {
+		g.Expect(redact.SuggestsCredential(name)).To(BeTrue(), name)
+	}
+	for _, name := range []string{"username", "host", "Accept", "Content-Type", "body.id", "header.Location"} {
+		g.Expect(redact.SuggestsCredential(name)).To(BeFalse(), name)
+	}
+}

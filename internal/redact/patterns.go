@@ -34,6 +34,12 @@ var (
 // that only refer to one, such as secretName.
 func NamesSecret(name string) bool { return MayHoldSecret(name) && secretSuffix.MatchString(name) }
 
+var credentialWord = regexp.MustCompile(`(?i)pass|pwd|token|secret|key|credential|licen[cs]e|auth|cookie|session|jwt|signature`)
+
+// SuggestsCredential is a wider guess than [NamesSecret], for names that often have one:
+// a Secret's keys, a step's headers, and what a step keeps of an answer.
+func SuggestsCredential(name string) bool { return credentialWord.MatchString(name) }
+
 // MentionsSecret reports whether the text has a word such as "password".
 func MentionsSecret(text string) bool {
 	return MayHoldSecret(text) && secretStatement.MatchString(text)

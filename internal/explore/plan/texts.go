@@ -2,7 +2,6 @@ package plan
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -90,7 +89,8 @@ func (h HTTP) mapTexts(at text, change func(text) string) *HTTP {
 	h.Headers = maps.Clone(h.Headers)
 	for _, name := range slices.Sorted(maps.Keys(h.Headers)) {
 		header := at.below("headers").below(name)
-		if header.value = h.Headers[name]; credentialHeader.MatchString(name) {
+		header.value = h.Headers[name]
+		if redact.SuggestsCredential(name) { // It is kept as a value of a Secret is.
 			header.inSecret = []string{"stringData", name}
 		}
 		h.Headers[name] = change(header)
@@ -100,9 +100,6 @@ func (h HTTP) mapTexts(at text, change func(text) string) *HTTP {
 	}
 	return &h
 }
-
-// credentialHeader matches those whose values are kept as a Secret's are.
-var credentialHeader = regexp.MustCompile(`(?i)authorization|cookie|token|key$|secret|signature`)
 
 func (p Patch) mapTexts(at text, change func(text) string) *Patch {
 	at.owner = p.Name

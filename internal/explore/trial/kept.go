@@ -8,7 +8,6 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 	"sync"
 
@@ -37,8 +36,6 @@ type keptValue struct {
 	isNumber bool
 }
 
-var namesCredential = regexp.MustCompile(`(?i)token|secret|pass|session|cookie|auth|jwt|credential|api_?key`)
-
 // take must come before the answer is recorded, which then holds no credential.
 func (k *kept) take(parts map[string]plan.Part, response *http.Response, body []byte, secrets *redact.Known) {
 	k.mu.Lock()
@@ -53,8 +50,9 @@ func (k *kept) take(parts map[string]plan.Part, response *http.Response, body []
 		} else {
 			value.text, value.isNumber = partOf(body, part.Path())
 		}
-		if k.values[name] = value; !value.isNumber && namesCredential.MatchString(name+string(part)) {
-			secrets.Meet("token", value.text)
+		k.values[name] = value
+		if key := name + string(part); !value.isNumber && redact.SuggestsCredential(key) {
+			secrets.Meet(key, value.text)
 		}
 	}
 }
