@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/racelab/racelab/internal/explore/plan"
 	"github.com/racelab/racelab/internal/input/yamlfile"
 )
 
@@ -131,22 +132,4 @@ func (v Variables) Expand(text string) string {
 }
 
 // ExpandJSON returns a copy of a decoded JSON value with its strings expanded.
-func (v Variables) ExpandJSON(node any) any {
-	switch n := node.(type) {
-	case string:
-		return v.Expand(n)
-	case []any:
-		out := make([]any, len(n))
-		for i := range n {
-			out[i] = v.ExpandJSON(n[i])
-		}
-		return out
-	case map[string]any:
-		out := make(map[string]any, len(n))
-		for key, child := range n {
-			out[key] = v.ExpandJSON(child)
-		}
-		return out
-	}
-	return node
-}
+func (v Variables) ExpandJSON(node any) any { return plan.ReplaceTexts(node, v.Expand) }

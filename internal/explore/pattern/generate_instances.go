@@ -71,8 +71,11 @@ func (p *Proposals) renamed(s scene, name string) manifests.Object {
 	}
 	return changed(s.subject, func(o manifests.Object) {
 		o.SetName(name)
-		spec, _ := o.Object["spec"].(map[string]any)
-		plan.ReplaceTexts(spec, func(text string) string {
+		spec, hasSpec := o.Object["spec"].(map[string]any)
+		if !hasSpec {
+			return
+		}
+		o.Object["spec"] = plan.ReplaceTexts(spec, func(text string) string {
 			if text == s.subject.GetName() && !slices.ContainsFunc(s.others, func(other manifests.Object) bool { return other.GetName() == text }) {
 				return name
 			} else if slices.ContainsFunc(children, func(child baseline.Child) bool { return child.Name == text }) {

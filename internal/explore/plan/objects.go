@@ -3,9 +3,7 @@ package plan
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strconv"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -94,51 +92,4 @@ func Fresh(steps []Step) ([]Step, bool) {
 		return nil, false
 	}
 	return []Step{ApplyStep(steps[0], objects...)}, true
-}
-
-// Leaf is a text, number or truth value in decoded JSON.
-type Leaf struct {
-	// Path has the keys and list indexes that lead to it.
-	Path  []string
-	Value any
-}
-
-// Leaves lists those of a tree, in a fixed order.
-func Leaves(tree any) []Leaf {
-	var leaves []Leaf
-	var walk func(path []string, node any)
-	walk = func(path []string, node any) {
-		switch n := node.(type) {
-		case nil:
-		case map[string]any:
-			for _, key := range slices.Sorted(maps.Keys(n)) {
-				walk(append(slices.Clip(path), key), n[key])
-			}
-		case []any:
-			for i, child := range n {
-				walk(append(slices.Clip(path), strconv.Itoa(i)), child)
-			}
-		default:
-			leaves = append(leaves, Leaf{path, n})
-		}
-	}
-	walk(nil, tree)
-	return leaves
-}
-
-// ReplaceTexts changes each text in the mappings and lists of a tree, in place.
-func ReplaceTexts(tree any, replace func(string) string) any {
-	switch node := tree.(type) {
-	case string:
-		return replace(node)
-	case map[string]any:
-		for key, child := range node {
-			node[key] = ReplaceTexts(child, replace)
-		}
-	case []any:
-		for i, child := range node {
-			node[i] = ReplaceTexts(child, replace)
-		}
-	}
-	return tree
 }

@@ -117,16 +117,17 @@ func inURL(_ string, value keptValue) string {
 
 // inJSON returns a body as text. A string that is only the variable of a number becomes that number.
 func (k *kept) inJSON(body plan.JSON, run config.Variables) string {
-	var numbers []string
+	numbers := map[string]json.Number{}
 	variables := k.with(run, func(name string, value keptValue) string {
 		if value.isNumber {
-			numbers = append(numbers, `"${`+name+`}"`, value.text)
+			numbers["${"+name+"}"] = json.Number(value.text)
 		}
 		return value.text
 	})
-	for name, value := range variables {
-		quoted := history.ValueOf(value).String()
-		variables[name] = quoted[1 : len(quoted)-1]
-	}
-	return variables.Expand(strings.NewReplacer(numbers...).Replace(history.ValueOf(body.Value).String()))
+	return history.ValueOf(plan.Rewrite(body.Value, variables.Expand, func(text string) any {
+		if number, isOne := numbers[text]; isOne {
+			return number
+		}
+		return variables.Expand(text)
+	})).String()
 }
