@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/explore/traffic"
 	"github.com/racelab/racelab/internal/input/yamlfile"
 	"github.com/racelab/racelab/internal/store/model"
@@ -73,6 +74,8 @@ func (t Trigger) String() string {
 		words = []string{strconv.Quote(t.Statement)}
 	case t.Kind+t.Name == "":
 		words = []string{t.Store, t.Verb}
+	case t.Store == history.Postgres && t.Verb == "create": // It may make an index or a trigger, and not the table.
+		words = []string{"CREATE statement on", t.Kind, t.Name}
 	}
 	if t.Subresource != "" {
 		words = append(words, "("+t.Subresource+")")
