@@ -104,7 +104,8 @@ func armAPIServerFailure(ctx context.Context, s *trial.Stage, f plan.Fault) (tri
 		lag, err := s.Cluster.MoveToLagging(clients, 0)
 		return trial.Armed{Heal: func(ctx context.Context) error {
 			defer s.RestartClocks()
-			return cmp.Or(s.Pass(ctx, s.Times.Patience), s.AwaitIdle(ctx), lag.Heal(ctx))
+			stayBehind := func(ctx context.Context) error { return s.Pass(ctx, s.Times.Patience) }
+			return doAll(ctx, stayBehind, s.AwaitIdle, lag.Heal)
 		}}, err
 	}
 	return atCall(ctx, s, f, func(ctx context.Context) (heal, error) {
@@ -141,5 +142,5 @@ func restartOnLaggingServer(ctx context.Context, s *trial.Stage, f plan.Fault) e
 		return err
 	}
 	defer s.RestartClocks()
-	return cmp.Or(s.AwaitRecovery(ctx), s.AwaitIdle(ctx), s.AwaitIdle(ctx), lag.Heal(ctx))
+	return doAll(ctx, s.AwaitRecovery, s.AwaitIdle, s.AwaitIdle, lag.Heal)
 }

@@ -52,5 +52,6 @@ func killOnceAnswered(ctx context.Context, s *trial.Stage, f plan.Fault) error {
 	}
 	// The gate drops the held write once it has noticed that its client is gone.
 	_, err = s.Await(ctx, s.Times.Deadline, s.Cached(func() bool { return !hasOpenCall(s) }))
-	return cmp.Or(err, start(ctx))
+	startErr := start(ctx)
+	return cmp.Or(err, startErr)
 }

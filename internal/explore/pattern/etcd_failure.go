@@ -1,7 +1,6 @@
 package pattern
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -141,7 +140,7 @@ func strikeLeader(ctx context.Context, s *trial.Stage, f plan.Fault) (heal, erro
 				return err
 			}
 		}
-		return cmp.Or(end(ctx), leader.CatchUp(ctx))
+		return doAll(ctx, end, leader.CatchUp)
 	}, nil
 }
 
@@ -179,7 +178,7 @@ func armMinority(ctx context.Context, s *trial.Stage, f plan.Fault) (trial.Armed
 	armed := whileLagging(s, cut, isStale, release)
 	end := armed.Heal
 	armed.Heal = func(ctx context.Context) error {
-		if err := cmp.Or(end(ctx), member.CatchUp(ctx)); err != nil || f.Variant == minority || calledSince(s, began, isStale) {
+		if err := doAll(ctx, end, member.CatchUp); err != nil || f.Variant == minority || calledSince(s, began, isStale) {
 			return err
 		}
 		return trial.ErrUnfired
@@ -208,10 +207,12 @@ func armCompaction(ctx context.Context, s *trial.Stage, f plan.Fault) (trial.Arm
 	armed.Heal = func(ctx context.Context) error {
 		resume := s.DelayRestarts(f.ActorName())
 		err := s.AwaitIdle(ctx)
-		if resume(); err != nil {
+		resume()
+		if err != nil {
 			return err
 		}
-		return cmp.Or(s.Etcd().Skew(ctx, 1), s.Etcd().Cluster.Compact(ctx), reconnect(ctx))
+		moveOn := func(ctx context.Context) error { return s.Etcd().Skew(ctx, 1) }
+		return doAll(ctx, moveOn, s.Etcd().Cluster.Compact, reconnect)
 	}
 	return armed, err
 }

@@ -94,7 +94,7 @@ func armRestart(ctx context.Context, s *trial.Stage, f plan.Fault) (trial.Armed,
 		return armTermination(s, f), nil
 	case downtime:
 		start, err := kill(ctx, s, f.ActorName())
-		return trial.Armed{Heal: func(ctx context.Context) error { return cmp.Or(s.AwaitStepsUnderFault(ctx), start(ctx)) }}, err
+		return trial.Armed{Heal: func(ctx context.Context) error { return doAll(ctx, s.AwaitStepsUnderFault, start) }}, err
 	}
 	release := func() {}
 	return trial.Armed{Disarm: func() { release() }, Heal: func(ctx context.Context) error {
@@ -136,7 +136,7 @@ func killAndRestart(ctx context.Context, s *trial.Stage, actor string, meanwhile
 	if err != nil {
 		return err
 	}
-	return cmp.Or(meanwhile(), start(ctx))
+	return doAll(ctx, func(context.Context) error { return meanwhile() }, start)
 }
 
 // kill ends all of the actor's replicas, until start is called.
@@ -196,5 +196,7 @@ func (r withGrace) Stop(ctx context.Context) error {
 	if err := r.Replica.Stop(graceful); !errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
-	return cmp.Or(context.Cause(ctx), r.Kill(ctx))
+	cancelled := context.Cause(ctx)
+	killErr := r.Kill(ctx)
+	return cmp.Or(cancelled, killErr)
 }

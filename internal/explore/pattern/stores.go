@@ -1,7 +1,6 @@
 package pattern
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -131,6 +130,16 @@ func (p *Proposals) lastBefore(r round, fits func(round) bool) (_ round, reaches
 	return round{}, false
 }
 
+// doAll takes each action in turn and returns the first error. It goes on after one, so that a fault is healed even if a wait has failed.
+func doAll(ctx context.Context, actions ...func(context.Context) error) (first error) {
+	for _, do := range actions {
+		if err := do(ctx); first == nil {
+			first = err
+		}
+	}
+	return first
+}
+
 // whileLagging keeps a part of a store behind until the steps are over, and a program that polls has read again. end is called after that.
 func whileLagging(s *trial.Stage, lag *toxics.Fault, isStale func(history.Call) bool, end func()) trial.Armed {
 	s.HealAtEnd(lag)
@@ -145,7 +154,7 @@ func whileLagging(s *trial.Stage, lag *toxics.Fault, isStale func(history.Call) 
 			if _, err := s.Await(ctx, s.Times.Patience, func() bool { return calledSince(s, since, isStale) }); err != nil {
 				return err
 			}
-			return cmp.Or(s.AwaitIdle(ctx), healStore(ctx, s, lag))
+			return doAll(ctx, s.AwaitIdle, func(ctx context.Context) error { return healStore(ctx, s, lag) })
 		},
 	}
 }

@@ -85,7 +85,8 @@ func restartInThePast(ctx context.Context, s *trial.Stage, f plan.Fault) error {
 		release = func() { trap.Release(); releaseEvents() }
 		return nil
 	})
-	return cmp.Or(err, s.AwaitRecovery(ctx), s.AwaitIdle(ctx), s.AwaitIdle(ctx))
+	waitErr := doAll(ctx, s.AwaitRecovery, s.AwaitIdle, s.AwaitIdle)
+	return cmp.Or(err, waitErr)
 }
 
 // pastRevision returns that of an earlier step's delete, or of its end.

@@ -1,7 +1,6 @@
 package reach
 
 import (
-	"cmp"
 	"context"
 	_ "embed"
 	"encoding/json"
@@ -71,7 +70,10 @@ func ownPackages(ctx context.Context, main string, platform binaries.Platform) (
 		}
 		if p.ImportPath == filesPackage && p.Module.Path == "" { // The folder tells the module.
 			module, err := binaries.GoFor(ctx, main, platform, "list", "-e", "-json=Module", ".")
-			if err = cmp.Or(err, json.Unmarshal([]byte(module), &p)); err != nil {
+			if err != nil {
+				return nil, err
+			}
+			if err := json.Unmarshal([]byte(module), &p); err != nil {
 				return nil, err
 			}
 		}
