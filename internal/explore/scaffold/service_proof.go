@@ -14,6 +14,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/explore/check"
 	"github.com/racelab/racelab/internal/explore/config"
@@ -204,8 +206,10 @@ func (l lab) runSteps(ctx context.Context, steps []plan.Step, dir string, timeou
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	go func() {
-		for !hasLog(l.config, dir) && ctx.Err() == nil {
-			time.Sleep(100 * time.Millisecond)
+		// The runner does not tell when the programs start, but their logs do.
+		hasStarted := func(context.Context) (bool, error) { return hasLog(l.config, dir), nil }
+		if wait.PollUntilContextCancel(ctx, 100*time.Millisecond, true, hasStarted) != nil {
+			return
 		}
 		select {
 		case <-ctx.Done():
