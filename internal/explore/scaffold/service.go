@@ -23,7 +23,7 @@ type service struct {
 	schema schema
 	// requests are the workload. leftOut tells of those that did not work.
 	requests []requests.Request
-	leftOut  []refusal
+	leftOut  []answer
 	// foreignPorts are those that Compose publishes for services of others.
 	foreignPorts []string
 

@@ -27,7 +27,7 @@ func (r serviceRun) evidence() string { return r.log + "\n" + strings.Join(r.sto
 // mend changes a guess that a run has shown to be wrong, and tells how. It returns "" if there is none.
 func (s *service) mend(run serviceRun) string {
 	first, evidence := s.parts[0], run.evidence()
-	if run.isProof() && !slices.ContainsFunc(run.refused, func(r refusal) bool { return r.status == 0 }) {
+	if run.isProof() && !slices.ContainsFunc(run.refused, answer.isFailure) {
 		return ""
 	}
 	port, variable := announcedPort(run.log), lackingVariable(run.log)

@@ -68,7 +68,7 @@ func (d *Draft) proveService(ctx context.Context, timeout time.Duration, progres
 // serviceRun is what the runs of one config showed.
 type serviceRun struct {
 	works   []requests.Request
-	refused []refusal
+	refused []answer
 	// failure tells why the last run did not come to its end.
 	failure string
 	// isDeaf tells that the time was up before the first step.
@@ -82,7 +82,7 @@ func (r serviceRun) isProof() bool { return r.failure == "" && r.hasCalled && !r
 
 // lacksTable reports whether a request has failed for want of one. A program may also ask for a table to learn that it must make it.
 func (r serviceRun) lacksTable() bool {
-	return missingTable.MatchString(r.evidence()) && slices.ContainsFunc(r.refused, func(r refusal) bool { return r.status == 0 }) &&
+	return missingTable.MatchString(r.evidence()) && slices.ContainsFunc(r.refused, answer.isFailure) &&
 		!slices.ContainsFunc(r.works, func(r requests.Request) bool { return !r.IsRead() })
 }
 
@@ -113,7 +113,7 @@ func (l lab) siftRequests(ctx context.Context, timeout time.Duration) (run servi
 		if ctx.Err() == nil && link(left, answers) {
 			continue
 		}
-		first := slices.IndexFunc(answers, refusal.isRefusal)
+		first := slices.IndexFunc(answers, answer.isRefusal)
 		if first < 0 || ctx.Err() != nil {
 			break
 		}
@@ -127,14 +127,14 @@ func (l lab) siftRequests(ctx context.Context, timeout time.Duration) (run servi
 	return run
 }
 
-func (r *serviceRun) withoutRefused(attempts []attempt, answers []refusal) (kept []attempt) {
+func (r *serviceRun) withoutRefused(attempts []attempt, answers []answer) (kept []attempt) {
 	for i, a := range attempts {
 		switch {
 		case i < len(answers) && answers[i].isRefusal():
 			answers[i].Request = a.Request
 			r.refused = append(r.refused, answers[i])
 		case a.Lacks(requestsOf(kept)):
-			r.refused = append(r.refused, refusal{Request: a.Request, status: http.StatusFailedDependency, detail: "it needs the answer to one that was left out"})
+			r.refused = append(r.refused, answer{Request: a.Request, status: http.StatusFailedDependency, detail: "it needs the answer to one that was left out"})
 		default:
 			kept = append(kept, a)
 		}
@@ -150,10 +150,10 @@ func requestsOf(attempts []attempt) (all []*requests.Request) {
 }
 
 // link reports whether the answers have taught anything. The login then comes before the first request that needs it.
-func link(attempts []attempt, answers []refusal) bool {
+func link(attempts []attempt, answers []answer) bool {
 	var told []requests.Answer
-	for _, answer := range answers {
-		told = append(told, requests.Answer{Status: answer.status, Body: answer.body})
+	for _, a := range answers {
+		told = append(told, requests.Answer{Status: a.status, Body: a.body})
 	}
 	if !requests.Link(requestsOf(attempts), told) {
 		return false
@@ -230,7 +230,7 @@ func hasLog(c *config.Config, dir string) bool {
 }
 
 // read takes in a run, and returns how each request that was sent was answered.
-func (r *serviceRun) read(record ledger.Record) (answers []refusal) {
+func (r *serviceRun) read(record ledger.Record) (answers []answer) {
 	r.failure, r.hasCalled = record.Reason, false
 	if record.History == nil {
 		return nil
@@ -238,9 +238,9 @@ func (r *serviceRun) read(record ledger.Record) (answers []refusal) {
 	for op := range record.History.Operations() {
 		switch {
 		case traffic.IsRequest(*op.Call):
-			answer, _ := history.Decode[check.Answer](op.Result.Output)
-			detail := cmp.Or(op.Result.Error, fmt.Sprint(answer.Status, " ", answer.Body.String()))
-			answers = append(answers, refusal{status: answer.Status, body: answer.Body, detail: shorten.Text(strings.Join(strings.Fields(detail), " "), 200)})
+			got, _ := history.Decode[check.Answer](op.Result.Output)
+			detail := cmp.Or(op.Result.Error, fmt.Sprint(got.Status, " ", got.Body.String()))
+			answers = append(answers, answer{status: got.Status, body: got.Body, detail: shorten.Text(strings.Join(strings.Fields(detail), " "), 200)})
 		case op.Store != "" && record.Input.Actors.Of(op.Client) != "":
 			r.hasCalled = r.hasCalled || record.Input.Actors.Of(op.Client) == traffic.Operator
 			if op.Result.Error != "" {

@@ -67,18 +67,19 @@ func (s *service) portFor(r requests.Request) string {
 	return s.parts[0].readyPort
 }
 
-// refusal is a request that did not work. Its status is 0 if it failed outright.
-type refusal struct {
+// answer is how a request fared. Its status is 0 if it failed outright.
+type answer struct {
 	requests.Request
 	status int
 	body   []byte
 	detail string
 }
 
-func (r refusal) isRefusal() bool { return r.status == 0 || r.status >= http.StatusBadRequest }
+func (a answer) isFailure() bool { return a.status == 0 }
+func (a answer) isRefusal() bool { return a.isFailure() || a.status >= http.StatusBadRequest }
 
-func (r refusal) String() string {
-	return fmt.Sprintf("%s (%s): %s", r.Request, r.File, cmp.Or(r.detail, http.StatusText(r.status)))
+func (a answer) String() string {
+	return fmt.Sprintf("%s (%s): %s", a.Request, a.File, cmp.Or(a.detail, http.StatusText(a.status)))
 }
 
 func (s *service) workloadWarnings() (warnings []string) {
@@ -87,7 +88,7 @@ func (s *service) workloadWarnings() (warnings []string) {
 	}
 	const example = `- http: {method: POST, url: "http://127.0.0.1:%s/PATH", body: {KEY: VALUE}}`
 	switch port := s.parts[0].readyPort; {
-	case slices.ContainsFunc(s.leftOut, func(r refusal) bool { return r.status == http.StatusUnauthorized || r.status == http.StatusForbidden }):
+	case slices.ContainsFunc(s.leftOut, func(a answer) bool { return a.status == http.StatusUnauthorized || a.status == http.StatusForbidden }):
 		warnings = append(warnings, "requests that need a login were left out; give the login keep: {TOKEN: body.token}, and add them with headers: {Authorization: \"Bearer ${TOKEN}\"}")
 	case s.parts[0].once || slices.ContainsFunc(s.requests, func(r requests.Request) bool { return !r.IsRead() }):
 	case port != "":
