@@ -9,16 +9,11 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"slices"
-	"strconv"
 	"strings"
-
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/backstage"
 	"github.com/racelab/racelab/internal/explore/check"
-	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/explore/plan"
 	"github.com/racelab/racelab/internal/explore/traffic"
 	"github.com/racelab/racelab/internal/redact"
@@ -50,9 +45,7 @@ func isRepeatable(step plan.Step, err error) bool {
 	case step.HTTP != nil:
 		return step.HTTP.Retry
 	case step.SQL != "":
-		_, neverBegan := errors.AsType[*pgconn.ConnectError](err)
-		refusal, isRefused := errors.AsType[*pgconn.PgError](err)
-		return neverBegan || isRefused && slices.Contains([]string{"25006", "40001", "40P01"}, refusal.Code)
+		return isRepeatableInPostgres(err)
 	}
 	return true
 }
@@ -65,7 +58,9 @@ func (s *Stage) send(ctx context.Context, step plan.HTTP) (check.Answer, error) 
 	header, body, variables := http.Header{}, "", s.kept.with(s.user, asItIs)
 	if step.Body != nil {
 		text, isText := step.Body.Value.(string)
-		if body = variables.Expand(text); !isText {
+		if isText {
+			body = variables.Expand(text)
+		} else {
 			body = s.kept.inJSON(*step.Body, s.user)
 			header.Set("Content-Type", "application/json")
 		}
@@ -108,44 +103,4 @@ func (s *Stage) dialProgram(ctx context.Context, address string) (net.Conn, erro
 		return nil, fmt.Errorf("an http step reaches only the run's own programs, at 127.0.0.1, and not %s", host)
 	}
 	return backstage.Of(s.Site).Dial(ctx, net.JoinHostPort(host, port))
-}
-
-// query runs the statements as psql's -c does: in one transaction, unless they say otherwise.
-func (s *Stage) query(ctx context.Context, sql plan.SQL) (answer check.Answer, err error) {
-	if err := s.makeUserHome(ctx); err != nil {
-		return answer, err
-	}
-	conn, err := pgconn.Connect(ctx, s.user[config.PostgresURL])
-	if err != nil {
-		return answer, err
-	}
-	defer conn.Close(ctx)
-	results, err := conn.Exec(ctx, s.user.Expand(string(sql))).ReadAll()
-	for _, result := range results {
-		if len(result.FieldDescriptions) > 0 || result.CommandTag.Select() {
-			answer.Rows = rowsOf(result)
-		}
-	}
-	if whole := answer.Value(); len(whole) > check.LargestAnswer {
-		answer = check.Answer{Output: check.AnswerText(whole)}
-	}
-	return answer, err
-}
-
-// rowsOf numbers a column whose name an earlier one has.
-func rowsOf(result *pgconn.Result) (rows []map[string]*string) {
-	for _, values := range result.Rows {
-		row := map[string]*string{}
-		for i, value := range values {
-			name := result.FieldDescriptions[i].Name
-			if _, isTaken := row[name]; isTaken {
-				name += strconv.Itoa(i + 1)
-			}
-			if row[name] = nil; value != nil {
-				row[name] = new(string(value))
-			}
-		}
-		rows = append(rows, row)
-	}
-	return rows
 }
