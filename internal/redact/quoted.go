@@ -93,8 +93,11 @@ func redactYAMLData(text string) string {
 			lines[i] = line[:margin] + Digest(strings.TrimSpace(content))
 		} else if match := yamlData.FindStringSubmatch(line); match == nil || strings.HasPrefix(match[2], "map[") {
 			indent = -1
-		} else if indent = len(match[1]); strings.TrimSpace(match[2]) != "" {
-			lines[i] = strings.TrimSuffix(line, match[2]) + " " + Digest(strings.TrimSpace(match[2]))
+		} else {
+			indent = len(match[1])
+			if inline := strings.TrimSpace(match[2]); inline != "" {
+				lines[i] = strings.TrimSuffix(line, match[2]) + " " + Digest(inline)
+			}
 		}
 	}
 	return strings.Join(lines, "\n")

@@ -192,14 +192,16 @@ func (a *Account) follow(objects []manifests.Object, knowsNamespace bool) []mani
 		if grant.Namespace != a.Namespace {
 			continue
 		}
-		if grant.Namespace = manifests.RunNamespace; isVisitor {
+		grant.Namespace = manifests.RunNamespace
+		if isVisitor {
 			grant.Rules = narrowed(grant.Rules, Resource{"coordination.k8s.io", "leases"})
 		}
 		a.Grants, rules = append(a.Grants, grant), append(rules, grant.Rules...)
 	}
 	place, name := objects[0].Place, metav1.ObjectMeta{Name: "racelab:" + a.Namespace + ":" + a.Name}
 	// A ClusterRole that a RoleBinding names may have rules for URLs, which no Role can.
-	if rules = slices.DeleteFunc(rules, func(rule rbacv1.PolicyRule) bool { return len(rule.NonResourceURLs) > 0 }); len(rules) > 0 {
+	rules = slices.DeleteFunc(rules, func(rule rbacv1.PolicyRule) bool { return len(rule.NonResourceURLs) > 0 })
+	if len(rules) > 0 {
 		objects = append(objects,
 			toObject(&rbacv1.Role{TypeMeta: rbacType("Role"), ObjectMeta: name, Rules: rules}, place),
 			a.bind(name, rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: name.Name}, place))

@@ -118,7 +118,8 @@ func asBinding(o manifests.Object) (binding rbacv1.RoleBinding, ok bool) {
 	if !strings.HasSuffix(o.GetKind(), "RoleBinding") || !read(o, &binding) {
 		return rbacv1.RoleBinding{}, false
 	}
-	if binding.Namespace = namespaceOf(o); o.GetKind() == "ClusterRoleBinding" {
+	binding.Namespace = namespaceOf(o)
+	if o.GetKind() == "ClusterRoleBinding" {
 		binding.Namespace = ""
 	}
 	return binding, true

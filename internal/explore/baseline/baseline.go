@@ -91,7 +91,8 @@ func (b *Baseline) learnStates(runs []Run, masks state.Masks) {
 func tablesFilledAtStart(run Run) (tables []string) {
 	hasStarted := false
 	for _, e := range run.History.Events[:run.Settled[0].Events] {
-		if hasStarted = hasStarted || e.Call != nil; hasStarted && e.Change != nil && e.Change.Store == history.Postgres {
+		hasStarted = hasStarted || e.Call != nil
+		if hasStarted && e.Change != nil && e.Change.Store == history.Postgres {
 			table, _ := model.Of(history.Postgres).Item(e.Change.Key)
 			tables = withOnce(tables, table)
 		}

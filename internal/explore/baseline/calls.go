@@ -116,7 +116,8 @@ func CallsIn(h *history.History, within check.Stretch, actors traffic.Actors, st
 
 func (c *Calls) add(call Call, op history.Operation) {
 	call.Occurrence = 1
-	if call.IsWrite = traffic.Changed(*op.Result); call.IsWrite {
+	call.IsWrite = traffic.Changed(*op.Result)
+	if call.IsWrite {
 		for slices.ContainsFunc(c.Writes, call.Is) {
 			call.Occurrence++
 		}

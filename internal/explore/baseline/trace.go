@@ -72,7 +72,8 @@ func (b *Baseline) learnTraces(runs []Run) {
 			}
 			agreed = new(cmp.Or(agreed, &t).commonWith(t))
 		}
-		if agreed.Seen = writes; i > 0 {
+		agreed.Seen = writes
+		if i > 0 {
 			b.Unsteady += len(writes) - len(agreed.Writes)
 			agreed.Branches = b.branchesOf(i, runs, namers)
 		}
@@ -131,7 +132,8 @@ func traceOf(run Run, i int, round plan.Round, stable state.Namer) Trace {
 					t.Deleted, t.Finalized = kind, !e.Change.Deleted
 				}
 			}
-			if live[e.Change.Key] = kind; e.Change.Deleted {
+			live[e.Change.Key] = kind
+			if e.Change.Deleted {
 				delete(live, e.Change.Key)
 			}
 		}

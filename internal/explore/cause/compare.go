@@ -129,7 +129,8 @@ func (c *Cause) list(all []traced, evidence []check.Evidence, end *history.Event
 		}
 	}
 	for i, t := range all[:min(len(all), maxDifferences)] {
-		if c.Differences = append(c.Differences, t.String()); i < 4 {
+		c.Differences = append(c.Differences, t.String())
+		if i < 4 {
 			c.Evidence = append(c.Evidence, invariants.Evidence{Event: cmp.Or(t.last, end).Seq, Text: t.String()})
 		}
 	}

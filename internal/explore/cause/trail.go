@@ -52,7 +52,8 @@ func (t *trail) roundAt(position int) (round, began int) {
 func (t *trail) pick(op history.Operation) *Call {
 	round, began := t.roundAt(op.Began.Seq)
 	c := &Call{Actor: t.Actors.Of(op.Client), Trigger: baseline.TriggerOf(*op.Call, t.stable), Fired: FiredBefore(t.History, op.Began.Seq)}
-	if c.SQL = quoteSQL(t.History, op); round > 0 {
+	c.SQL = quoteSQL(t.History, op)
+	if round > 0 {
 		c.Step = t.rounds[round].First
 	}
 	isIdle := op.Result.Committed && op.Result.Unchanged

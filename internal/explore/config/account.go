@@ -37,8 +37,9 @@ func (c *Config) installAccounts() error {
 		c.Accounts[actor.Name], c.Manifests = found.Install(c.Manifests, knowsNamespace)
 		// The lab runs the program itself, whatever its Deployment is called.
 		c.Manifests = slices.DeleteFunc(c.Manifests, func(o manifests.Object) bool {
-			pod, isServer := o.Pod()
-			if isServer = isServer && pod.ServiceAccountName == found.Name; isServer {
+			pod, hasPod := o.Pod()
+			isServer := hasPod && pod.ServiceAccountName == found.Name
+			if isServer {
 				c.LeftOut = append(c.LeftOut, o)
 			}
 			return isServer

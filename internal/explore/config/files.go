@@ -39,7 +39,8 @@ func (f *File) DecodeYAML(n yamlfile.Node) error {
 		return err
 	}
 	sources := slices.DeleteFunc([]bool{f.ConfigMap != "", f.Secret != "", f.Text != nil, f.Certificate}, func(given bool) bool { return !given })
-	switch f.Path = path.Clean(f.Path); {
+	f.Path = path.Clean(f.Path)
+	switch {
 	case !path.IsAbs(f.Path) || f.Path == "/":
 		return f.Place.Errorf("a file needs the absolute path that it has in a pod, such as /etc/manager")
 	case len(sources) > 1:

@@ -25,7 +25,8 @@ func (k *Known) DecodeYAML(n yamlfile.Node) error {
 	} else if err := n.DecodeFields(k); err != nil {
 		return err
 	}
-	switch k.ID = strings.ToLower(k.ID); {
+	k.ID = strings.ToLower(k.ID)
+	switch {
 	case !findingid.IsValid(k.ID):
 		return n.Place().Errorf("%q is no id of a finding, which is 12 hex digits, as in {id: 9f2c41d07ab3, reason: ...}", k.ID)
 	case k.Level != "" && k.Level != history.LevelError && k.Level != history.LevelWarning:

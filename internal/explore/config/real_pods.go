@@ -48,10 +48,11 @@ func (i *Image) DecodeYAML(n yamlfile.Node) (err error) {
 		return i.Place.Errorf("an image takes either from or command")
 	}
 	isPath := strings.HasPrefix(i.From, ".") || strings.HasPrefix(i.From, "/") || strings.HasSuffix(i.From, ".tar")
-	if i.File, err = i.Place.Resolve(i.From); isPath {
-		return err
+	i.File, err = i.Place.Resolve(i.From)
+	if !isPath {
+		return nil // Without such a file, it is a reference.
 	}
-	return nil
+	return err
 }
 
 // Value is the variable that a write of [Data] is to store.

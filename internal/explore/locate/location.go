@@ -33,7 +33,8 @@ func End(dir string, process history.Process) Location {
 
 // LastLines returns the end of a log, as a finding shows it.
 func LastLines(log string) []string {
-	if log = strings.TrimSpace(log[max(0, len(log)-64<<10):]); log == "" {
+	log = strings.TrimSpace(log[max(0, len(log)-64<<10):])
+	if log == "" {
 		return nil
 	}
 	lines := strings.Split(redact.Text(strings.ToValidUTF8(log, "\ufffd")), "\n")

@@ -55,7 +55,8 @@ func find(f Frame, main, dir string) (_ reports.Source, text string) {
 		tail := path.Join(parts[i:]...)
 		for base := dir; filepath.IsLocal(tail); base = filepath.Dir(base) {
 			file := filepath.Join(base, tail)
-			if text = read(file, f); text != "" {
+			text = read(file, f)
+			if text != "" {
 				if relative, err := filepath.Rel(dir, file); err == nil && filepath.IsLocal(relative) {
 					source.File = filepath.ToSlash(relative)
 				} else if relative := Below(file, "go.mod"); relative != "" {

@@ -98,7 +98,8 @@ func planEtcdFailures(p *Proposals) {
 			if link.Store != history.Etcd || !isCluster {
 				continue
 			}
-			if p.add(plan.Fault{Variant: minority, Actor: link.Actor, Step: r.First}); !isUpgraded {
+			p.add(plan.Fault{Variant: minority, Actor: link.Actor, Step: r.First})
+			if !isUpgraded {
 				p.add(plan.Fault{Variant: rollingUpgrade, Step: r.First})
 				isUpgraded = true // It takes many seconds, so a workload has one.
 			}

@@ -48,7 +48,8 @@ var secondInstance = Generator{
 	Oracle: func(s plan.Situation) check.Oracle {
 		first := s.Object.Name
 		if s.Variant == ownNamespace {
-			if first = s.Object.Namespace; first == "" || first == manifests.RunNamespace {
+			first = s.Object.Namespace
+			if first == "" || first == manifests.RunNamespace {
 				first = "<namespace>"
 			}
 		}
@@ -56,7 +57,8 @@ var secondInstance = Generator{
 	},
 	Expect: func(s plan.Situation, steps []plan.Step) []plan.Step {
 		objects, _ := plan.Applied(steps) // They have no patch.
-		if objects = slices.DeleteFunc(objects, func(o manifests.Object) bool { return plan.TargetOf(o).Same(*s.Object) }); len(objects) == 0 {
+		objects = slices.DeleteFunc(objects, func(o manifests.Object) bool { return plan.TargetOf(o).Same(*s.Object) })
+		if len(objects) == 0 {
 			return nil
 		}
 		return []plan.Step{plan.ApplyStep(steps[0], objects...)}
@@ -180,7 +182,8 @@ func withForeign(own map[string]string, keys ...string) map[string]string {
 }
 
 func withoutForeign(all map[string]string) map[string]string {
-	if maps.DeleteFunc(all, func(_, value string) bool { return value == foreignValue }); len(all) == 0 {
+	maps.DeleteFunc(all, func(_, value string) bool { return value == foreignValue })
+	if len(all) == 0 {
 		return nil
 	}
 	return all

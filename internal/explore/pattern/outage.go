@@ -76,7 +76,8 @@ func planOutages(p *Proposals) {
 				p.prune(1, "the link was idle in the step")
 				continue
 			}
-			if p.add(f); link.Store != history.Postgres && slices.ContainsFunc(r.Writes, isOnLink) {
+			p.add(f)
+			if link.Store != history.Postgres && slices.ContainsFunc(r.Writes, isOnLink) {
 				f.Variant = throttled
 				p.add(f)
 			}
@@ -87,12 +88,14 @@ func planOutages(p *Proposals) {
 			if lostLease[actor] || len(r.Writes) == 0 || p.actor(actor).Once {
 				continue
 			}
-			if lostLease[actor] = true; lease.Lasts > p.Config.Settle.LongestLease() {
+			lostLease[actor] = true
+			if lease.Lasts > p.Config.Settle.LongestLease() {
 				p.prune(1, longLease)
 				continue
 			}
 			f := plan.Fault{Variant: pastLease, Actor: actor, Step: r.First, Store: lease.Store}
-			if p.add(f); lease.Store == history.Etcd {
+			p.add(f)
+			if lease.Store == history.Etcd {
 				f.Variant = pausedPastLease
 				p.add(f)
 			}

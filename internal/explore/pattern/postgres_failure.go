@@ -73,7 +73,8 @@ func planPostgresFailures(p *Proposals) {
 			}
 		}
 	}
-	if p.onStore(p.withStart(), history.Postgres, ""); p.Config.Postgres.Replicas > 0 {
+	p.onStore(p.withStart(), history.Postgres, "")
+	if p.Config.Postgres.Replicas > 0 {
 		p.onStore(p.withStart(), history.Postgres, promotion)
 		p.onStaleReads(history.Postgres, func(baseline.Call) plan.Fault { return plan.Fault{Variant: replicaLags} })
 	}

@@ -91,7 +91,8 @@ func (p *Proposals) add(f plan.Fault) { p.addOn(p.Whole.Steps, f) }
 
 // addOn proposes it on other steps.
 func (p *Proposals) addOn(steps []plan.Step, f plan.Fault) {
-	if f.Pattern = p.pattern; f.Actor == traffic.Operator {
+	f.Pattern = p.pattern
+	if f.Actor == traffic.Operator {
 		f.Actor = ""
 	}
 	proposed := p.Whole

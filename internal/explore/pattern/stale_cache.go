@@ -26,7 +26,8 @@ var staleCache = Pattern{
 			next, _, mayOverlap := p.next(r)
 			for _, w := range r.Heard {
 				f := plan.Fault{Actor: w.Actor, Step: r.First, Store: w.Store, Kind: w.Kind}
-				if p.add(f); mayOverlap && len(next.Heard) > 0 {
+				p.add(f)
+				if mayOverlap && len(next.Heard) > 0 {
 					f.Variant = twoSteps
 					p.addOverlapping(r, next, f)
 				}

@@ -28,7 +28,8 @@ const waitsForActors = "the second step waits for the operator"
 // addOverlapping proposes a fault that lasts from one round through the next.
 func (p *Proposals) addOverlapping(r, next round, f plan.Fault) {
 	f.Step, f.Through = r.First, next.First
-	if p.add(f); r.Finalized && next.step().Undoes(r.step()) {
+	p.add(f)
+	if r.Finalized && next.step().Undoes(r.step()) {
 		p.Candidates[len(p.Candidates)-1].Invalid = heldByFinalizer(r.step())
 	}
 }

@@ -34,7 +34,8 @@ func atCall(ctx context.Context, s *trial.Stage, f plan.Fault, strike func(conte
 			return err
 		}
 		end, err := strike(ctx)
-		if trap.Release(); err != nil || end == nil {
+		trap.Release()
+		if err != nil || end == nil {
 			s.RestartClocks()
 			return err
 		}
@@ -50,7 +51,8 @@ func lasting(s *trial.Stage, f plan.Fault, fault *toxics.Fault, d time.Duration)
 	return func(ctx context.Context) error {
 		resume := s.DelayRestarts(f.ActorName())
 		err := s.Pass(ctx, d)
-		if resume(); err != nil {
+		resume()
+		if err != nil {
 			return err
 		}
 		return healStore(ctx, s, fault)
@@ -110,7 +112,8 @@ func (p *Proposals) onStaleReads(store string, fault func(baseline.Call) plan.Fa
 				continue
 			}
 			f := fault(read)
-			if f.Actor, f.Step = read.Actor, r.First; changes(r) {
+			f.Actor, f.Step = read.Actor, r.First
+			if changes(r) {
 				p.add(f)
 			}
 			if reaches {

@@ -58,7 +58,8 @@ var timeTravel = Pattern{
 func (p *Proposals) addFromPast(r round, f plan.Fault, differs func(kind string) bool) {
 	before := len(p.Candidates)
 	for _, list := range r.StaleLists {
-		if f.Actor, f.Kind = list.Actor, list.Kind; differs(list.Kind) {
+		f.Actor, f.Kind = list.Actor, list.Kind
+		if differs(list.Kind) {
 			p.add(f)
 		}
 	}

@@ -45,7 +45,8 @@ func (s Step) Keeps() map[string]Part {
 func (s Step) Needs(steps []Step) (names []string) {
 	var texts []string
 	for _, branch := range s.Branches() {
-		if texts = append(texts, string(branch.SQL)); branch.Exec != nil {
+		texts = append(texts, string(branch.SQL))
+		if branch.Exec != nil {
 			texts = append(texts, branch.Exec.Command.Words...)
 		} else if h := branch.HTTP; h != nil {
 			texts = append(texts, h.String(), history.ValueOf(h.Headers).String())

@@ -45,7 +45,8 @@ func (h *HTTP) DecodeYAML(n yamlfile.Node) error {
 	if h.Method == "" && h.Body != nil {
 		h.Method = http.MethodPost
 	}
-	switch h.Method = strings.ToUpper(cmp.Or(h.Method, http.MethodGet)); {
+	h.Method = strings.ToUpper(cmp.Or(h.Method, http.MethodGet))
+	switch {
 	case !httpMethod.MatchString(h.Method):
 		return n.Place().Errorf("%q is no HTTP method", h.Method)
 	case !httpURL.MatchString(h.URL) && !strings.HasPrefix(h.URL, referenceStart):

@@ -18,7 +18,8 @@ func (w *workload) adapt() {
 		edits = append(edits, leaveDefault)
 	}
 	fit := func(s *sample) *sample {
-		if s = s.edited(edits...); !s.isWhole {
+		s = s.edited(edits...)
+		if !s.isWhole {
 			s = s.edited(makeUpSecret)
 		}
 		return s

@@ -46,7 +46,8 @@ func Write(ctx context.Context, path string, fetch *Fetch) (*Draft, error) {
 		return nil, taken
 	}
 	p := &project{tree: readTree(filepath.Dir(path)), fetch: fetch, helm: &manifests.Helm{Offline: fetch == nil}}
-	if p.code = readGoCode(p.tree); fetch != nil {
+	p.code = readGoCode(p.tree)
+	if fetch != nil {
 		p.helm.Progress = fetch.Progress
 	}
 	d := &Draft{project: p, path: path}

@@ -146,7 +146,8 @@ func (s *service) takeOwn(services []compose.Service) {
 		for _, g := range parts {
 			g.once = g.once || isAwaited || isMigration.MatchString(c.Name)
 		}
-		if s.parts = append(s.parts, parts...); parts != nil || kind != isOwnProgram && kind != isForeign {
+		s.parts = append(s.parts, parts...)
+		if parts != nil || kind != isOwnProgram && kind != isForeign {
 			continue
 		}
 		s.stores.Others = append(s.stores.Others, c.Hosts()...)

@@ -42,7 +42,8 @@ func (s *service) partsOf(c compose.Service) (parts []*part) {
 	commands, mains := commandsIn(c.CommandIn(image), env), s.mainsOf(c, dir)
 	for i, words := range commands {
 		g := &part{program: program{name: c.Name}, dir: dir, container: c, image: image, once: i < len(commands)-1}
-		if g.main, g.args = s.goCommand(words, mains, c, !g.once); g.main != "" {
+		g.main, g.args = s.goCommand(words, mains, c, !g.once)
+		if g.main != "" {
 			g.source = s.source(g.main)
 		} else if mains == nil && (!g.once || isMigration.MatchString(strings.Join(words, " "))) {
 			g.command = s.localCommand(words, dir)
@@ -50,7 +51,8 @@ func (s *service) partsOf(c compose.Service) (parts []*part) {
 		if g.once {
 			g.name = strings.TrimPrefix(c.Name+"-setup", "-")
 		}
-		if g.once = g.once || isMigration.MatchString(g.main+" "+strings.Join(firstWords(slices.Concat(g.command, g.args)), " ")); g.main != "" || g.command != nil {
+		g.once = g.once || isMigration.MatchString(g.main+" "+strings.Join(firstWords(slices.Concat(g.command, g.args)), " "))
+		if g.main != "" || g.command != nil {
 			parts = append(parts, g)
 		}
 	}
@@ -170,7 +172,8 @@ func (s *service) localCommand(words []string, dir string) []string {
 	words, hasScript := slices.Clone(words), false
 	for i, word := range words {
 		if file := s.fileFor(word, dir); file != "" {
-			if words[i], hasScript = file, true; i == 0 {
+			words[i], hasScript = file, true
+			if i == 0 {
 				words[i] = "./" + file
 			}
 		} else if i == 0 {

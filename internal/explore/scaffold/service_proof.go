@@ -37,7 +37,8 @@ func (d *Draft) proveService(ctx context.Context, timeout time.Duration, progres
 		var last serviceRun
 		var say func(string)
 		err := d.inLab(ctx, s.render(), progress, func(ctx context.Context, l lab) error {
-			if say = l.say; mends == 0 {
+			say = l.say
+			if mends == 0 {
 				say("starting the service, with no route out, to try its requests")
 			}
 			last = l.siftRequests(ctx, timeout)
@@ -248,7 +249,8 @@ func (r *serviceRun) read(record ledger.Record) (answers []answer) {
 			}
 		}
 	}
-	if r.isDeaf = record.Ended == ledger.Cut && len(record.Input.Settled) == 0; record.Ended == ledger.Cut {
+	r.isDeaf = record.Ended == ledger.Cut && len(record.Input.Settled) == 0
+	if record.Ended == ledger.Cut {
 		r.failure = "the time was up before the workload had come to rest; raise --timeout if this machine is slow"
 	}
 	return answers

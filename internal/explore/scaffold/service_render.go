@@ -69,7 +69,8 @@ func programName(wish string, taken []string) string {
 	if needsPrefix.MatchString(name) {
 		name = "app-" + name
 	}
-	if name = strings.TrimRight(name[:min(len(name), 36)], "-"); slices.Contains(taken, name) {
+	name = strings.TrimRight(name[:min(len(name), 36)], "-")
+	if slices.Contains(taken, name) {
 		return fmt.Sprint(name, "-", len(taken)+1)
 	}
 	return name
@@ -141,10 +142,11 @@ func (p *page) request(r requests.Request, port string) {
 	if r.Body != "" {
 		p.line("          body: %s", body)
 	}
-	if fields = nil; len(r.Keep) > 0 {
+	if len(r.Keep) > 0 {
+		var kept []string
 		for _, name := range slices.Sorted(maps.Keys(r.Keep)) {
-			fields = append(fields, fmt.Sprintf("%s: %q", name, r.Keep[name]))
+			kept = append(kept, fmt.Sprintf("%s: %q", name, r.Keep[name]))
 		}
-		p.line("          keep: {%s}", strings.Join(fields, ", "))
+		p.line("          keep: {%s}", strings.Join(kept, ", "))
 	}
 }

@@ -82,7 +82,8 @@ func (s *service) findSchema() {
 		slices.ContainsFunc(s.parts, func(g *part) bool {
 			return g.once || g.source != nil && (g.source.Imports(migrationLibrary) || g.source.Calls(migrates) || g.source.Literal(createsTable) != nil)
 		})
-	if s.schema.usesFound = s.schema.hasTool || !isMade; isMade || len(s.schema.found) > 0 {
+	s.schema.usesFound = s.schema.hasTool || !isMade
+	if isMade || len(s.schema.found) > 0 {
 		return
 	}
 	if main := slices.IndexFunc(s.code.mains(), func(dir string) bool { return isMigration.MatchString(dir) && s.usesStore(dir) }); main >= 0 {

@@ -195,7 +195,8 @@ func (s *service) pointAtStores(g *part, knobs []knob) bool {
 		if value == "" {
 			continue
 		}
-		if knobs[i].Setting = (wiring.Setting{}); k.isGiven || !k.isFlag || !slices.Contains(roles, wiring.Role(value)) {
+		knobs[i].Setting = (wiring.Setting{})
+		if k.isGiven || !k.isFlag || !slices.Contains(roles, wiring.Role(value)) {
 			k.set(value)
 			values, roles = append(values, value), append(roles, wiring.Role(value))
 		}
@@ -253,7 +254,8 @@ func (g *part) takePorts(knobs []knob, ports *portSupply, isFirst bool) {
 		if port == "" {
 			break
 		}
-		if c.set(c.At(port)); i == 0 && (c.Rank != wiring.Aside || fixed == "" || fixed == c.Port) {
+		c.set(c.At(port))
+		if i == 0 && (c.Rank != wiring.Aside || fixed == "" || fixed == c.Port) {
 			g.readyPort, g.ownPort = port, cmp.Or(c.Port, fixed)
 		}
 	}

@@ -96,7 +96,8 @@ func (l *lister) addProperties(f *field, withMissing bool) {
 		child.optional = !s.isIdentity(key) && (!slices.Contains(s.Required, key) || child.schema.preset != nil)
 		if s.embedded != nil {
 			var editable bool
-			if editable, child.optional = s.embedded.allows(key, child.value != nil, child.optional); !editable {
+			editable, child.optional = s.embedded.allows(key, child.value != nil, child.optional)
+			if !editable {
 				continue
 			}
 		}

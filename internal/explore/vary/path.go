@@ -49,18 +49,21 @@ func put(s *schema, value any, p path, next any) (any, bool) {
 	}
 	s = s.describing(value)
 	if value == nil {
-		if value = s.parentFor(p[0]); value == nil {
+		value = s.parentFor(p[0])
+		if value == nil {
 			return nil, false
 		}
 	}
 	if p[0].inList {
 		list, _ := value.([]any)
 		i := p[0].index
-		if list = slices.Clone(list); i == len(list) {
+		list = slices.Clone(list)
+		if i == len(list) {
 			list = append(list, nil)
 		}
 		item, ok := put(s.item(list[i]), list[i], p[1:], next)
-		if list[i] = item; item == nil {
+		list[i] = item
+		if item == nil {
 			list = slices.Delete(list, i, i+1)
 		}
 		return list, ok
@@ -75,7 +78,8 @@ func put(s *schema, value any, p path, next any) (any, bool) {
 func with(fields map[string]any, key string, value any) map[string]any {
 	out := make(map[string]any, len(fields)+1)
 	maps.Copy(out, fields)
-	if out[key] = value; value == nil {
+	out[key] = value
+	if value == nil {
 		delete(out, key)
 	}
 	return out

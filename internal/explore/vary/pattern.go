@@ -58,7 +58,8 @@ func (m matcher) write(re *syntax.Regexp) {
 	case syntax.OpPlus:
 		times = max(1, m.repeats)
 	case syntax.OpRepeat:
-		if times = max(re.Min, m.repeats); re.Max >= 0 {
+		times = max(re.Min, m.repeats)
+		if re.Max >= 0 {
 			times = min(times, re.Max)
 		}
 	}

@@ -92,11 +92,13 @@ func infer(value any, name string, parent *schema) *schema {
 	case float64:
 		s.kind = "number"
 	case []any:
-		if s.kind = "array"; len(value) > 0 {
+		s.kind = "array"
+		if len(value) > 0 {
 			s.elements = infer(value[0], name, s)
 		}
 	case map[string]any:
-		if s.kind = "object"; s.isLabels() || s.isResourceList() {
+		s.kind = "object"
+		if s.isLabels() || s.isResourceList() {
 			s.elements = infer("", name, s)
 			break
 		}

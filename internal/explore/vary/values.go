@@ -95,7 +95,8 @@ func (s *schema) maps() []any {
 	entries := map[string]any{}
 	for _, key := range s.newKeys() {
 		if values := s.child(key, nil).values(nil); len(values) > 0 && len(all) < 2 {
-			if entries = with(entries, key, values[0]); len(entries) >= count(s.MinProperties) {
+			entries = with(entries, key, values[0])
+			if len(entries) >= count(s.MinProperties) {
 				all = append(all, entries)
 			}
 		}
@@ -220,7 +221,8 @@ func (s *schema) boundsAndNeighbours(own float64, hasOwn bool) []float64 {
 	}
 	lowest := 0.0
 	if s.Minimum != nil {
-		if lowest = math.Ceil(*s.Minimum/unit) * unit; s.ExclusiveMinimum && lowest == *s.Minimum {
+		lowest = math.Ceil(*s.Minimum/unit) * unit
+		if s.ExclusiveMinimum && lowest == *s.Minimum {
 			lowest += unit
 		}
 	}

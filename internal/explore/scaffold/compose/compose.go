@@ -55,7 +55,8 @@ type reader struct {
 func Read(files Files, paths ...string) ([]Service, error) {
 	r := reader{files: files}
 	var err error
-	if r.variables, err = ReadEnv(files, path.Join(path.Dir(paths[0]), ".env")); err == nil && len(r.variables) == 0 {
+	r.variables, err = ReadEnv(files, path.Join(path.Dir(paths[0]), ".env"))
+	if err == nil && len(r.variables) == 0 {
 		r.variables, err = ReadEnv(files, ".env")
 	}
 	if err != nil {
@@ -99,7 +100,8 @@ func (r reader) parse(file string, depth int) (d document, err error) {
 		return d, fmt.Errorf("%s: its extends or include goes round in a circle", file)
 	}
 	var root yaml.Node
-	if err = yaml.Unmarshal([]byte(r.files(file)), &root); err == nil && root.Kind != 0 {
+	err = yaml.Unmarshal([]byte(r.files(file)), &root)
+	if err == nil && root.Kind != 0 {
 		r.interpolate(&root)
 		err = root.Decode(&d)
 	}

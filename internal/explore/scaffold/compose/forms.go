@@ -35,7 +35,8 @@ func (w *Words) UnmarshalYAML(n *yaml.Node) error {
 	if err != nil {
 		return fmt.Errorf("line %d: the command has an open quote or bracket", n.Line)
 	}
-	if *w = append(Words{}, words...); parser.Position >= 0 {
+	*w = append(Words{}, words...)
+	if parser.Position >= 0 {
 		*w = Words{"sh", "-c", n.Value}
 	}
 	return nil
@@ -150,7 +151,8 @@ func (l *pathList) UnmarshalYAML(n *yaml.Node) error {
 	}
 	for _, item := range items {
 		var long struct{ Path yaml.Node }
-		if item = cmp.Or(item.Alias, item); item.Kind == yaml.MappingNode {
+		item = cmp.Or(item.Alias, item)
+		if item.Kind == yaml.MappingNode {
 			if err := item.Decode(&long); err != nil {
 				return err
 			}

@@ -84,7 +84,8 @@ func Expand(text string, variables Environment) string {
 	var out strings.Builder
 	for {
 		before, _, found := strings.Cut(text, "$")
-		if out.WriteString(before); !found {
+		out.WriteString(before)
+		if !found {
 			return out.String()
 		}
 		text = text[len(before):]
@@ -109,7 +110,8 @@ func valueOf(name, operator, operand string, variables Environment) string {
 		return "."
 	}
 	isSet = isSet && (value != "" || !strings.HasPrefix(operator, ":"))
-	switch operator = strings.TrimPrefix(operator, ":"); {
+	operator = strings.TrimPrefix(operator, ":")
+	switch {
 	case operator == "-" && !isSet, operator == "+" && isSet:
 		return Expand(operand, variables)
 	}

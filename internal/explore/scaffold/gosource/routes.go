@@ -48,7 +48,8 @@ func (p *Program) Routes() (routes []Route) {
 	for i, route := range r.routes {
 		for _, prefix := range r.prefixesOf(r.owners[i], 0) {
 			whole := route
-			if whole.Pattern = strings.ReplaceAll(prefix+route.Pattern, "//", "/"); strings.HasPrefix(whole.Pattern, "/") {
+			whole.Pattern = strings.ReplaceAll(prefix+route.Pattern, "//", "/")
+			if strings.HasPrefix(whole.Pattern, "/") {
 				routes = append(routes, whole)
 			}
 		}

@@ -84,7 +84,8 @@ func (p *Program) variablesInTags() (settings []Setting) {
 	for call := range all[*ast.CallExpr](p.roots()...) {
 		if nameOf(receiverOf(call)) == "envconfig" && strings.HasSuffix(nameOf(call.Fun), "Process") && len(call.Args) == 2 {
 			_, isNamed := p.text(call.Args[0])
-			if t.namesFields = isNamed; p.argument(call, 0) != "" {
+			t.namesFields = isNamed
+			if p.argument(call, 0) != "" {
 				t.prefix = strings.ToUpper(p.argument(call, 0)) + "_"
 			}
 		}
@@ -124,7 +125,8 @@ func (t tagReader) read(p *Program, s *ast.StructType, depth int) (settings []Se
 		tag := tagOf(field)
 		name, options, _ := strings.Cut(cmp.Or(tag.Get("env"), strings.ToUpper(tag.Get("envconfig")), tag.Get("mapstructure")), ",")
 		if name == "" && t.namesFields && len(field.Names) > 0 {
-			if name = field.Names[0].Name; tag.Get("split_words") == "true" {
+			name = field.Names[0].Name
+			if tag.Get("split_words") == "true" {
 				name = wordStart.ReplaceAllString(name, "$1${3}_$2$4")
 			}
 			name = strings.ToUpper(name)

@@ -50,7 +50,8 @@ func InPage(file string, read func(file string) string) (found []Request) {
 func firstCommand(text string) []string {
 	var command string
 	for i, line := range strings.SplitAfterN(text, "\n", longestCommand+1) {
-		if command += line; i == longestCommand {
+		command += line
+		if i == longestCommand {
 			break
 		}
 		parser := shellwords.NewParser()
@@ -107,7 +108,8 @@ func fromCurl(words []string, read func(string) string) (Request, bool) {
 	var parts []string
 	for _, part := range append(f.data, f.json...) {
 		if name, isFile := strings.CutPrefix(part, "@"); isFile {
-			if part = strings.TrimSpace(read(name)); part == "" {
+			part = strings.TrimSpace(read(name))
+			if part == "" {
 				return r, false
 			}
 		}

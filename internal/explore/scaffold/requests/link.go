@@ -78,7 +78,8 @@ func (r *Request) useID(kind, name string) (hasChanged bool) {
 		}
 		return field
 	})
-	if hasChanged = r.Path != path || r.Body != body; hasChanged {
+	hasChanged = r.Path != path || r.Body != body
+	if hasChanged {
 		r.Uses = append(r.Uses, name)
 	}
 	return hasChanged

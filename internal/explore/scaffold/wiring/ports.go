@@ -48,7 +48,8 @@ func Listens(setting Setting, exposed []string) (l Listener, ok bool) {
 	}
 	// No client would dial all addresses.
 	isWildcard := m[3] != "" && m[2] != "localhost" && m[2] != "127.0.0.1"
-	switch l.Port = m[4]; {
+	l.Port = m[4]
+	switch {
 	case !isPort && !isAddress && !isWildcard:
 		return l, false
 	case namesAside.MatchString(name):
