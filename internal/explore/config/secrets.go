@@ -86,12 +86,9 @@ func (c *Config) readSecrets() error {
 	return c.fillInSecrets(objects)
 }
 
-// secretUse matches ${secret:NAME/KEY}, or its escaped form.
+// secretUse matches ${secret:NAME/KEY}, or its escaped form. It stands for a value of a Secret
+// among the manifests, in a program's command, arguments and variables.
 var secretUse = regexp.MustCompile(`\$?\$\{secret:([^/}]*)/?([^}]*)\}`)
-
-// SecretUse returns what stands for a value of a Secret among the manifests, in a
-// program's command, arguments and variables.
-func SecretUse(name, key string) string { return "${secret:" + name + "/" + key + "}" }
 
 func (c *Config) fillInSecrets(objects []manifests.Object) error {
 	f := filler{objects: objects}

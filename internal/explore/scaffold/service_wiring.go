@@ -195,7 +195,7 @@ func (s *service) pointAtStores(g *part, knobs []knob) bool {
 		if value == "" {
 			continue
 		}
-		knobs[i].Setting = (wiring.Setting{})
+		knobs[i].Setting = wiring.Setting{}
 		if k.isGiven || !k.isFlag || !slices.Contains(roles, wiring.Role(value)) {
 			k.set(value)
 			values, roles = append(values, value), append(roles, wiring.Role(value))
