@@ -20,11 +20,10 @@ import (
 
 // needs is what a run will start.
 type needs struct {
-	pins     []binaries.Pin
-	postgres bool
-	realPods bool
-	// exactEtcd is set if the run asks for etcd by release, as scenarios do.
-	exactEtcd bool
+	// exact are asked for by release. For one of usual, a binary that the user names will do.
+	exact, usual []binaries.Pin
+	postgres     bool
+	realPods     bool
 }
 
 func newPrepareCommand() *cobra.Command {
@@ -56,7 +55,8 @@ changes whenever the servers' releases or platform do, for a CI cache.`,
 				if err != nil {
 					return err
 				}
-				if wanted = exploreNeeds(c); c.InContainer() {
+				wanted = exploreNeeds(c)
+				if c.InContainer() {
 					runtime = runner.Docker
 				}
 			}
@@ -85,26 +85,53 @@ changes whenever the servers' releases or platform do, for a CI cache.`,
 }
 
 func scenarioNeeds(extended bool) needs {
-	pins := slices.DeleteFunc(binaries.Catalog(), func(pin binaries.Pin) bool { return pin.Extended && !extended })
-	return needs{pins: pins, postgres: true, exactEtcd: true}
+	wanted := needs{postgres: true}
+	for _, pin := range binaries.Catalog() {
+		switch {
+		case pin.Extended && !extended:
+		case pin.Name == "etcd":
+			wanted.exact = append(wanted.exact, pin)
+		default:
+			wanted.usual = append(wanted.usual, pin)
+		}
+	}
+	return wanted
 }
 
 func exploreNeeds(c *config.Config) needs {
 	wanted := needs{postgres: c.Postgres != nil, realPods: c.HasRealPods()}
 	for _, name := range append(c.Servers(), "toxiproxy") {
 		pin, _ := binaries.Find(name, "") // Each is in the catalog.
-		wanted.pins = append(wanted.pins, pin)
+		wanted.usual = append(wanted.usual, pin)
+	}
+	for _, release := range etcdReleases(c.Etcd) {
+		pin, _ := binaries.Find("etcd", release) // The config accepts only a pinned one.
+		wanted.exact = append(wanted.exact, pin)
 	}
 	return wanted
 }
 
+// etcdReleases returns the release that a config names, and the one from which etcd-failure upgrades a cluster.
+func etcdReleases(etcd *config.Etcd) (releases []string) {
+	if etcd == nil {
+		return nil
+	}
+	if etcd.Release != "" {
+		releases = append(releases, string(etcd.Release))
+	}
+	if previous := etcd.Release.Previous(); etcd.Members > 1 && previous != "" {
+		releases = append(releases, previous)
+	}
+	return releases
+}
+
 func (n needs) build(ctx context.Context, options fixtures.HostOptions) error {
-	programs := make([]fixtures.Program, len(n.pins))
-	for i, pin := range n.pins {
-		// Where no release is asked for, a binary that the user names will do.
-		if programs[i] = fixtures.Stock(pin.Name, ""); n.exactEtcd && pin.Name == "etcd" {
-			programs[i] = fixtures.Stock(pin.Name, pin.Release)
-		}
+	var programs []fixtures.Program
+	for _, pin := range n.exact {
+		programs = append(programs, fixtures.Stock(pin.Name, pin.Release))
+	}
+	for _, pin := range n.usual {
+		programs = append(programs, fixtures.Stock(pin.Name, ""))
 	}
 	if err := fixtures.Prepare(ctx, options, programs...); err != nil {
 		return err
@@ -122,7 +149,7 @@ func (n needs) build(ctx context.Context, options fixtures.HostOptions) error {
 
 func (n needs) key(platform binaries.Platform) string {
 	hash := sha256.New()
-	for _, pin := range n.pins {
+	for _, pin := range slices.Concat(n.exact, n.usual) {
 		fmt.Fprintln(hash, pin, pin.Key(platform))
 	}
 	if n.realPods {

@@ -14,6 +14,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/runtime/binaries"
 )
 
@@ -38,9 +39,9 @@ func TestPrepareDownloadsWhatTheUserHasNotNamed(t *testing.T) {
 	t.Setenv("RACELAB_CACHE", cache)
 	t.Setenv("RACELAB_MIRROR", mirror.URL)
 	t.Setenv("KUBEBUILDER_ASSETS", "")
-	config := filepath.Join(project, "racelab.yaml")
-	g.Expect(os.WriteFile(config, []byte("operator: {command: [sh]}\netcd: {}\nworkloads: [{name: w, steps: [{exec: [sh]}]}]\n"), 0o600)).To(Succeed())
-	args := append(strings.Fields("prepare --runtime=process -f"), config)
+	file := filepath.Join(project, "racelab.yaml")
+	g.Expect(os.WriteFile(file, []byte("operator: {command: [sh]}\netcd: {}\nworkloads: [{name: w, steps: [{exec: [sh]}]}]\n"), 0o600)).To(Succeed())
+	args := append(strings.Fields("prepare --runtime=process -f"), file)
 	t.Setenv("RACELAB_SERVERS", "source")
 	key := invoke(t, append(args, "--key")...)
 	g.Expect(key).To(HaveField("Status", exitPassed))
@@ -54,6 +55,31 @@ func TestPrepareDownloadsWhatTheUserHasNotNamed(t *testing.T) {
 	t.Setenv("RACELAB_ETCD_BINARY", "sh")
 	g.Expect(invoke(t, args...)).To(Equal(key))
 	g.Expect(requests.Load()).To(BeZero())
+}
+
+func TestPrepareGetsEachEtcdReleaseThatAConfigRuns(t *testing.T) {
+	g, keys := NewWithT(t), map[string]bool{}
+	for etcd, want := range map[string][]string{
+		"{}":                            nil,
+		"{release: 3.7}":                {"3.7.4"},
+		"{members: 3}":                  {"3.5.21"},
+		"{members: 3, release: 3.7}":    {"3.7.4", "3.6.18"},
+		"{members: 3, release: 3.5.16}": {"3.5.16"},
+	} {
+		file := filepath.Join(t.TempDir(), "racelab.yaml")
+		g.Expect(os.WriteFile(file, []byte("operator: {command: [sh]}\netcd: "+etcd+"\nworkloads: [{name: w, steps: [{exec: [sh]}]}]\n"), 0o600)).To(Succeed())
+		c, err := config.Outline(file)
+		g.Expect(err).NotTo(HaveOccurred())
+		var releases []string
+		for _, pin := range exploreNeeds(c).exact {
+			releases = append(releases, pin.Release)
+		}
+		g.Expect(releases).To(Equal(want), etcd)
+
+		key := invoke(t, "prepare", "--key", "--runtime=process", "-f", file).Stdout
+		g.Expect(keys).NotTo(HaveKey(key), etcd)
+		keys[key] = true
+	}
 }
 
 func TestPrepareTakesTheRuntimeFromTheEnvironment(t *testing.T) {
