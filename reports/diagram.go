@@ -161,7 +161,8 @@ func (d *diagram) drawCall(s *excerpt, group []*pick) row {
 			r.Result, r.Text = "stale", r.Text+", "+how
 		}
 		// Only the reply is left to draw, unless the request had yet to arrive.
-		if r.Reply = !has(op.Began) && (!kept || op.Result.Outcome == history.Failed); r.Reply {
+		r.Reply = !has(op.Began) && (!kept || op.Result.Outcome == history.Failed)
+		if r.Reply {
 			r.from, r.to = r.to, r.from
 		}
 	case !has(op.Began):

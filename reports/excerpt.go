@@ -243,7 +243,8 @@ func (s *excerpt) addUserSteps() {
 		if e.Call == nil || !isUserStep(e.Call) {
 			continue
 		}
-		if steps = append(steps, e.Seq); s.h.Operation(e.Seq).Result.Outcome != history.OK {
+		steps = append(steps, e.Seq)
+		if s.h.Operation(e.Seq).Result.Outcome != history.OK {
 			failed = append(failed, e.Seq)
 		}
 	}
@@ -286,7 +287,8 @@ func (s *excerpt) addScheduledWrites() {
 	for _, e := range s.h.Events {
 		if c := e.Call; c != nil && !isUserStep(c) {
 			makesTable := c.Store == history.Postgres && c.Verb == "create"
-			if calls[c.Client]++; (c.Commits || c.Store == "") && !makesTable && len(writes[c.Client]) <= fewWrites {
+			calls[c.Client]++
+			if (c.Commits || c.Store == "") && !makesTable && len(writes[c.Client]) <= fewWrites {
 				writes[c.Client] = append(writes[c.Client], e)
 			}
 		}

@@ -163,7 +163,8 @@ func (r Results) findingTotals() string {
 	}
 	counts, known := map[history.Level]int{}, 0
 	for _, f := range r.Findings {
-		if counts[f.Level]++; f.Known != nil {
+		counts[f.Level]++
+		if f.Known != nil {
 			known++
 		}
 	}

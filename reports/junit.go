@@ -28,13 +28,13 @@ type junitCase struct {
 	Name    string        `xml:"name,attr"`
 	Class   string        `xml:"classname,attr"`
 	Time    float64       `xml:"time,attr"`
-	Failure *junitProblem `xml:"failure"`
-	Error   *junitProblem `xml:"error"`
-	Skipped *junitProblem `xml:"skipped"`
+	Failure *junitMessage `xml:"failure"`
+	Error   *junitMessage `xml:"error"`
+	Skipped *junitMessage `xml:"skipped"`
 	Output  string        `xml:"system-out,omitempty"`
 }
 
-type junitProblem struct {
+type junitMessage struct {
 	Message string `xml:"message,attr"`
 	Text    string `xml:",chardata"`
 }
@@ -63,7 +63,7 @@ func writeJUnit(path string, results Results) error {
 func problemSuite(problems []Problem) *junitSuite {
 	suite := &junitSuite{Name: "(problems)", Tests: len(problems), Errors: len(problems)}
 	for i, p := range problems {
-		suite.Cases = append(suite.Cases, junitCase{Name: fmt.Sprint("problem ", i+1), Class: suite.Name, Error: &junitProblem{Message: p.Summary, Text: p.String()}})
+		suite.Cases = append(suite.Cases, junitCase{Name: fmt.Sprint("problem ", i+1), Class: suite.Name, Error: &junitMessage{Message: p.Summary, Text: p.String()}})
 	}
 	return suite
 }
@@ -73,22 +73,22 @@ func (suite *junitSuite) add(s Scenario, f *Finding) {
 	if s.Run > 1 {
 		c.Name += fmt.Sprintf(" (run %d)", s.Run)
 	}
-	problem := &junitProblem{Message: s.expectation(), Text: s.details()}
+	message := &junitMessage{Message: s.expectation(), Text: s.details()}
 	if f != nil && s.Verdict == invariants.Violated {
-		problem = &junitProblem{Message: f.Summary, Text: f.details([]Scenario{s})}
+		message = &junitMessage{Message: f.Summary, Text: f.details([]Scenario{s})}
 	}
 	switch {
 	case s.Verdict == invariants.Skipped:
-		c.Skipped = &junitProblem{Message: s.Reason}
+		c.Skipped = &junitMessage{Message: s.Reason}
 		suite.Skipped++
 	case s.Known != "":
-		c.Skipped = &junitProblem{Message: "the known finding " + s.Known, Text: problem.Text}
+		c.Skipped = &junitMessage{Message: "the known finding " + s.Known, Text: message.Text}
 		suite.Skipped++
 	case s.Verdict == invariants.Error:
-		c.Error = problem
+		c.Error = message
 		suite.Errors++
 	case s.Surprise():
-		c.Failure = problem
+		c.Failure = message
 		suite.Failures++
 	default:
 		c.Output = s.details()

@@ -74,7 +74,8 @@ func (c *copies) arrange(folders []Folder) (Results, error) {
 			return Results{}, fmt.Errorf("copy %s from %s: %w", s.ID, s.dir, err)
 		}
 		s.Plan = c.addPlan(s.dir, s.Plan)
-		if runs[s.ID]++; runs[s.ID] > 1 {
+		runs[s.ID]++
+		if runs[s.ID] > 1 {
 			s.Run = runs[s.ID]
 		}
 		merged.Scenarios = append(merged.Scenarios, s.Scenario)
@@ -86,7 +87,8 @@ func (c *copies) arrange(folders []Folder) (Results, error) {
 			merged.Findings = append(merged.Findings, f)
 		}
 		merged.Unseen = append(merged.Unseen, folder.Results.Unseen...)
-		merged.joinShards(folder.Results)
+		merged.addProblems(folder.Results.Problems)
+		merged.addShards(folder.Results.Shards)
 		merged.Coverage.Add(folder.Results.Coverage, len(folder.Results.Shards) > 0)
 	}
 	merged.Problems = append(merged.missingShards(), merged.Problems...)
@@ -131,7 +133,8 @@ func combine(folders []Folder) (Results, []sourced) {
 	slices.Sort(runtimes)
 	slices.Sort(seeds)
 	merged.Runtime = strings.Join(slices.Compact(runtimes), "+")
-	if seeds = slices.Compact(seeds); len(seeds) > 0 {
+	seeds = slices.Compact(seeds)
+	if len(seeds) > 0 {
 		merged.Seed = seeds[0]
 	}
 	if len(seeds) > 1 {

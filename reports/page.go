@@ -5,7 +5,6 @@ import (
 	"compress/gzip"
 	"encoding/base64"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path"
@@ -14,17 +13,11 @@ import (
 	"strings"
 
 	"github.com/racelab/racelab/history"
-	"github.com/racelab/racelab/internal/output"
-	"github.com/racelab/racelab/internal/shorten"
 	"github.com/racelab/racelab/invariants"
 )
 
-const (
-	// maxLogBytes is how much of a log's end a page holds.
-	maxLogBytes = 64 << 10
-	// maxListedFaults bounds the table of faults. The timeline has them all.
-	maxListedFaults = 500
-)
+// maxListedFaults bounds the table of faults. The timeline has them all.
+const maxListedFaults = 500
 
 // page is what a scenario's page shows. It needs no other file, so it can be
 // sent on alone.
@@ -68,11 +61,6 @@ type release struct {
 	Parts []string
 }
 
-type logTail struct {
-	Name, Text string
-	Clipped    bool
-}
-
 // pagePath is where the scenario's page lies under the output folder, or ""
 // if it has no history.
 func (s Scenario) pagePath() string {
@@ -84,50 +72,6 @@ func (s Scenario) pagePath() string {
 		return "index.jsonl.html"
 	}
 	return name
-}
-
-// leading returns the violation or warning that the scenario is about, or nil.
-func (s Scenario) leading() *invariants.Violation {
-	if s.warned() {
-		return &s.Warnings[0]
-	}
-	if len(s.Violations) == 0 {
-		return nil
-	}
-	i := slices.IndexFunc(s.Violations, func(v invariants.Violation) bool { return v.Invariant == s.ExpectViolated })
-	return &s.Violations[max(i, 0)]
-}
-
-// sentence says what broke, or else why nothing did.
-func (s Scenario) sentence() string {
-	if v := s.leading(); v != nil {
-		return v.Summary
-	}
-	switch s.Verdict {
-	case invariants.Held:
-		return fmt.Sprintf("Every invariant held, through %s and %s.", count(s.Faults.Fired, "fault"), count(s.Calls.OK, "successful call"))
-	case invariants.Violated:
-		return "The run violated " + strings.Join(s.Violated, " and ") + "."
-	case invariants.Skipped:
-		return "The scenario was skipped: " + s.shortReason()
-	case invariants.Inconclusive:
-		return "The run proves nothing: " + s.shortReason()
-	default:
-		return "The harness could not run the scenario: " + s.shortReason()
-	}
-}
-
-// shortReason fits a heading. A whole reason may end in a log.
-func (s Scenario) shortReason() string {
-	return shorten.Text(strings.Join(strings.Fields(s.Reason), " "), 200)
-}
-
-// longReason is the reason, if the sentence has only a part of it.
-func (s Scenario) longReason() string {
-	if s.shortReason() == s.Reason {
-		return ""
-	}
-	return s.Reason
 }
 
 // Others returns the violations that the diagram does not show.
@@ -246,45 +190,4 @@ func embedHistory(w io.Writer, file io.ReadSeeker) error {
 	err = errors.Join(before, err, packed.Close(), text.Close())
 	_, after := io.WriteString(w, "</script>\n")
 	return errors.Join(err, after)
-}
-
-func readLogs(root *os.Root, historyPath string) ([]logTail, error) {
-	names, err := output.Logs(root, historyPath)
-	if err != nil {
-		return nil, err
-	}
-	var logs []logTail
-	for _, name := range names {
-		log, err := readTail(root, name)
-		if err != nil {
-			return nil, err
-		}
-		logs = append(logs, log)
-	}
-	return logs, nil
-}
-
-func readTail(root *os.Root, name string) (logTail, error) {
-	file, err := root.Open(name)
-	if err != nil {
-		return logTail{}, err
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return logTail{}, err
-	}
-	// More is redacted than is kept, so that the cut cannot part a secret from
-	// the words that mark it.
-	const read = maxLogBytes + 16<<10
-	data, err := io.ReadAll(io.NewSectionReader(file, max(0, info.Size()-read), read))
-	log := logTail{Name: path.Base(name), Text: history.RedactText(string(data)), Clipped: info.Size() > read}
-	if log.Clipped {
-		log.Text = log.Text[max(0, len(log.Text)-maxLogBytes):]
-		if _, whole, ok := strings.Cut(log.Text, "\n"); ok && whole != "" {
-			log.Text = whole
-		}
-	}
-	log.Text = strings.ToValidUTF8(log.Text, "\ufffd")
-	return log, err
 }

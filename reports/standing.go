@@ -1,10 +1,7 @@
 package reports
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/racelab/racelab/history"
@@ -55,51 +52,14 @@ func (p Problem) String() string {
 	return strings.Join(slices.DeleteFunc(slices.Concat([]string{p.Summary}, p.Evidence, []string{p.Remedy}), func(line string) bool { return line == "" }), "\n  ")
 }
 
-// Shard is one share of a search.
-type Shard struct {
-	// Search is equal for the shards of one config, with the same workloads and patterns.
-	Search string `json:"search"`
-	// Index is from 1 to Of.
-	Index int `json:"index"`
-	Of    int `json:"of"`
-}
-
-// joinShards adds the problems and the shards of a folder to those of a merge.
-func (r *Results) joinShards(other Results) {
-	for _, p := range other.Problems {
+// addProblems takes a folder's into a merge. Missing shards are left out, since the merge may have them.
+func (r *Results) addProblems(problems []Problem) {
+	for _, p := range problems {
 		if !p.LacksShards && !slices.ContainsFunc(r.Problems, func(known Problem) bool { return known.Summary == p.Summary }) {
 			r.Problems = append(r.Problems, p)
 		}
 	}
-	r.Shards = append(r.Shards, other.Shards...)
-	slices.SortFunc(r.Shards, func(a, b Shard) int { return cmp.Or(strings.Compare(a.Search, b.Search), a.Of-b.Of, a.Index-b.Index) })
-	r.Shards = slices.Compact(r.Shards)
 }
-
-// missingShards returns a problem for each search of which the results lack a share.
-func (r Results) missingShards() (problems []Problem) {
-	for i, first := range r.Shards {
-		if i > 0 && r.Shards[i-1].Search == first.Search && r.Shards[i-1].Of == first.Of {
-			continue
-		}
-		var missing []string
-		for index := 1; index <= min(first.Of, len(r.Shards)+maxMissing); index++ {
-			if !slices.Contains(r.Shards, Shard{first.Search, index, first.Of}) {
-				missing = append(missing, strconv.Itoa(index))
-			}
-		}
-		if len(missing) > 0 {
-			problems = append(problems, Problem{
-				Summary: fmt.Sprintf("of the %d shards of a search, the merge lacks %s, so not all its plans ran", first.Of, strings.Join(missing, ", ")),
-				Remedy:  "Merge the folder of every shard.", LacksShards: true,
-			})
-		}
-	}
-	return problems
-}
-
-// maxMissing bounds those that a problem names.
-const maxMissing = 20
 
 // problemTotals counts the problems, to follow the count of findings.
 func (r Results) problemTotals() string {

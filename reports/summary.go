@@ -71,7 +71,8 @@ func markdown(results Results) string {
 				for _, text := range cells {
 					out.WriteString("| " + escapeMarkdown(text) + " ")
 				}
-				if out.WriteString("|\n"); i == 0 {
+				out.WriteString("|\n")
+				if i == 0 {
 					out.WriteString(strings.Repeat("| --- ", len(cells)) + "|\n")
 				}
 			}
