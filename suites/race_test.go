@@ -152,15 +152,15 @@ func (s scenario) play(spec SpecContext, result reports.Scenario) {
 	lab = must(racelab.Start(spec, racelab.Options{Name: s.id(), Subject: s.race.kind, Seed: result.Seed, Dir: dir, Host: must(sharedHost(spec))}))
 	ctx, cancel := lab.Context(spec)
 	defer cancel()
-	stage := &scene{Lab: lab, subject: s.subject, seed: result.Seed}
-	defer stage.stopWriters()
+	playing := &scene{Lab: lab, subject: s.subject, seed: result.Seed}
+	defer playing.stopWriters()
 
 	if !s.canRun() {
 		result.Record(lab.Skip(ctx, s.race.dockerOnly), nil)
 		Skip(s.race.dockerOnly)
 	}
-	s.story(ctx, stage)
-	stage.stopWriters()
+	s.story(ctx, playing)
+	playing.stopWriters()
 	judgement := must(lab.Check(ctx))
 	lab.Recorder.View(func(h *history.History) { result.Record(judgement, h) })
 	if s.violates == held {

@@ -94,7 +94,8 @@ func configure(ctx context.Context) ([]scenario, error) {
 		return nil, err
 	}
 	var note string
-	if run.Runtime, note, err = runner.Choose(ctx, run.Runtime); note != "" {
+	run.Runtime, note, err = runner.Choose(ctx, run.Runtime)
+	if note != "" {
 		fmt.Fprintln(terminal, note)
 	}
 	return chosen, err

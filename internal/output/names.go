@@ -156,7 +156,8 @@ func (f *Folder) checkCollisions(names claimed, own checksums) error {
 		return nil
 	})
 	slices.Sort(foreign)
-	switch foreign = slices.Compact(foreign); {
+	foreign = slices.Compact(foreign)
+	switch {
 	case err != nil || len(foreign) == 0:
 		return err
 	case len(foreign) == 1:

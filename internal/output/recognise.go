@@ -44,8 +44,8 @@ type storedResults struct {
 	Problems  []struct{}
 }
 
-// ofUnrecordedRun finds racelab's files in a folder with no record. Older
-// releases wrote none, and an archive may have left it out as a hidden file.
+// ofUnrecordedRun finds racelab's files in a folder with no record, such as one
+// from an archive that leaves hidden files out.
 func (f *Folder) ofUnrecordedRun(names claimed) []string {
 	results := f.results(".")
 	var histories []string
@@ -70,7 +70,7 @@ func (f *Folder) ofUnrecordedRun(names claimed) []string {
 		return path.Ext(name) != ".html" || !f.begins(name, pageStart) && (!strings.HasSuffix(name, ".porcupine.html") || !f.begins(name, porcupine))
 	})
 	runs, _ := f.ofKilledRun(claimed{RunsDir}) // What it cannot list stays in the way.
-	return slices.Concat(logs, pages, runs, f.reports(results), f.withCompanions(histories))
+	return slices.Concat(logs, pages, runs, f.reportFiles(results), f.withCompanions(histories))
 }
 
 // ofKilledRun finds what a run wrote under its names before it was killed.
@@ -91,7 +91,7 @@ func (f *Folder) ofKilledRun(names claimed) ([]string, error) {
 			}
 			return nil
 		})
-	return slices.Concat(found, f.reports(f.results(".")), f.withCompanions(histories)), err
+	return slices.Concat(found, f.reportFiles(f.results(".")), f.withCompanions(histories)), err
 }
 
 // openLog returns the log that an unfinished file marks as still being written, if
@@ -109,8 +109,8 @@ func (f *Folder) isOfLedger(name string) bool {
 	return ledgerFile.MatchString(name) && f.begins(name, ledgerStart)
 }
 
-// reports returns those of the top-level files that are racelab's.
-func (f *Folder) reports(results *storedResults) []string {
+// reportFiles returns those of the top-level files that are racelab's.
+func (f *Folder) reportFiles(results *storedResults) []string {
 	var found []string
 	for name, start := range map[string]*regexp.Regexp{indexFile: pageStart, ginkgoFile: ginkgoStart, sarifFile: sarifStart} {
 		if f.begins(name, start) {
@@ -159,8 +159,8 @@ func (f *Folder) withCompanions(histories []string) []string {
 				found = append(found, editable)
 			}
 		}
-		for _, beside := range []string{"run.json", LaterChecksFile} {
-			if beside = path.Join(path.Dir(name), beside); f.isOfLedger(beside) {
+		for _, base := range []string{"run.json", LaterChecksFile} {
+			if beside := path.Join(path.Dir(name), base); f.isOfLedger(beside) {
 				found = append(found, beside)
 			}
 		}

@@ -80,8 +80,11 @@ func (f *Folder) ownFiles(names claimed) (checksums, error) {
 	own := checksums{}
 	if r == nil {
 		found = f.ofUnrecordedRun(names)
-	} else if own = f.unchanged(r.Files); r.Open {
-		found, err = f.ofKilledRun(r.Names)
+	} else {
+		own = f.unchanged(r.Files)
+		if r.Open {
+			found, err = f.ofKilledRun(r.Names)
+		}
 	}
 	for _, name := range found {
 		if err == nil {
