@@ -23,7 +23,8 @@ too unless --out names their folder.`,
 			removed, err := runner.Sweep(cmd.Context())
 			if out != "" {
 				files, cleanErr := output.Clean(cmd.Context(), out)
-				if err = errors.Join(err, cleanErr); files > 0 {
+				err = errors.Join(err, cleanErr)
+				if files > 0 {
 					removed = append(removed, fmt.Sprintf("%d files from %s", files, out))
 				}
 			}

@@ -19,8 +19,8 @@ func newExploreCommand() *cobra.Command {
 	var options explore.Options
 	var shard string
 	cmd := &cobra.Command{
-		Use:   "explore -f FILE",
-		Short: "Find the bugs in an operator",
+		Use:   "explore",
+		Short: "Find the bugs in an operator or a service",
 		Long: `Explore runs each workload of a racelab.yaml without a fault, then once for each
 point at which a fault, a race or an edit could matter, and checks every run.
 Each finding comes with a plan that replays it, and a test.`,
@@ -40,7 +40,7 @@ Each finding comes with a plan that replays it, and a test.`,
 	flags := cmd.Flags()
 	flags.StringVarP(&options.Config, "file", "f", "racelab.yaml", "the config")
 	flags.StringVar(&shard, "shard", "", "run only share `I/N` of the plans, with I from 1 to N")
-	flags.DurationVar(&options.Budget, "budget", 0, "stop after this time, replays included, and count the plans that were cut")
+	flags.DurationVar(&options.Budget, "budget", 0, "stop the plans and their replays after this time, and count those that are left")
 	flags.StringSliceVar(&options.Workloads, "workload", nil, "explore only these workloads")
 	flags.StringSliceVar(&options.Patterns, "pattern", nil, "try only these patterns")
 	flags.BoolVar(&options.Resume, "resume", false, "go on from the runs that have ended in the --out folder")
@@ -55,13 +55,14 @@ func addLabFlags(cmd *cobra.Command, options *explore.Options, out string) {
 	flags.StringVar(&options.Runtime, "runtime", "", "where the servers run: auto, docker or process (default: RACELAB_RUNTIME, or auto)")
 	flags.StringVar(&options.Kubeconfig, "kubeconfig", "", "use the existing cluster in this `file` instead of starting one")
 	flags.BoolVar(&options.Strict, "strict", false, "exit 1 for a warning too")
-	flags.IntVar(&options.Lanes, "lanes", 0, "how many plans run at once (default: six for each core, up to 24)")
+	flags.IntVar(&options.Lanes, "lanes", 0, "how many plans run at once (default: six for each core, up to 24; a quarter of that with real pods)")
 }
 
 func parseShard(text string) (shard, shards int, err error) {
 	first, second, _ := strings.Cut(text, "/")
 	shard, _ = strconv.Atoi(first)
-	if shards, _ = strconv.Atoi(second); shard < 1 || shard > shards {
+	shards, _ = strconv.Atoi(second)
+	if shard < 1 || shard > shards {
 		return 0, 0, fmt.Errorf("--shard %q: write I/N with I from 1 to N, such as 2/4", text)
 	}
 	return shard, shards, nil

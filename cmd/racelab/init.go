@@ -64,6 +64,6 @@ The check gets Go modules and the servers as explore does.`,
 	flags.StringVarP(&file, "file", "f", "racelab.yaml", "the file to write, in the project's root")
 	flags.BoolVar(&mayFetch, "fetch", false, "fetch what a kustomization or a chart's schema refers to, and helm if it is missing")
 	flags.BoolVar(&noCheck, "no-check", false, "only write the file; build and start nothing")
-	flags.DurationVar(&timeout, "timeout", scaffold.DefaultTimeout, "how long after the build the check goes on to further samples, or waits for a service to listen")
+	flags.DurationVar(&timeout, "timeout", scaffold.DefaultTimeout, "how long to try further samples, or to wait for a service to listen, after the build")
 	return cmd
 }

@@ -52,8 +52,8 @@ func newRootCommand() *cobra.Command {
 		Long: `racelab forces control-plane races on real servers, checks invariants on what
 happened, and shows the race.
 
-Exit status: 0 if nothing was violated; 1 for a violation; 2 for bad input, or
-an error or inconclusive verdict, with no violation.`,
+Exit status: 0 for a pass; 1 for a finding that is not known; otherwise 2 for bad
+input, or for runs that prove too little.`,
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,

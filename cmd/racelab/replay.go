@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/racelab/racelab/explore"
+	"github.com/racelab/racelab/internal/output"
 )
 
 func newReplayCommand() *cobra.Command {
@@ -28,6 +29,6 @@ for each. That pins bugs with no change to go.mod.`,
 		},
 	}
 	cmd.Flags().StringVarP(&options.Config, "file", "f", "", "the config (default: the one that the plan names)")
-	addLabFlags(cmd, &options, filepath.Join("racelab-out", "_replay"))
+	addLabFlags(cmd, &options, filepath.Join("racelab-out", output.ReplayDir))
 	return cmd
 }

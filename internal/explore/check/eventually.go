@@ -10,7 +10,7 @@ import (
 	"github.com/racelab/racelab/internal/explore/state"
 )
 
-// Eventually holds if each `eventually` condition is true at the end. To read a missing field is to be false.
+// Eventually holds if each `eventually` condition is true at the end. One that reads a missing field is false.
 //
 //   - Level: error
 //   - Fix: Retry what failed for a passing reason.

@@ -9,8 +9,8 @@ import (
 	"github.com/racelab/racelab/internal/explore/state"
 )
 
-// MissesNothing holds if a restart, once a timer is due, makes and deletes nothing, and changes no phase or condition. Whatever it does
-// was due before.
+// MissesNothing holds if a program acts on a timer without being restarted. racelab restarts it once the timer is due.
+// It must then make and delete nothing, and change no phase or condition.
 //
 //   - Level: warning
 //   - Fix: Return `RequeueAfter` with the time that is left.

@@ -40,7 +40,7 @@ type Actor struct {
 	Args []Text `yaml:"args"`
 	// Env is its environment, besides `PATH`, `HOME`, `TMPDIR` and the way to the cluster.
 	Env map[string]Text `yaml:"env"`
-	// ServiceAccount is an account among the manifests. With neither this nor `deployment`, it is an administrator.
+	// ServiceAccount is an account among the manifests. With neither this nor `deployment`, the program is an administrator.
 	ServiceAccount Name `yaml:"serviceAccount"`
 	// Files are given to it under `${POD_FILES}`. One with no source is an empty folder.
 	Files []File `yaml:"files"`
@@ -48,14 +48,14 @@ type Actor struct {
 	Container bool `yaml:"container"`
 	// Replicas is 1, or 2 for `failover`.
 	Replicas int `yaml:"replicas"`
-	// Once tells that it ends by itself with status 0, as a migration does. It runs before the others start, and again after a fault.
+	// Once is true for a program that ends by itself with status 0, as a migration does. It runs before the others start, and again after a fault.
 	Once bool `yaml:"once"`
 	// WebhookPort is where it serves webhooks (the port behind their Service, or 9443). One of `programs` with this key serves them
 	// instead.
 	WebhookPort Text `yaml:"webhookPort"`
 	// ReadyPort must accept connections before the first step. If it is a variable, the other programs get the same port.
 	ReadyPort Text `yaml:"readyPort"`
-	// FixedPorts tells that two copies cannot share a network.
+	// FixedPorts is true if it listens on fixed ports, so that two copies cannot share a network.
 	FixedPorts bool `yaml:"fixedPorts"`
 	// Previous is the release that users upgrade from.
 	Previous *Previous `yaml:"previous"`

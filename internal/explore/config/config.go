@@ -49,7 +49,7 @@ type Config struct {
 	Network Network `yaml:"network"`
 	// Services are fakes of outside HTTP services, started afresh for each run.
 	Services []Service `yaml:"services"`
-	// Data has the commands that write values and read them back.
+	// Data is the commands that write values and read them back.
 	Data *Data `yaml:"data"`
 	// Workloads are what a user does. One is required, unless `data` or `once` implies it.
 	Workloads []Workload `yaml:"workloads"`
@@ -63,7 +63,7 @@ type Config struct {
 	Ignore []Ignore `yaml:"ignore"`
 	// Invariants are conditions of your own.
 	Invariants []Invariant `yaml:"invariants"`
-	// Settle has the waits. A default rises with the times that you set.
+	// Settle is the waits. A default rises with the times that you set.
 	Settle settle.Times `yaml:"settle"`
 	// References is the number of runs without a fault, from 2 to 20 (3).
 	References int `yaml:"references"`
@@ -96,7 +96,7 @@ type Cluster struct {
 	Nodes int `yaml:"nodes"`
 	// APIServers is 1, or 2 for `apiserver-failure`.
 	APIServers int `yaml:"apiServers"`
-	// Images has the images of real pods, by a pod's `image`. Any other comes from Docker, else from its registry.
+	// Images are the images of real pods, by a pod's `image`. Any other comes from Docker, else from its registry.
 	Images map[string]Image `yaml:"images"`
 }
 

@@ -14,7 +14,7 @@ type Known struct {
 	ID string `yaml:"id"`
 	// Reason is why you accept it.
 	Reason string `yaml:"reason"`
-	// Level is `warning` to leave an error with that id a new finding.
+	// Level is `warning` to accept only a warning. An error with that id then still fails.
 	Level history.Level `yaml:"level"`
 }
 

@@ -15,7 +15,7 @@ const pause, cutOff = "pause", "cut"
 // failover kills the leader of two replicas.
 //
 //   - pause: It is paused until its successor has acted.
-//   - cut: It is cut off from etcd for as long.
+//   - cut: It is cut off from etcd until its successor has acted.
 var failover = Pattern{
 	Name: "failover", Variants: []string{pause, cutOff},
 	Needs: func(f plan.Fault) string { return unless(f.Variant != cutOff || f.Store != "", "a store") },

@@ -54,9 +54,9 @@ var memberFates = map[string]struct {
 //   - killed: It gets SIGKILL, and restarts in place.
 //   - paused: Its processes are stopped for a while.
 //   - isolated: It is cut off from its peers, the operator and the API server.
-//   - cut-from-peers: From the first alone.
-//   - cut-from-operator: From the second alone.
-//   - cut-from-apiserver: From the third alone.
+//   - cut-from-peers: It is cut off from its peers alone.
+//   - cut-from-operator: It is cut off from the operator alone.
+//   - cut-from-apiserver: It is cut off from the API server alone.
 //   - node-lost: It dies with its node. This needs several nodes.
 //   - volume-lost: It is killed, and finds its volumes empty. This needs three members.
 var memberFailure = Pattern{

@@ -17,7 +17,7 @@ const noEvent = "the watch had no event in the step"
 
 // staleCache holds one watched kind's events for a step, while the rest flow.
 //
-//   - two-steps: For two steps.
+//   - two-steps: They are held for two steps.
 var staleCache = Pattern{
 	Name: "stale-cache", Variants: []string{twoSteps}, Needs: needsStore,
 	Plans: func(p *Proposals) {

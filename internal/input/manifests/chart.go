@@ -20,7 +20,7 @@ type Chart struct {
 	Path LocalPath `yaml:"chart"`
 	// Values are files of values.
 	Values []LocalPath `yaml:"values"`
-	// Set has single values, as for `--set`.
+	// Set is single values, as for `--set`.
 	Set map[string]string `yaml:"set"`
 	// Release is the release's name (the chart's).
 	Release string `yaml:"release"`
