@@ -1,11 +1,11 @@
 name: racelab
-description: Finds the races in an operator, and shows each at its line in the pull request.
+description: Finds the races in an operator or a service, and shows each at its line in the pull request.
 inputs:
   command:
     description: explore, replay, report, or prepare, which only fills the cache of servers.
     default: explore
   config:
-    description: The path of racelab.yaml.
+    description: The path of racelab.yaml. A replay only gets its servers, and runs the config that each plan names.
     default: racelab.yaml
   path:
     description: For replay, a plan or a folder of plans. For report, the folder that holds the shards' folders, or one shard's files.

@@ -2,7 +2,7 @@
 operator:
   command:
     - ./bin/manager
-  # It has no route out.
+  # A container has no route out.
   container: true
   serviceAccount: argo
   env:
@@ -17,7 +17,7 @@ operator:
 manifests: [manifests/base/crds/minimal, manifests/cluster-install-no-crds, argo-offload.yaml]
 # For offloading.
 postgres: {}
-# Of the rows, the Workflow names the one that counts.
+# Only the row that the Workflow names counts.
 ignore:
   - {kind: argo_workflows, reason: Old rows are collected only after 5 minutes.}
   - {kind: Workflow, path: "*.resourcesDuration", reason: It measures how long the pod ran.}

@@ -8,7 +8,7 @@ operator:
     # In place of the image for ACME, which is not run. A restart need not wait for the lease.
     - --leader-elect=false
     - --max-concurrent-challenges=60
-  # It has no route out.
+  # A container has no route out.
   container: true
   serviceAccount: cert-manager
   env:
@@ -24,7 +24,6 @@ programs:
       - --dynamic-serving-dns-names=cert-manager-webhook
       - "--dynamic-serving-dns-names=cert-manager-webhook.${NAMESPACE}"
       - "--dynamic-serving-dns-names=cert-manager-webhook.${NAMESPACE}.svc"
-    # Nor has this.
     container: true
     serviceAccount: cert-manager-webhook
     webhookPort: ${PORT_1}

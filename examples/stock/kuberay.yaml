@@ -6,7 +6,7 @@ operator:
     - --enable-leader-election=false
     - --metrics-addr=0
     - --health-probe-bind-address=0
-  # It has no route out.
+  # A container has no route out.
   container: true
   serviceAccount: kuberay-operator
   env:

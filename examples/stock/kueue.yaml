@@ -4,7 +4,7 @@ operator:
     - ./bin/manager
     - "--config=${POD_FILES}/controller_manager_config.yaml"
     - --zap-log-level=2
-  # It has no route out.
+  # A container has no route out.
   container: true
   # A leader and a standby.
   replicas: 2

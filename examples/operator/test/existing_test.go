@@ -23,7 +23,7 @@ func TestAnExistingClusterIsLeftAsItWas(t *testing.T) {
 	cluster, err := lab.Kubernetes(ctx, fixtures.KubernetesOptions{Dedicated: true})
 	p.Expect(err).NotTo(HaveOccurred())
 
-	// It has one of the two CRDs, and a cache that the operator would love to reconcile.
+	// It has one of the two CRDs, and a cache that the operator would reconcile if it could see it.
 	for _, file := range []string{"crd/bases/demo.example.com_caches.yaml", "samples/demo_v1_cache.yaml"} {
 		manifest, err := os.ReadFile("../config/" + file)
 		p.Expect(err).NotTo(HaveOccurred())
