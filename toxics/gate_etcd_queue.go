@@ -12,7 +12,11 @@ import (
 type etcdQueue struct {
 	mu    sync.Mutex
 	calls []*pendingCall
+	// closed tells that no reply will come any more.
+	closed bool
 }
+
+var errStreamClosed = errors.New("the stream closed")
 
 // admit takes a request through the gate, and queues it unless it must not be sent.
 func (q *etcdQueue) admit(ctx context.Context, x *etcdProxy, request etcdwire.Message) error {
@@ -22,6 +26,10 @@ func (q *etcdQueue) admit(ctx context.Context, x *etcdProxy, request etcdwire.Me
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	if q.closed {
+		p.abandon(errStreamClosed)
+		return errStreamClosed
+	}
 	q.calls = append(q.calls, p)
 	return nil
 }
@@ -43,7 +51,7 @@ func (q *etcdQueue) abandon() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for _, p := range q.calls {
-		p.abandon(errors.New("the stream closed"))
+		p.abandon(errStreamClosed)
 	}
-	q.calls = nil
+	q.calls, q.closed = nil, true
 }

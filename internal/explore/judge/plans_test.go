@@ -115,7 +115,7 @@ func TestASuspicionThatNoWitnessHasBeenAskedAboutIsAProblem(t *testing.T) {
 			g.Expect(report.Problems).To(ConsistOf(And(saying("before it could tell whether this needs the fault"), saying("Service members is missing"))))
 			return
 		}
-		g.Expect(runs.Add(t.Context(), *lacks[0], "", r.Run(t.Context(), *lacks[0], "", nil))).To(Succeed())
+		g.Expect(runs.Add(t.Context(), *lacks[0], "", r.Run(t.Context(), *lacks[0], "", ledger.Signs{}))).To(Succeed())
 	}
 }
 
@@ -149,7 +149,7 @@ func TestCoverageCountsTheFieldsOfTheEditsThatWereJudged(t *testing.T) {
 	for len(r.Made(ledger.Fault)) == 0 {
 		_, lacks, err := j.Judge()
 		g.Expect(err).NotTo(HaveOccurred())
-		g.Expect(runs.Add(t.Context(), *lacks[0], "", r.Run(t.Context(), *lacks[0], "", nil))).To(Succeed())
+		g.Expect(runs.Add(t.Context(), *lacks[0], "", r.Run(t.Context(), *lacks[0], "", ledger.Signs{}))).To(Succeed())
 	}
 	_, _, _ = j.Judge()
 	g.Expect(j.Coverage().Lines(1)).To(ContainElement("w: 1 edits of Cache demo cover 1 of its 2 fields (50%)"))

@@ -120,7 +120,7 @@ func (l lab) try(ctx context.Context, w *workload, why ledger.Purpose) outcome {
 	dir := l.dirOf(w)
 	// An operator may come to what it lacks only on a timer, which explore would wait for.
 	linger := ledger.Linger{Round: plan.LastWish(plan.Rounds(p.Steps)), For: l.config.Settle.Deadline}
-	record := l.runner.Run(ctx, ledger.Request{Why: why, ID: p.Workload, Plan: p, Pace: l.config.Settle, Linger: linger}, dir, func() {})
+	record := l.runner.Run(ctx, ledger.Request{Why: why, ID: p.Workload, Plan: p, Pace: l.config.Settle, Linger: linger}, dir, ledger.Signs{})
 	o := outcomeOf(w, plan.Rounds(p.Steps), record)
 	o.log = logsOf(l.config, dir)
 	o.mayExec = mayExec(l.config)

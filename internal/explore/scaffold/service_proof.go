@@ -47,7 +47,11 @@ func (d *Draft) proveService(ctx context.Context, timeout time.Duration, progres
 		if err != nil {
 			return err
 		}
-		if change := s.mend(last); change != "" && mends < mostMends {
+		change := ""
+		if mends < mostMends { // A change that is not tried must not be written.
+			change = s.mend(last)
+		}
+		if change != "" {
 			say("trying again " + change)
 			if err := errors.Join(s.writeSchema(), d.rewrite(s.render())); err != nil {
 				return err
@@ -220,7 +224,7 @@ func (l lab) runSteps(ctx context.Context, steps []plan.Step, dir string, timeou
 	}()
 	p := plan.Plan{Workload: l.config.Workloads[0].Name, Steps: steps}
 	// Explore moves the sequences on in some runs, so a request must not guess the id that an earlier one got.
-	return l.runner.Run(ctx, ledger.Request{Why: ledger.Reference, ID: p.Workload, Plan: p, Pace: l.config.Settle, Skew: 1}, dir, func() {})
+	return l.runner.Run(ctx, ledger.Request{Why: ledger.Reference, ID: p.Workload, Plan: p, Pace: l.config.Settle, Skew: 1}, dir, ledger.Signs{})
 }
 
 func hasLog(c *config.Config, dir string) bool {

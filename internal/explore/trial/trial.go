@@ -65,6 +65,10 @@ type Attempt struct {
 // Run makes the attempt, once a lane is free. The error is why it ended as [ledger.Failed].
 func (r *Runner) Run(ctx context.Context, a Attempt) (record ledger.Record, err error) {
 	record.Ended, record.Exclusive, record.Order = ledger.Failed, a.Exclusive, a.Order
+	// A few generated workloads reach beyond their namespace. Those can take turns on one control plane.
+	if a.Exclusive && (!a.MadeUp || a.Turn != ledger.InTurn) {
+		r.clusters.Widen()
+	}
 	if lane, laneErr := r.takeLane(ctx, a.Turn.IsUrgent() && !a.Exclusive); laneErr != nil {
 		err = laneErr
 	} else {

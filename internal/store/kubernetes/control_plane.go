@@ -115,13 +115,17 @@ func (p *controlPlane) start(ctx context.Context, c *config.Config, ranges addre
 	if err := p.installAll(ctx, c); err != nil {
 		return err
 	}
+	// The first read of a custom kind fills its cache, and is told to come back in a second. So the observer goes first.
+	if err := p.observeNewKinds(ctx, c.Manifests); err != nil {
+		return err
+	}
 	if p.controllers, err = p.kubernetes.RunControllers(ctx, controllersOf(c)...); err != nil {
 		return err
 	}
 	if err := awaitAggregation(ctx, p.kubernetes.Admin(), c); err != nil {
 		return err
 	}
-	if err := p.observeNewKinds(ctx, c.Manifests); err != nil {
+	if err := p.site.Sync(ctx); err != nil {
 		return err
 	}
 	if err := p.startWorkloads(ctx, c, ranges); err != nil {

@@ -68,7 +68,7 @@ func (p *Pool) UseExisting(ctx context.Context, kubeconfig string) error {
 	if x.client, err = newClient(admin); err != nil {
 		return err
 	}
-	p.existing, p.slots, p.withheld = x, make(chan struct{}, 1), 0
+	p.existing, p.slots = x, newSlots(1, 1)
 	nodes, err := x.dynamic.Resource(corev1.SchemeGroupVersion.WithResource("nodes")).List(ctx, metav1.ListOptions{Limit: 1})
 	if err != nil {
 		return fmt.Errorf("reach the cluster in %s: %w", kubeconfig, err)

@@ -32,10 +32,7 @@ type Pool struct {
 	startsAlone atomic.Bool
 
 	started atomic.Int32
-	// slots bounds the exclusive sessions. Some are withheld at first.
-	slots    chan struct{}
-	withheld int
-	freed    atomic.Int32
+	slots   *slots
 
 	sharedMu sync.Mutex
 	shared   *controlPlane
@@ -44,30 +41,17 @@ type Pool struct {
 	idle []*controlPlane
 }
 
-// A further control plane costs seconds and half a gigabyte, so only a long search
-// gets more than it began with: one for each plansPerPlane, up to mostPlanes.
-const plansPerPlane, mostPlanes = 10, 8
-
-// NewPool starts control planes as they are needed: one to share, and at first up
-// to exclusive others.
+// NewPool starts control planes as they are needed: one to share, and others for exclusive
+// sessions. Of those it allows one at first, and so many after [Pool.Widen].
 func NewPool(host *fixtures.Host, c *config.Config, logDir string, exclusive int) *Pool {
-	p := &Pool{host: host, config: c, logDir: logDir, addresses: onLoopback, slots: make(chan struct{}, max(exclusive, min(2*exclusive, mostPlanes)))}
-	p.withheld = cap(p.slots) - exclusive
-	for range p.withheld {
-		p.slots <- struct{}{}
-	}
-	return p
+	return &Pool{host: host, config: c, logDir: logDir, addresses: onLoopback, slots: newSlots(exclusive, max(exclusive, min(2*exclusive, mostPlanes)))}
 }
 
-func (p *Pool) freeSlot() {
-	<-p.slots
-	if n := int(p.freed.Add(1)); n%plansPerPlane == 0 && n/plansPerPlane <= p.withheld {
-		<-p.slots
-	}
-}
+// Widen is for a search whose own workloads need exclusive sessions, or that has some which cannot wait.
+func (p *Pool) Widen() { p.slots.widen() }
 
 // Exclusive is how many exclusive sessions can go on at once.
-func (p *Pool) Exclusive() int { return cap(p.slots) }
+func (p *Pool) Exclusive() int { return p.slots.size() }
 
 func (p *Pool) nextLogDir() string {
 	return filepath.Join(p.logDir, fmt.Sprint("control-plane-", p.started.Add(1)))

@@ -71,12 +71,10 @@ type Session struct {
 func (p *Pool) Open(ctx context.Context, site *fixtures.Site, needs store.Needs) (store.Session, error) {
 	s := &Session{pool: p, site: site, exclusive: needs.Exclusive, fails: needs.Fails == history.Kubernetes}
 	if s.exclusive {
-		select {
-		case p.slots <- struct{}{}:
-			s.hasSlot = true
-		case <-ctx.Done():
-			return s, context.Cause(ctx)
+		if err := p.slots.take(ctx); err != nil {
+			return s, err
 		}
+		s.hasSlot = true
 	}
 	enter := s.enterPlane
 	if p.existing != nil {
@@ -227,7 +225,7 @@ func (s *Session) NeedsToBeAlone(call history.Call) bool {
 // Close implements [store.Session].
 func (s *Session) Close(ctx context.Context) (err error) {
 	if s.hasSlot {
-		defer s.pool.freeSlot()
+		defer s.pool.slots.release()
 	}
 	s.repair(ctx)
 	if s.pods != nil {
