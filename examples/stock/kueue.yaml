@@ -1,14 +1,9 @@
 # Kueue 0.17.0.
 operator:
-  command:
-    - ./bin/manager
-    - "--config=${POD_FILES}/controller_manager_config.yaml"
-    - --zap-log-level=2
-  # A container has no route out.
-  container: true
+  deployment: controller-manager
+  command: [./bin/manager]
   # A leader and a standby.
   replicas: 2
-  serviceAccount: kueue-controller-manager
   files:
     # Its own certificates are off, since it would put their CA into the webhooks. The lease
     # is shortened from 15 s. The rest is left at Jobs alone, for a quicker start.
@@ -19,12 +14,11 @@ operator:
          integrations: {frameworks: [batch/job]}, featureGates: {VisibilityOnDemand: false}}
     # It wants this unless it makes its own certificates.
     - {path: /etc/kueue/metrics/certs, certificate: true}
-    - {path: /visibility}
 manifests: [config/default]
 cluster:
   controllers: [deployment, statefulset, job]
 workloads:
-  # Kueue leaves the Jobs of its own namespace alone, and the run's stands for that.
+  # Kueue leaves the Jobs of its own namespace alone.
   - name: quota
     steps:
       - apply:

@@ -72,8 +72,11 @@ func (p *controlPlane) sweep(ctx context.Context, name string) error {
 	if len(pods) > 0 && !isFinished { // They go first, while what they need is still there.
 		return p.deleteAll(ctx, pods, false)
 	}
-	if objects := inside(); len(objects) > 0 || !exists {
-		return p.deleteAll(ctx, objects, isFinished)
+	switch objects := inside(); {
+	case len(objects) > 0 && isFinished:
+		return p.purge(ctx, name, objects)
+	case len(objects) > 0 || !exists:
+		return p.deleteAll(ctx, objects, false)
 	}
 	if !isFinished {
 		if err := errors.Join(p.deleteUnobserved(ctx, name), p.site.Sync(ctx)); err != nil || len(inside()) > 0 {

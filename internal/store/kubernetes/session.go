@@ -161,13 +161,13 @@ func (s *Session) take(change history.Change) {
 	s.notice(resource, cache.NewObjectName(namespace, name))
 }
 
-// Sync returns once all that the control plane has committed is in the history.
+// Sync returns once all that the control plane has committed for this run is in the history.
 // In an existing cluster, the site's own Sync does that.
 func (s *Session) Sync(ctx context.Context) error {
 	if s.plane == nil {
 		return nil
 	}
-	return s.plane.site.Sync(ctx)
+	return backstage.Of(s.plane.kubernetes).SyncNamespace(ctx, s.scope())
 }
 
 // Err returns why the control plane has failed, or which writes were kept from an existing cluster, or nil.
