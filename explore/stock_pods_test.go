@@ -16,6 +16,7 @@ import (
 	"github.com/racelab/racelab/explore"
 	"github.com/racelab/racelab/internal/explore/scaffold"
 	. "github.com/racelab/racelab/internal/labtest"
+	"github.com/racelab/racelab/internal/runtime/runner"
 	"github.com/racelab/racelab/invariants"
 )
 
@@ -41,7 +42,7 @@ steps:
 func TestCloudNativePG(t *testing.T) {
 	const module = "github.com/cloudnative-pg/cloudnative-pg"
 	NeedRealPods(t)
-	dir := checkOut(t, required("cloudnative-pg", module, map[string]string{"manager": module + "/cmd/manager"}))
+	dir := checkOut(t, required("cloudnative-pg", module, map[string]string{"manager": module + "/cmd/manager"}), runner.Process)
 	config := filepath.Join(dir, "racelab.yaml")
 	Check(t, Must(scaffold.Write(t.Context(), config, nil))(t).Prove(t.Context(), scaffold.DefaultTimeout, t.Output()))
 	written := string(Must(os.ReadFile(config))(t))

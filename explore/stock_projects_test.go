@@ -14,7 +14,7 @@ import (
 	"github.com/racelab/racelab/internal/runtime/runner"
 )
 
-// release builds a stock project for containers. It returns the folder of its
+// release builds a stock project. It returns the folder of its
 // source, and its programs by the names that its config gives them.
 type release func(*testing.T, *binaries.Cache, binaries.Platform) (source string, programs map[string]string)
 
@@ -39,8 +39,8 @@ func required(folder, module string, packages map[string]string) release {
 }
 
 // checkOut returns a copy of the project, as after `make build`.
-func checkOut(t *testing.T, build release) string {
-	source, programs := build(t, Must(binaries.OpenCache(t.Output()))(t), Must(runner.PlatformOf(t.Context(), runner.Docker))(t))
+func checkOut(t *testing.T, build release, runtime string) string {
+	source, programs := build(t, Must(binaries.OpenCache(t.Output()))(t), Must(runner.PlatformOf(t.Context(), runtime))(t))
 	dir := t.TempDir()
 	Check(t, os.CopyFS(dir, os.DirFS(source)))
 	Check(t, os.MkdirAll(filepath.Join(dir, "bin"), 0o750))

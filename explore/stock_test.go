@@ -8,12 +8,14 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 
 	"github.com/racelab/racelab/explore"
 	"github.com/racelab/racelab/internal/explore/scaffold"
 	. "github.com/racelab/racelab/internal/labtest"
+	"github.com/racelab/racelab/internal/runtime/runner"
 	"github.com/racelab/racelab/invariants"
 	"github.com/racelab/racelab/reports"
 )
@@ -31,25 +33,25 @@ func finding(pattern, damage string) OmegaMatcher {
 var stockProjects = []struct {
 	name    string
 	release release
-	// patterns narrows the search of a project whose plans are slow.
-	patterns []string
+	// runtime is where its config runs its programs.
+	runtime  string
 	findings []OmegaMatcher
 }{
-	{"kuberay", pinned("ray-operator"), nil, []OmegaMatcher{
+	{"kuberay", pinned("ray-operator"), runner.Docker, []OmegaMatcher{
 		finding("time-travel", `(?s)Pod demo-small-worker-\* was created too often.*createWorkerPod`),
 	}},
-	{"argo", pinned("workflow-controller"), []string{"crash", "lost-reply", "outage"}, []OmegaMatcher{
+	{"argo", pinned("workflow-controller"), runner.Docker, []OmegaMatcher{
 		finding("lost-reply", `(?s)Workflow demo has \S*completed\S* = "true" instead of "false".*persistUpdates`),
 		finding("lost-reply", `operator panicked`),
 		finding("outage", `(?s)left out its update of workflows.*persistUpdates`),
 	}},
 	{"kueue", required("kueue", "sigs.k8s.io/kueue", map[string]string{"manager": "sigs.k8s.io/kueue/cmd/kueue"}),
-		[]string{"crash", "coalesce", "failover"}, []OmegaMatcher{
+		runner.Process, []OmegaMatcher{
 			finding("crash", `status.admittedWorkloads = 1 instead of 0`),
 			finding("coalesce", `(?s)Workload team/job-first-\* is missing.*jobframework/reconciler.go`),
 		}},
 	{"cert-manager", required("cert-manager", "github.com/cert-manager/cert-manager", map[string]string{"manager": "./controller", "webhook": "./webhook"}),
-		[]string{"crash", "stale-cache", "coalesce"}, []OmegaMatcher{
+		runner.Process, []OmegaMatcher{
 			finding("stale-cache", `(?s)Secret web-\* was created too often.*createNewPrivateKeySecret`),
 		}},
 }
@@ -60,14 +62,14 @@ const falseAlarms = `exited by itself|status\.revision|hot-loop|RoundTrip`
 func TestStockOperatorsShowTheirKnownRaces(t *testing.T) {
 	for _, stock := range stockProjects {
 		t.Run(stock.name, func(t *testing.T) {
-			g, dir := NewWithT(t), checkOut(t, stock.release)
+			g, dir := NewWithT(t), checkOut(t, stock.release, stock.runtime)
 			Check(t, os.CopyFS(dir, os.DirFS("../examples/stock")))
 			written, config := filepath.Join(dir, "racelab.yaml"), filepath.Join(dir, stock.name+".yaml")
 			Must(scaffold.Write(t.Context(), written, &scaffold.Fetch{Progress: t.Output()}))(t)
 			g.Expect(os.ReadFile(written)).To(HavePrefix("operator:\n  deployment: "))
 
 			out := filepath.Join(cmp.Or(os.Getenv("RACELAB_STOCK_OUT"), t.TempDir()), stock.name)
-			result := Must(explore.Run(t.Context(), explore.Options{Config: config, Out: out, Patterns: stock.patterns, Progress: t.Output()}))(t)
+			result := Must(explore.Run(t.Context(), explore.Options{Config: config, Out: out, Budget: 5 * time.Minute, Progress: t.Output()}))(t)
 			t.Log(result)
 			g.Expect(result.Problems).To(BeEmpty())
 			g.Expect(result.Scenarios).To(ContainElement(And(HaveField("ID", ContainSubstring("/crash/")), HaveField("Verdict", invariants.Held))))

@@ -20,7 +20,7 @@ explore-long: ## Explore the correct example 10 times, in every form, and test i
 explore-races: ## Find four of the documented races from their configs alone
 	go test -vet=off -count 1 -tags long -timeout 1h -v -run TestRaces ./explore
 
-explore-stock: ## Explore the stock KubeRay, Argo, Kueue and cert-manager, in containers
+explore-stock: ## Explore the stock KubeRay, Argo, Kueue and cert-manager, for 5 minutes each
 	RACELAB_STOCK_OUT="$$(mkdir -p "$$RACELAB_OUT" && cd "$$RACELAB_OUT" && pwd)" go test -count 1 -tags long -timeout 2h -v -run TestStock ./explore
 
 BENCHMARK ?= ExplorePlan

@@ -19,7 +19,7 @@ var keptElsewhere = []string{"services", "endpoints", "replicationcontrollers", 
 
 // purge takes one step in emptying the namespace of a past session. No run sees that, so
 // it removes each kind from etcd in one call, where the API server takes one or two for
-// each object. The kinds with dependents go first, which leaves the collector nothing to do.
+// each object. Kinds whose objects have owners go first, which leaves the collector nothing to do.
 func (p *controlPlane) purge(ctx context.Context, namespace string, records []history.Record) error {
 	var oneByOne []history.Record
 	all, dependent := map[string]bool{}, map[string]bool{}
