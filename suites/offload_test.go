@@ -15,7 +15,7 @@ import (
 
 // One object in two stores loses an update. See docs/races.md#offload.
 var offloadRace = race{
-	name: "offload", kind: reference, needs: needing(etcd, kubeAPIServer, referenceOperator("offload")),
+	name: "offload", kind: reference, onSharedCluster: true, needs: needing(etcd, kubeAPIServer, referenceOperator("offload")),
 	subjects: []string{"single-row", "pointer-reapply", "hydrate-merge", "abort-retry", "no-retention", "inline"},
 }
 

@@ -30,6 +30,8 @@ type race struct {
 	// needs lists the programs to build for a subject.
 	needs    func(subject string) []fixtures.Program
 	extended bool
+	// onSharedCluster is set if it uses the API server that a lane starts for all its scenarios.
+	onSharedCluster bool
 	// dockerOnly is why the race cannot run as processes, if it cannot.
 	dockerOnly string
 }

@@ -28,7 +28,7 @@ import (
 
 // Two edits that are seen as one are rolled back. See docs/races.md#scale.
 var scaleRace = race{
-	name: "scale", kind: reference, needs: needing(etcd, kubeAPIServer, referenceOperator("scale")),
+	name: "scale", kind: reference, onSharedCluster: true, needs: needing(etcd, kubeAPIServer, referenceOperator("scale")),
 	subjects: []string{"restore-old", "old-minus-one", "no-guard", "admission", "step-from-actual"},
 }
 

@@ -67,13 +67,7 @@ func TestScenarios(t *testing.T) {
 	} else {
 		claimOutput(t, racesOf(chosen))
 	}
-	Describe("", func() {
-		for repeat := 1; repeat <= run.Repeat; repeat++ {
-			for _, s := range chosen {
-				s.declare(repeat)
-			}
-		}
-	})
+	declareAll(chosen)
 	RegisterFailHandler(Fail)
 	RunSpecs(t, "racelab")
 }

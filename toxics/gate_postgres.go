@@ -8,7 +8,6 @@ import (
 	"io"
 	"net"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -112,11 +111,11 @@ func (c *pgConnection) serve() {
 	c.serverGone = make(chan struct{})
 
 	// Reading goes on while a batch is held, to notice that the client has left.
-	frames, requested := make(chan pgwire.Frame, 256), make(chan struct{})
-	go c.readClient(ctx, frames, hangUp)
+	batches, requested := make(chan []pgwire.Frame, 256), make(chan struct{})
+	go c.readClient(ctx, batches, hangUp)
 	go func() {
 		defer close(requested)
-		c.forwardRequests(ctx, frames)
+		c.forwardRequests(ctx, batches)
 		c.leave()
 	}()
 	err = c.forwardReplies(ctx)
@@ -132,22 +131,22 @@ func (c *pgConnection) serve() {
 	}
 }
 
-func (c *pgConnection) readClient(ctx context.Context, frames chan<- pgwire.Frame, hangUp func()) {
-	defer close(frames)
+func (c *pgConnection) readClient(ctx context.Context, batches chan<- []pgwire.Frame, hangUp func()) {
+	defer close(batches)
 	defer hangUp()
 	reader := bufio.NewReader(c.client)
 	for {
-		frame, err := pgwire.ReadFrame(reader)
+		frames, err := pgwire.ReadBatch(reader)
 		if err != nil {
 			return
 		}
 		select {
-		case frames <- frame:
+		case batches <- frames:
 		case <-ctx.Done():
 			return
 		}
 		// A client that says goodbye may wait for the other side to close.
-		if frame.Type() == 'X' {
+		if frames[len(frames)-1].Type() == 'X' {
 			return
 		}
 	}
@@ -165,22 +164,20 @@ func (c *pgConnection) leave() {
 	_ = c.server.SetDeadline(deadline)
 }
 
-func (c *pgConnection) forwardRequests(ctx context.Context, frames <-chan pgwire.Frame) {
+func (c *pgConnection) forwardRequests(ctx context.Context, batches <-chan []pgwire.Frame) {
 	var batch pgBatch
-	for frame := range frames {
-		if frame.Type() != 'X' && c.learnIsolation() != nil {
+	for frames := range batches {
+		if frames[0].Type() != 'X' && c.learnIsolation() != nil {
 			return
 		}
-		start := len(batch.data)
-		batch.data = append(batch.data, frame...)
-		if e := c.session.FromClient(frame); e != nil {
-			batch.executions = append(batch.executions, pgExecution{e, start, len(batch.data)})
+		for _, frame := range frames {
+			start := len(batch.data)
+			batch.data = append(batch.data, frame...)
+			if e := c.session.FromClient(frame); e != nil {
+				batch.executions = append(batch.executions, pgExecution{e, start, len(batch.data)})
+			}
 		}
-		// The server owes no answer to these until a Sync or a Flush.
-		if strings.IndexByte("PBDEC", frame.Type()) >= 0 {
-			continue
-		}
-		if err := c.send(ctx, batch, frame.Type() != 'H'); err != nil {
+		if err := c.send(ctx, batch, frames[len(frames)-1].Type() != 'H'); err != nil {
 			return
 		}
 		batch = pgBatch{data: batch.data[:0]}

@@ -22,25 +22,40 @@ type literal struct {
 	text string
 }
 
+// plainJSON returns what to_jsonb makes of an integer, or of a text that it need not escape. Otherwise it returns nil.
+func (l literal) plainJSON() json.RawMessage {
+	switch l.oid {
+	case pgtype.TextOID, pgtype.VarcharOID:
+		if !strings.ContainsFunc(l.text, func(r rune) bool { return r < ' ' || r == '"' || r == '\\' }) {
+			return json.RawMessage(`"` + l.text + `"`)
+		}
+	case pgtype.Int2OID, pgtype.Int4OID, pgtype.Int8OID:
+		return json.RawMessage(l.text)
+	}
+	return nil
+}
+
 // values holds what to_jsonb makes of each literal.
 type values map[literal]json.RawMessage
 
 // valuesPerQuery is below the server's limit on the columns of a result.
 const valuesPerQuery = 1000
 
-// convert asks the server for the JSON of every value in the transaction.
+// convert finds the JSON of every value in the transaction. It asks the server for all but the plain ones.
 func convert(ctx context.Context, pool *pgxpool.Pool, t *transaction) (values, error) {
 	v := values{}
 	for _, c := range t.changes {
 		for _, row := range append([]tuple{c.old}, c.rows...) {
 			for _, column := range c.table.Columns {
 				if f, present := row[column.Name]; present && !f.kept {
-					v[literal{column.Type, f.text}] = nil
+					l := literal{column.Type, f.text}
+					v[l] = l.plainJSON()
 				}
 			}
 		}
 	}
-	if len(v) == 0 {
+	unknown := slices.DeleteFunc(slices.Collect(maps.Keys(v)), func(l literal) bool { return v[l] != nil })
+	if len(v) == 0 || len(unknown) == 0 && !t.beyondRows {
 		return v, nil
 	}
 	conn, err := pool.Acquire(ctx)
@@ -54,7 +69,7 @@ func convert(ctx context.Context, pool *pgxpool.Pool, t *transaction) (values, e
 			return nil, err
 		}
 	}
-	for literals := range slices.Chunk(slices.Collect(maps.Keys(v)), valuesPerQuery) {
+	for literals := range slices.Chunk(unknown, valuesPerQuery) {
 		if err := v.ask(ctx, conn.Conn().PgConn(), literals); err != nil {
 			return nil, err
 		}

@@ -3,10 +3,11 @@
 package pgwire
 
 import (
-	"bytes"
 	"encoding/binary"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 )
 
 // maxMessageBytes is the server's own limit.
@@ -28,6 +29,22 @@ func (f Frame) body() []byte { return f[5:] }
 
 // ReadFrame reads one message.
 func ReadFrame(r io.Reader) (Frame, error) { return readSized(r, 5) }
+
+// ReadBatch reads a client's messages up to the first that the server may not sit on.
+func ReadBatch(r io.Reader) ([]Frame, error) {
+	frames := make([]Frame, 0, 5)
+	for {
+		frame, err := ReadFrame(r)
+		if err != nil {
+			return nil, err
+		}
+		frames = append(frames, frame)
+		// The server owes no answer to these until a Sync or a Flush.
+		if strings.IndexByte("PBDEC", frame.Type()) < 0 {
+			return frames, nil
+		}
+	}
+}
 
 // Backend returns the process id of the server's backend, if the message is the one that tells it.
 func (f Frame) Backend() (pid uint32, tells bool) {
@@ -72,7 +89,14 @@ func readSized(r io.Reader, headBytes int) ([]byte, error) {
 		return nil, fmt.Errorf("a Postgres message claims a length of %d bytes", size+4)
 	}
 	// The buffer grows with what arrives, not with what the head claims.
-	message := bytes.NewBuffer(head)
-	_, err := io.CopyN(message, r, size)
-	return message.Bytes(), err
+	message := head
+	for size > 0 {
+		start, part := len(message), int(min(size, 1<<16))
+		message = slices.Grow(message, part)[:start+part]
+		if _, err := io.ReadFull(r, message[start:]); err != nil {
+			return nil, err
+		}
+		size -= int64(part)
+	}
+	return message, nil
 }
