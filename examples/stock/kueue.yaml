@@ -12,7 +12,8 @@ operator:
         --- {apiVersion: config.kueue.x-k8s.io/v1beta2, kind: Configuration, internalCertManagement: {enable: false},
          leaderElection: {leaderElect: true, leaseDuration: 5s, renewDeadline: 4s, retryPeriod: 1s},
          integrations: {frameworks: [batch/job]}, featureGates: {VisibilityOnDemand: false}}
-    # It wants this unless it makes its own certificates.
+    # It wants these unless it makes its own certificates.
+    - {path: /tmp/k8s-webhook-server/serving-certs, certificate: true}
     - {path: /etc/kueue/metrics/certs, certificate: true}
 manifests: [config/default]
 cluster:
