@@ -54,8 +54,12 @@ func (r Result) String() string {
 			fmt.Fprintf(&out, "note: %s\n", known.Unseen())
 		}
 	}
-	fmt.Fprintf(&out, "%d plans in %s: %d held, %d violated, %d skipped, %d undecided; %d pruned; findings: %d",
-		len(r.Scenarios), r.Elapsed.Round(time.Second), counts[invariants.Held], counts[invariants.Violated], counts[invariants.Skipped],
+	plans := "plans"
+	if len(r.Scenarios) == 1 {
+		plans = "plan"
+	}
+	fmt.Fprintf(&out, "%d %s in %s: %d held, %d violated, %d skipped, %d undecided; %d pruned; findings: %d",
+		len(r.Scenarios), plans, r.Elapsed.Round(time.Second), counts[invariants.Held], counts[invariants.Violated], counts[invariants.Skipped],
 		counts[invariants.Error]+counts[invariants.Inconclusive], pruned, len(r.Findings))
 	if len(r.Warnings) > 0 {
 		fmt.Fprintf(&out, ", warnings: %d", len(r.Warnings))

@@ -15,7 +15,10 @@ import (
 // looks at, as of the latest call of [Judge.Judge].
 func (j *Judge) Coverage() reports.Coverage {
 	workloads := j.current
-	c := reports.Coverage{Pruned: map[string]int{}, Accounts: j.accounts(), ErrorPaths: j.errorPaths()}
+	c := reports.Coverage{Pruned: map[string]int{}}
+	if j.isAnyMade && j.policy.Replays == nil { // A failed start or a replay leaves nearly everything unused.
+		c.Accounts, c.ErrorPaths = j.accounts(), j.errorPaths()
+	}
 	isIdleAlone := slices.ContainsFunc(workloads, func(w *workload) bool { return !w.isIdle() })
 	for _, w := range workloads {
 		for reason, n := range w.pruned {
@@ -84,7 +87,7 @@ func (w *workload) countPlans(c *reports.Coverage) {
 // errorPaths tells which of the operator's no run has entered, if it counts that.
 func (j *Judge) errorPaths() []reports.ErrorPaths {
 	program := j.policy.Config.Operator.Covered
-	if program == nil || len(j.news.reached) == 0 || j.policy.Replays != nil {
+	if program == nil || len(j.news.reached) == 0 {
 		return nil
 	}
 	paths := reports.ErrorPaths{Program: program.Package, Unreached: []reports.ErrorPath{}}
@@ -114,9 +117,6 @@ func pathBelow(file, dir, other string) string {
 
 // accounts tells how much the runs used of what each service account is granted.
 func (j *Judge) accounts() (accounts []reports.Account) {
-	if len(j.read) == 0 || j.policy.Replays != nil {
-		return nil
-	}
 	config, clients := j.policy.Config, map[string][]string{}
 	for _, actor := range config.Actors() {
 		user := config.Accounts[actor.Name].User()

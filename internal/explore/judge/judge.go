@@ -72,7 +72,9 @@ type Judge struct {
 	read   map[string]bool
 	alarms []*ledger.Request
 	usage  access.Usage
-	news   news
+	// isAnyMade says that one of those records is of a run that could be made.
+	isAnyMade bool
+	news      news
 	// stackless has the actors that print no stacks.
 	stackless map[string]bool
 	stepKeys  map[stepList]string
@@ -169,6 +171,7 @@ func (j *Judge) have(r *ledger.Request) *ledger.Record {
 		return record
 	}
 	j.read[r.Key] = true
+	j.isAnyMade = j.isAnyMade || record.Ended != ledger.Failed
 	if len(bindingDamages(r, record.Judgement)) > 0 {
 		j.alarms = append(j.alarms, r)
 	}

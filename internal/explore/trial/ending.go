@@ -10,6 +10,7 @@ import (
 	"github.com/racelab/racelab/fixtures"
 	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/explore/check"
+	"github.com/racelab/racelab/internal/explore/config"
 	"github.com/racelab/racelab/internal/explore/ledger"
 )
 
@@ -46,7 +47,8 @@ func (e StartError) Error() string {
 		text += "\nLeader election needs a namespace. Name its Deployment under operator.deployment, and racelab supplies it as a pod would; " +
 			"or pass --leader-elect=false, or give the operator ${NAMESPACE} by a flag or a variable."
 	case strings.Contains(e.Log, "serving-certs"):
-		text += "\nThe operator serves webhooks that the manifests do not declare. List config/default under manifests, or turn them off (ENABLE_WEBHOOKS: \"false\")."
+		text += "\nIt found no certificate for its webhooks. If the manifests do not declare them, list config/default there, or turn them off (ENABLE_WEBHOOKS: \"false\"). " +
+			"If it mounts a Secret that nothing fills, add {path: " + config.PodCertDir + ", certificate: true} to its files."
 	case e.PortIsTaken():
 		text += "\nGive the operator ${PORT_1}, ${PORT_2} and so on to listen on, or turn its listeners off."
 	}
