@@ -22,19 +22,15 @@ import (
 func BenchmarkExplorePlan(b *testing.B) { timePlans(b, newProject(b).use("racelab.yaml", "")) }
 
 // BenchmarkExploreExclusive is the same with the webhooks on and a cluster-scoped
-// kind, so that each plan has a control plane to itself.
+// kind, so that no two plans share a control plane at once.
 func BenchmarkExploreExclusive(b *testing.B) {
-	p := newProject(b).use("racelab.yaml", "")
-	p.edit(`ENABLE_WEBHOOKS: "false"`, "DATABASE_URL: ${POSTGRES_URL}")
-	p.edit("manifests: [config/crd/bases]", "manifests: [config/default]\npostgres: {init: [schema.sql]}")
+	p := newProject(b).withWebhooks()
 	p.edit("workloads:\n", `workloads:
   - name: tenant
     steps:
       - apply: {apiVersion: demo.example.com/v1, kind: Tenant, metadata: {name: acme}, spec: {tier: free}}
       - delete: {apiVersion: demo.example.com/v1, kind: Tenant, name: acme}
 `)
-	p.edit("--leader-elect=false,", `--leader-elect=false, "--webhook-port=${PORT_1}",`)
-	p.edit("  env:\n", "  webhookPort: ${PORT_1}\n  env:\n")
 	timePlans(b, p)
 }
 
@@ -97,12 +93,6 @@ func caches(name string, count int) string {
 		text += fmt.Sprintf("          - {apiVersion: demo.example.com/v1, kind: Cache, metadata: {name: %s-%d}, spec: {replicas: 1}}\n", name, i)
 	}
 	return text + fmt.Sprintf("      - patch: {apiVersion: demo.example.com/v1, kind: Cache, name: %s-0, merge: {spec: {replicas: 2}}}\n", name)
-}
-
-func (p project) edit(old, replacement string) {
-	text, err := os.ReadFile(p.path("racelab.yaml"))
-	p.Expect(string(text), err).To(ContainSubstring(old))
-	p.Expect(os.WriteFile(p.path("racelab.yaml"), []byte(strings.Replace(string(text), old, replacement, 1)), 0o600)).To(Succeed())
 }
 
 // moment is how far an exploration had come, and the most memory that this process had held by then.

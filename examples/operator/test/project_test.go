@@ -78,6 +78,22 @@ func (p project) use(config string, bug controller.Bug) project {
 	return p
 }
 
+// withWebhooks uses racelab.yaml with all of config/default, whose tenants need a database.
+func (p project) withWebhooks() project {
+	p.use("racelab.yaml", "")
+	p.edit(`ENABLE_WEBHOOKS: "false"`, "DATABASE_URL: ${POSTGRES_URL}")
+	p.edit("manifests: [config/crd/bases]", "manifests: [config/default]\npostgres: {init: [schema.sql]}")
+	p.edit("--leader-elect=false,", `--leader-elect=false, "--webhook-port=${PORT_1}",`)
+	p.edit("  env:\n", "  webhookPort: ${PORT_1}\n  env:\n")
+	return p
+}
+
+func (p project) edit(old, replacement string) {
+	text, err := os.ReadFile(p.path("racelab.yaml"))
+	p.Expect(string(text), err).To(ContainSubstring(old))
+	p.Expect(os.WriteFile(p.path("racelab.yaml"), []byte(strings.Replace(string(text), old, replacement, 1)), 0o600)).To(Succeed())
+}
+
 func (p project) explore(options explore.Options) explore.Result {
 	options.Config, options.Out, options.Progress = p.path("racelab.yaml"), p.path("out"), p.t.Output()
 	result, err := explore.Run(p.t.Context(), options)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/explore/plan"
@@ -14,16 +15,14 @@ import (
 
 // restore takes a restore step. The actors see nothing of the old object's end, as in a new cluster.
 func (s *Stage) restore(ctx context.Context, number int, step plan.Step) error {
-	failed := func(err error) error {
-		if err == nil {
-			return nil
-		}
-		return stepError{number: number, step: step, err: err}
-	}
 	var backup *kubernetes.Backup
 	err := s.unseen(ctx, func() (err error) {
-		if backup, err = s.Cluster.TakeAway(ctx, *step.Restore, s.user); err != nil {
-			return failed(err)
+		backup, err = s.Cluster.TakeAway(ctx, *step.Restore, s.user)
+		switch {
+		case err != nil && s.attempt.Plan.Situation != nil: // A webhook may protect it. The actors would then see half a deletion.
+			return Inapplicable("the old objects cannot be taken away\n%w", err)
+		case err != nil:
+			return stepError{number: number, step: step, err: err}
 		}
 		_, err = s.Await(ctx, s.Times.Timeout, s.cachedByState(backup.IsCollected))
 		return err
@@ -36,20 +35,37 @@ func (s *Stage) restore(ctx context.Context, number int, step plan.Step) error {
 	}
 	defer s.RestartClocks()
 	if step.Restore.Order != plan.OwnerFirst {
-		return failed(cmp.Or(backup.PutChildrenBack(ctx), backup.PutOwnerBack(ctx)))
+		if err := s.putBack(ctx, number, step, backup.PutChildrenBack); err != nil {
+			return err
+		}
+		return s.putBack(ctx, number, step, backup.PutOwnerBack)
 	}
-	if err := cmp.Or(failed(backup.PutOwnerBack(ctx)), s.CatchUp(ctx), s.AwaitIdle(ctx)); err != nil {
+	if err := cmp.Or(s.putBack(ctx, number, step, backup.PutOwnerBack), s.CatchUp(ctx), s.AwaitIdle(ctx)); err != nil {
 		return err
 	}
-	return cmp.Or(failed(backup.PutChildrenBack(ctx)), s.CatchUp(ctx))
+	return cmp.Or(s.putBack(ctx, number, step, backup.PutChildrenBack), s.CatchUp(ctx))
+}
+
+// putBack tries until the deadline, since the webhooks have only just come back.
+func (s *Stage) putBack(ctx context.Context, number int, step plan.Step, put func(context.Context) error) error {
+	for end := time.Now().Add(s.Times.Deadline); ; {
+		err := put(ctx)
+		if err == nil {
+			return nil
+		}
+		if !s.mayPass(err) || time.Now().After(end) {
+			return stepError{number: number, step: step, err: err}
+		}
+		if err := s.Pass(ctx, s.Times.Quiet/3); err != nil {
+			return err
+		}
+	}
 }
 
 // unseen calls do so that no actor acts on it, and leaves them killed.
 func (s *Stage) unseen(ctx context.Context, do func() error) error {
-	for _, r := range s.replicas {
-		defer r.KeptDown.Store(r.KeptDown.Swap(true))
-	}
 	if !s.config.HasWebhooks() {
+		defer s.keepDown()()
 		if err := s.killActors(ctx); err != nil {
 			return err
 		}
@@ -58,13 +74,28 @@ func (s *Stage) unseen(ctx context.Context, do func() error) error {
 	// They must stay up for their webhooks, so a pass that is under way or on a timer may still write.
 	defer s.Gate.DeferEvents(toxics.Match{})()
 	began := s.Position()
-	if err := cmp.Or(do(), s.killActors(ctx), s.sync(ctx)); err != nil {
+	err := do()
+	defer s.keepDown()()
+	if err := cmp.Or(err, s.killActors(ctx), s.sync(ctx)); err != nil {
 		return err
 	}
 	if slices.ContainsFunc(s.Tracker.Events[began:], func(e *history.Event) bool { return e.Call != nil && e.Call.Commits && s.input.Actors.IsWork(*e.Call) }) {
 		return Inapplicable("a program wrote while the old objects were taken away, which no restore allows")
 	}
 	return nil
+}
+
+// keepDown leaves each replica out of restarts and of webhook calls, until undo.
+func (s *Stage) keepDown() (undo func()) {
+	were := make([]bool, len(s.replicas))
+	for i, r := range s.replicas {
+		were[i] = r.KeptDown.Swap(true)
+	}
+	return func() {
+		for i, r := range s.replicas {
+			r.KeptDown.Store(were[i])
+		}
+	}
 }
 
 // killActors is no fault, but a part of the steps. The next wait starts them again.

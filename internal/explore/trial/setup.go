@@ -30,7 +30,7 @@ import (
 // Replica is one copy of an actor.
 type Replica struct {
 	*fixtures.Server
-	// KeptDown tells that a fault keeps it down or paused, so that it is not restarted.
+	// KeptDown tells that a fault keeps it down or paused, so that it is not restarted, and gets no webhook call.
 	KeptDown atomic.Bool
 
 	actor     config.Actor

@@ -155,9 +155,7 @@ func (s *Stage) persist(ctx context.Context, a *action, number int, step plan.St
 		if err == nil {
 			return nil
 		}
-		// A webhook is down while the operator is, and a conversion webhook's cache
-		// takes a moment to notice that it is back.
-		repeats := apierrors.IsInternalError(err) && s.config.HasWebhooks() || apierrors.IsTooManyRequests(err)
+		repeats := s.mayPass(err)
 		if step.IsRequest() {
 			repeats = s.faulted.Load() && isRepeatable(step, err)
 		}
@@ -170,6 +168,12 @@ func (s *Stage) persist(ctx context.Context, a *action, number int, step plan.St
 		case <-time.After(s.Times.Quiet / 3):
 		}
 	}
+}
+
+// mayPass reports whether the API server's error is one that ends by itself. A webhook is down
+// while the operator is, and a conversion webhook's cache takes a moment to notice that it is back.
+func (s *Stage) mayPass(err error) bool {
+	return apierrors.IsInternalError(err) && s.config.HasWebhooks() || apierrors.IsTooManyRequests(err)
 }
 
 func (s *Stage) take(ctx context.Context, step plan.Step) error {
