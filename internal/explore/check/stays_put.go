@@ -50,6 +50,7 @@ func (s StaysPut) Check(_ context.Context, h *history.History) (*Violation, erro
 			earlier, hasLeft := left[field{uid, d.Path}]
 			switch {
 			case strings.HasPrefix(d.Path, "status") || strings.HasPrefix(d.Path, "metadata"):
+			case s.owesAnEarlierStep(e.Seq): // It may do what each of the two asks, one after the other.
 			case !hasLeft:
 				left[field{uid, d.Path}] = departure{d.Want, e}
 			case earlier.from == d.Got:
@@ -62,4 +63,10 @@ func (s StaysPut) Check(_ context.Context, h *history.History) (*Violation, erro
 		}
 	}
 	return nil, nil
+}
+
+// owesAnEarlierStep reports whether a fault ran the step before a position's into it.
+func (s StaysPut) owesAnEarlierStep(position int) bool {
+	round := s.roundAt(position)
+	return round > 1 && s.Settled[round-1].Events == 0
 }

@@ -206,4 +206,12 @@ var staysPutTwins = []twins{
 	{name: "a further step asks for it", warns: "changed back", write: func(r *run) {
 		r.detour(operator, "spec", either(r, r.Step, func() {}))
 	}},
+	{name: "it catches up with two steps", warns: "changed back", write: func(r *run) {
+		r.applyCache("")
+		r.Put(operator, "StatefulSet demo", "spec: {replicas: 3}")
+		r.Step()
+		either(r, r.StepAtOnce, r.Step)()
+		r.Put(operator, "StatefulSet demo", "spec: {replicas: 1}")
+		r.Put(operator, "StatefulSet demo", "spec: {replicas: 3}")
+	}},
 }

@@ -104,6 +104,12 @@ func (s *Script) Step() {
 	s.began = s.Add(history.Event{Note: &history.Note{Kind: history.Step, Text: fmt.Sprint("step ", len(s.settled))}})
 }
 
+// StepAtOnce begins the next round before this one has run its course.
+func (s *Script) StepAtOnce() {
+	s.Step()
+	s.settled[len(s.settled)-1].Events = 0
+}
+
 func (s *Script) namespace() string { return fmt.Sprintf("lab-n%04d", s.Number) }
 
 // Input is what the checks are told of the run if it ends now.
