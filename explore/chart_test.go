@@ -18,6 +18,7 @@ import (
 
 // The chart ships the example that is written in Python.
 func TestChartIsExploredAsInitWritesIt(t *testing.T) {
+	t.Setenv("PATH", "/usr/bin:"+os.Getenv("PATH")) // Debian's python3-kubernetes is for the python3 there.
 	g, dir := NewWithT(t), t.TempDir()
 	read := func(path string) string { return string(labtest.Must(os.ReadFile(path))(t)) }
 	write := func(name, text string) { labtest.Check(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600)) }
