@@ -65,6 +65,9 @@ func (r *dockerRuntime) request(ctx context.Context, spec Spec) (client.Containe
 	for _, m := range spec.Mounts {
 		host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeBind, Source: m.From, Target: m.To, ReadOnly: !m.Writable})
 	}
+	if r.imagesAreSlow && spec.Image == "" && !spec.Unprivileged { // Nobody may be unable to read the host's file.
+		host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeBind, Source: spec.Binary, Target: pathInImage(spec), ReadOnly: true})
+	}
 	if spec.OwnNetwork {
 		r.onOwnNetwork(host)
 	}

@@ -35,6 +35,9 @@ type dockerRuntime struct {
 	hubIP   string
 	tunnel  *tunnel
 	sweeper *sweeper
+	// imagesAreSlow tells that each container reads its image anew, through FUSE. It then
+	// runs the host's copy of its binary, whose pages all containers share.
+	imagesAreSlow bool
 
 	reserved atomic.Int32
 	inUse    sync.Map // reserved addresses
@@ -50,7 +53,11 @@ func openDocker(ctx context.Context, owner string, cache *binaries.Cache) (Runti
 	if err != nil {
 		return nil, err
 	}
-	r := &dockerRuntime{engine: e, cache: cache, owner: owner, network: filepath.Base(owner)}
+	info, err := e.Info(ctx, client.InfoOptions{})
+	if err != nil {
+		return nil, errors.Join(err, e.Close())
+	}
+	r := &dockerRuntime{engine: e, cache: cache, owner: owner, network: filepath.Base(owner), imagesAreSlow: info.Info.Driver == "fuse-overlayfs"}
 	if r.sweeper, err = startSweeper(owner); err != nil {
 		return nil, errors.Join(fmt.Errorf("start the sweeper: %w", err), e.Close())
 	}
