@@ -69,7 +69,7 @@ func TestStockOperatorsShowTheirKnownRaces(t *testing.T) {
 			g.Expect(os.ReadFile(written)).To(HavePrefix("operator:\n  deployment: "))
 
 			out := filepath.Join(cmp.Or(os.Getenv("RACELAB_STOCK_OUT"), t.TempDir()), stock.name)
-			result := Must(explore.Run(t.Context(), explore.Options{Config: config, Out: out, Budget: 5 * time.Minute, Progress: t.Output()}))(t)
+			result := Must(explore.Run(t.Context(), explore.Options{Config: config, Out: out, Runtime: stock.runtime, Budget: 5 * time.Minute, Progress: t.Output()}))(t)
 			t.Log(result)
 			g.Expect(result.Problems).To(BeEmpty())
 			g.Expect(result.Scenarios).To(ContainElement(And(HaveField("ID", ContainSubstring("/crash/")), HaveField("Verdict", invariants.Held))))
