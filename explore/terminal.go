@@ -54,12 +54,10 @@ func (r Result) String() string {
 			fmt.Fprintf(&out, "note: %s\n", known.Unseen())
 		}
 	}
-	plans := "plans"
-	if len(r.Scenarios) == 1 {
-		plans = "plan"
-	}
-	fmt.Fprintf(&out, "%d %s in %s: %d held, %d violated, %d skipped, %d undecided; %d pruned; findings: %d",
-		len(r.Scenarios), plans, r.Elapsed.Round(time.Second), counts[invariants.Held], counts[invariants.Violated], counts[invariants.Skipped],
+	left := r.Coverage.Left // Those are among the scenarios, as skipped.
+	fmt.Fprintf(&out, "%s in %s: %d held, %d violated, %d skipped, %d undecided; %d pruned; findings: %d",
+		shorten.Count(len(r.Scenarios)-left.Plans, "plan"), r.Elapsed.Round(time.Second),
+		counts[invariants.Held], counts[invariants.Violated], counts[invariants.Skipped]-left.Plans,
 		counts[invariants.Error]+counts[invariants.Inconclusive], pruned, len(r.Findings))
 	if len(r.Warnings) > 0 {
 		fmt.Fprintf(&out, ", warnings: %d", len(r.Warnings))
@@ -70,8 +68,8 @@ func (r Result) String() string {
 	if len(r.Problems) > 0 {
 		fmt.Fprintf(&out, ", problems: %d", len(r.Problems))
 	}
-	if left := r.Coverage.Left.String(); left != "" {
-		out.WriteString("; " + left)
+	if left.Plans > 0 {
+		out.WriteString("; " + left.String())
 	}
 	return terminal.Printable(out.String() + "\n")
 }

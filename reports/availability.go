@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/shorten"
 )
 
 // availability is the writes of a config's key data over time, under the faults.
@@ -42,6 +43,6 @@ func drawAvailability(h *history.History) *availability {
 	}
 	a.Faults, a.Times = faultBoxes(h, length), timeTicks(length)
 	a.Summary = fmt.Sprintf("Of %s, %d were acknowledged. The longest time between two of those was %s.",
-		count(len(a.Acknowledged)+len(a.Failed), "write"), len(a.Acknowledged), longest.Round(time.Millisecond))
+		shorten.Count(len(a.Acknowledged)+len(a.Failed), "write"), len(a.Acknowledged), longest.Round(time.Millisecond))
 	return a
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/shorten"
 )
 
 const (
@@ -121,7 +122,7 @@ func (c *chart) plotErrors(buckets []int) {
 	for i, n := range buckets {
 		if height := round(max(2, plotHeight*float64(n)/float64(c.MostErrors))); n > 0 {
 			c.Errors = append(c.Errors, box{
-				X: plotWidth * float64(i) / chartBuckets, Y: round(plotHeight - height), Width: plotWidth/chartBuckets - 2, Height: height, Title: count(n, "call"),
+				X: plotWidth * float64(i) / chartBuckets, Y: round(plotHeight - height), Width: plotWidth/chartBuckets - 2, Height: height, Title: shorten.Count(n, "call"),
 			})
 		}
 	}

@@ -129,7 +129,7 @@ func (d *diagram) draw(s *excerpt, group []*pick, homes map[string]string) row {
 		return mark(cmp.Or(homes[c.Store], c.Store), c.Store, shortKey(c.Key), c.Store+": "+describeRecord(c.Record))
 	case e.Snapshot != nil:
 		return mark(e.Snapshot.Source, e.Snapshot.Store, "read directly",
-			fmt.Sprintf("%s in %s holds %s", e.Snapshot.Store, e.Snapshot.Source, count(len(e.Snapshot.Records), "item")))
+			fmt.Sprintf("%s in %s holds %s", e.Snapshot.Store, e.Snapshot.Source, shorten.Count(len(e.Snapshot.Records), "item")))
 	case e.Process != nil:
 		return mark(e.Process.Name, "", string(e.Process.State), describeProcess(e.Process))
 	case e.Fault != nil:

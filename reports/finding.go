@@ -168,7 +168,7 @@ func (r Results) findingTotals() string {
 			known++
 		}
 	}
-	totals := fmt.Sprintf("; findings: %s, %s", count(counts[history.LevelError], "error"), count(counts[history.LevelWarning], "warning"))
+	totals := fmt.Sprintf("; findings: %s, %s", shorten.Count(counts[history.LevelError], "error"), shorten.Count(counts[history.LevelWarning], "warning"))
 	if known > 0 {
 		totals += fmt.Sprintf(", of which %d known", known)
 	}

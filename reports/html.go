@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/racelab/racelab/internal/shorten"
 )
 
 const (
@@ -36,7 +38,7 @@ var (
 		"href":          href,
 		"base":          path.Base,
 		"join":          strings.Join,
-		"count":         count,
+		"count":         shorten.Count,
 		"seconds":       func(d time.Duration) string { return fmt.Sprintf("%.3f s", d.Seconds()) },
 		"sentence":      Scenario.sentence,
 		"longReason":    Scenario.longReason,

@@ -3,6 +3,8 @@ package reports
 import (
 	"fmt"
 	"math"
+
+	"github.com/racelab/racelab/internal/shorten"
 )
 
 // Left is what a search has not come to. Their runs may suggest further plans, which it does not count.
@@ -17,7 +19,7 @@ func (l Left) String() string {
 	if l.Plans == 0 {
 		return ""
 	}
-	text := count(l.Plans, "plan") + " left"
+	text := shorten.Count(l.Plans, "plan") + " left"
 	switch {
 	case l.Seconds >= 90*60:
 		return fmt.Sprintf("%s, which would take about %.1f h", text, l.Seconds/3600)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/racelab/racelab/internal/shorten"
 	"github.com/racelab/racelab/invariants"
 )
 
@@ -53,8 +54,8 @@ func (r Results) totals() string {
 		}
 	}
 	if r.explored() {
-		return fmt.Sprintf("%s: %d violated, %d held, %d skipped, %d inconclusive, %s", count(len(r.Scenarios), "plan"), all[invariants.Violated],
-			all[invariants.Held], all[invariants.Skipped], all[invariants.Inconclusive], count(all[invariants.Error], "error")) + r.findingTotals() + r.problemTotals()
+		return fmt.Sprintf("%s: %d violated, %d held, %d skipped, %d inconclusive, %s", shorten.Count(len(r.Scenarios), "plan"), all[invariants.Violated],
+			all[invariants.Held], all[invariants.Skipped], all[invariants.Inconclusive], shorten.Count(all[invariants.Error], "error")) + r.findingTotals() + r.problemTotals()
 	}
 	return fmt.Sprintf("%d caught as expected, %d held, %d skipped; surprises: %d",
 		expected[invariants.Violated], expected[invariants.Held], expected[invariants.Skipped], surprises)

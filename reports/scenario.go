@@ -89,7 +89,7 @@ func (s Scenario) Outcome() string {
 	case s.Verdict == invariants.Violated:
 		return "caught, as expected"
 	case s.warned():
-		return "held, with " + count(len(s.Warnings), "warning")
+		return "held, with " + shorten.Count(len(s.Warnings), "warning")
 	default:
 		return string(s.Verdict)
 	}
@@ -105,7 +105,7 @@ func (s Scenario) replays() string {
 	if s.Reproduced == nil || s.Reproduced.Runs == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%d of %s", s.Reproduced.Hits, count(s.Reproduced.Runs, "replay"))
+	return fmt.Sprintf("%d of %s", s.Reproduced.Hits, shorten.Count(s.Reproduced.Runs, "replay"))
 }
 
 // parts splits the id into race, schedule and subject.
@@ -141,7 +141,7 @@ func (s Scenario) sentence() string {
 	}
 	switch s.Verdict {
 	case invariants.Held:
-		return fmt.Sprintf("Every invariant held, through %s and %s.", count(s.Faults.Fired, "fault"), count(s.Calls.OK, "successful call"))
+		return fmt.Sprintf("Every invariant held, through %s and %s.", shorten.Count(s.Faults.Fired, "fault"), shorten.Count(s.Calls.OK, "successful call"))
 	case invariants.Violated:
 		return "The run violated " + strings.Join(s.Violated, " and ") + "."
 	case invariants.Skipped:

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/racelab/racelab/history"
+	"github.com/racelab/racelab/internal/shorten"
 	"github.com/racelab/racelab/invariants"
 )
 
@@ -66,5 +67,5 @@ func (r Results) problemTotals() string {
 	if len(r.Problems) == 0 {
 		return ""
 	}
-	return "; " + count(len(r.Problems), "problem")
+	return "; " + shorten.Count(len(r.Problems), "problem")
 }

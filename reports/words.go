@@ -38,13 +38,6 @@ func describeUserStep(call *history.Call) string {
 
 func faultText(plan *history.Fault) string { return cmp.Or(plan.Text, plan.Kind) }
 
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 // shortKey keeps the end of a key, which tells keys apart.
 func shortKey(key string) string {
 	parts := strings.Split(strings.TrimSuffix(key, "/"), "/")
@@ -108,7 +101,7 @@ func describeResult(op history.Operation) string {
 	case len(result.Output) > len("{}"):
 		text = shorten.Text(result.Output.String(), 120)
 	case op.Store != "" && !op.Commits && op.Verb != "watch":
-		text = count(len(result.Records), "item")
+		text = shorten.Count(len(result.Records), "item")
 	}
 	if result.Revision != 0 {
 		text += fmt.Sprintf(" at revision %d", result.Revision)
@@ -126,7 +119,7 @@ func describeShown(shown *history.Shown) string {
 	case len(shown.Records) == 1:
 		return fmt.Sprintf("%s, rev %d", shortKey(shown.Records[0].Key), shown.Records[0].Revision)
 	}
-	return count(len(shown.Records), "event")
+	return shorten.Count(len(shown.Records), "event")
 }
 
 func describeRecord(record history.Record) string {

@@ -23,3 +23,11 @@ func List(names []string, few int) string {
 	}
 	return strings.Join(names, ", ")
 }
+
+// Count gives a number with a noun whose plural is regular.
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
