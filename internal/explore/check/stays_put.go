@@ -30,11 +30,12 @@ func (s StaysPut) Check(_ context.Context, h *history.History) (*Violation, erro
 		event *history.Event
 	}
 	read, by := s.reader(h), authors(h)
-	last, left := map[string]state.Item{}, map[field]departure{}
+	last, left, caughtUp := map[string]state.Item{}, map[field]departure{}, map[field]int{}
 	for _, e := range h.Events {
 		// Whatever others do may give cause to go back.
 		if e.Call != nil && e.Call.Commits && s.Actors.Of(e.Call.Client) == "" || e.Note != nil && e.Note.Kind == history.Step {
 			clear(left)
+			clear(caughtUp)
 		}
 		if e.Change == nil || e.Change.Store != history.Kubernetes {
 			continue
@@ -50,7 +51,8 @@ func (s StaysPut) Check(_ context.Context, h *history.History) (*Violation, erro
 			earlier, hasLeft := left[field{uid, d.Path}]
 			switch {
 			case strings.HasPrefix(d.Path, "status") || strings.HasPrefix(d.Path, "metadata"):
-			case s.owesAnEarlierStep(e.Seq): // It may do what each of the two asks, one after the other.
+			case caughtUp[field{uid, d.Path}] < s.stepsOwed(e.Seq): // Each of those may ask for one change.
+				caughtUp[field{uid, d.Path}]++
 			case !hasLeft:
 				left[field{uid, d.Path}] = departure{d.Want, e}
 			case earlier.from == d.Got:
@@ -65,8 +67,10 @@ func (s StaysPut) Check(_ context.Context, h *history.History) (*Violation, erro
 	return nil, nil
 }
 
-// owesAnEarlierStep reports whether a fault ran the step before a position's into it.
-func (s StaysPut) owesAnEarlierStep(position int) bool {
-	round := s.roundAt(position)
-	return round > 1 && s.Settled[round-1].Events == 0
+// stepsOwed counts the steps that a fault ran into that of a position.
+func (s StaysPut) stepsOwed(position int) (owed int) {
+	for round := s.roundAt(position); round > 1 && s.Settled[round-1].Events == 0; round-- {
+		owed++
+	}
+	return owed
 }

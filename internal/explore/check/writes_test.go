@@ -214,4 +214,13 @@ var staysPutTwins = []twins{
 		r.Put(operator, "StatefulSet demo", "spec: {replicas: 1}")
 		r.Put(operator, "StatefulSet demo", "spec: {replicas: 3}")
 	}},
+	{name: "it makes no more changes than two steps ask for", warns: "changed back", write: func(r *run) {
+		r.applyCache("")
+		r.Put(operator, "StatefulSet demo", "spec: {replicas: 3}")
+		r.Step()
+		r.StepAtOnce()
+		r.Put(operator, "StatefulSet demo", "spec: {replicas: 1}")
+		r.Put(operator, "StatefulSet demo", either(r, "spec: {replicas: 1}", "spec: {replicas: 0}"))
+		r.Put(operator, "StatefulSet demo", either(r, "spec: {replicas: 3}", "spec: {replicas: 1}"))
+	}},
 }
