@@ -9,15 +9,20 @@ import (
 	"github.com/racelab/racelab/internal/explore/plan"
 )
 
-// Foresee returns the runs that a plan's run will call for, if the wrong state that it has in a round lasts:
-// the witnesses and the replays. They can be made while it waits for its deadline. Like [workload.anticipate], it is
-// only for a workload's first suspicion.
+// mostForeseen bounds what a workload spends on doubts that pass, as they do with an operator that heals slowly.
+const mostForeseen = 3
+
+// Foresee returns the runs that a plan's run will call for, if its wrong state lasts and it ends with a round:
+// the witnesses and the replays. They can be made while it waits for its deadline. It follows one doubt at a time,
+// until the workload has shown some damage.
 func (j *Judge) Foresee(doubted ledger.Request, round int) (runs []*ledger.Request) {
 	w := j.current[slices.IndexFunc(j.current, func(w *workload) bool { return w.whole.Workload == doubted.Plan.Workload })]
-	if w.isForeseen || w.replay != nil || w.pace != doubted.Pace || len(w.suspects) > 0 || w.own.lessons[withWitnesses] != nil {
+	isOpen := func(key string) bool { return j.ledger.Get(key) == nil }
+	isDamaged := len(w.suspects) > 0 || slices.ContainsFunc(w.entries, func(e *Entry) bool { return len(e.damages) > 0 })
+	if isDamaged || len(w.foreseen) == mostForeseen || slices.ContainsFunc(w.foreseen, isOpen) || w.replay != nil || w.pace != doubted.Pace {
 		return nil
 	}
-	w.isForeseen = true
+	w.foreseen = append(w.foreseen, doubted.Key)
 	w.own.prepare(withWitnesses)
 	p := upTo(doubted.Plan, round)
 	for _, r := range w.replaysOf(p, doubted.ID, false)[1:] {
@@ -28,7 +33,7 @@ func (j *Judge) Foresee(doubted ledger.Request, round int) (runs []*ledger.Reque
 	for _, r := range runs {
 		r.Turn = max(r.Turn, ledger.Soon)
 	}
-	return slices.DeleteFunc(runs, func(r *ledger.Request) bool { return j.ledger.Get(r.Key) != nil })
+	return slices.DeleteFunc(runs, func(r *ledger.Request) bool { return !isOpen(r.Key) })
 }
 
 // anticipate asks for the runs that would confirm the workload's first suspicion, so that they

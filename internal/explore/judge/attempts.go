@@ -25,6 +25,8 @@ type candidate struct {
 	worth    worth
 	// nth counts those of its sort that were proposed before it.
 	nth int
+	// sample, if set, is tried in its place.
+	sample *candidate
 
 	expects  *expectation
 	attempts []*ledger.Request
@@ -45,14 +47,19 @@ func (c *candidate) judge() *Entry {
 	if c.Invalid != "" {
 		return unjudged(&c.Candidate, ledger.Refused, invariants.Skipped, c.Invalid)
 	}
-	if c.expects == nil {
-		c.expects = w.expect(c.Plan, studyKind{madeUp: c.isMadeUp()})
+	if c.sample != nil {
+		if e := c.judgeSample(); e != nil {
+			return e
+		}
 	}
-	x, isKnown := c.expects.at(references, ledger.InTurn)
+	x, isKnown := c.expectation().at(references, ledger.InTurn)
 	if !isKnown {
 		return pending(&c.Candidate)
 	}
-	if w.listOthers(c, x.lessons); x.base == nil {
+	if !c.IsSampled { // The user has made no claim about a sample.
+		w.listOthers(c, x.lessons)
+	}
+	if x.base == nil {
 		return c.blocked(x.lessons)
 	}
 	for n, turn := 0, ledger.InTurn; ; n, turn = n+1, ledger.Soon {
@@ -73,12 +80,19 @@ func (c *candidate) judge() *Entry {
 	}
 }
 
+func (c *candidate) expectation() *expectation {
+	if c.expects == nil {
+		c.expects = c.workload.expect(c.Plan, studyKind{madeUp: c.isMadeUp(), probes: c.IsSampled})
+	}
+	return c.expects
+}
+
 func (c *candidate) attempt(n int) *ledger.Request {
 	w := c.workload
 	return w.j.keyed(ledger.Request{Why: ledger.Fault, Plan: c.Plan, Pace: w.pace, N: n, ID: c.ID, AtHome: n == 0, MadeUp: c.isMadeUp()})
 }
 
-func (c *candidate) isMadeUp() bool { return c.Situation != nil || c.IsOnGenerated() }
+func (c *candidate) isMadeUp() bool { return c.Situation != nil || c.IsOnGenerated() || c.IsSampled }
 
 // blocked returns the entry of a plan whose steps have no baseline.
 func (c *candidate) blocked(lessons []*lesson) *Entry {
@@ -186,7 +200,7 @@ func (c *candidate) followUps(e *Entry) []*candidate {
 		case !ok || c.Situation != nil && e.Record.Input.Oracle.RestartsAfter > 0: // What a timer does has no fixed step.
 			return nil
 		case c.Situation == nil:
-			return w.candidatesOf(pattern.ProposeInRecovery(w.patterns.Patterns, own, c.Candidate, run), false)
+			return w.candidatesOf(pattern.ProposeInRecovery(w.patterns.Patterns, own, *e.Candidate, run), false)
 		case pattern.Bind(c.Plan).Expect != nil: // Those were other steps.
 			generated = baseline.Learn(c.Steps, []baseline.Run{run}, e.base.Reference.Masks)
 		}

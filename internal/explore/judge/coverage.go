@@ -8,6 +8,7 @@ import (
 
 	"github.com/racelab/racelab/internal/explore/access"
 	"github.com/racelab/racelab/internal/explore/check"
+	"github.com/racelab/racelab/internal/shorten"
 	"github.com/racelab/racelab/reports"
 )
 
@@ -37,6 +38,9 @@ func (j *Judge) Coverage() reports.Coverage {
 		if w.isIdle() && isIdleAlone && w.replay == nil {
 			notes = append(notes, idle)
 		}
+		if n := w.sampled(); n > 0 {
+			notes = append(notes, shorten.Count(n, "plan")+" ran on a sample of the objects that differ only in name; the same fault on the last object meets them all")
+		}
 		for _, note := range notes {
 			c.Notes = append(c.Notes, w.whole.Workload+": "+note)
 		}
@@ -54,6 +58,15 @@ func (j *Judge) Coverage() reports.Coverage {
 		}
 	}
 	return c
+}
+
+func (w *workload) sampled() (plans int) {
+	for _, e := range w.entries {
+		if e.IsSampled && e.IsJudged() {
+			plans++
+		}
+	}
+	return plans
 }
 
 func (w *workload) countPlans(c *reports.Coverage) {

@@ -41,7 +41,7 @@ type worth struct {
 }
 
 func (w *workload) worthOf(c *candidate) worth {
-	v := worth{pattern: c.Patterns(), sort: sortOf(c.Plan), tier: w.j.policy.Since.tierOf(c), price: pattern.Effort(c.Plan), moment: momentOf(c)}
+	v := worth{pattern: c.Patterns(), sort: sortOf(c.Candidate), tier: w.j.policy.Since.tierOf(c), price: pattern.Effort(c.Plan), moment: momentOf(c)}
 	switch stake := pattern.StakeOf(c.Plan, w.config()); {
 	case stake == pattern.Usual:
 		v.price *= 2
@@ -54,14 +54,18 @@ func (w *workload) worthOf(c *candidate) worth {
 	return v
 }
 
-// sortOf is equal for plans that do the same to calls or items of one kind.
-func sortOf(p plan.Plan) string {
-	if len(p.Faults) == 0 {
-		return p.Situation.Name + p.Situation.Variant
+// sortOf is equal for plans that do the same to calls or items of one kind, or to one field.
+// A fault on no one call or item is told apart by the step that it meets.
+func sortOf(c pattern.Candidate) string {
+	if len(c.Faults) == 0 {
+		return c.Situation.Name + c.Situation.Variant + cmp.Or(c.Edit, &pattern.Edit{}).Field
 	}
-	f := p.Faults[len(p.Faults)-1]
+	f, step := c.Faults[len(c.Faults)-1], 0
+	if f.Call == nil && f.Object == nil {
+		step = f.Step
+	}
 	call, object := cmp.Or(f.Call, &plan.Trigger{}), cmp.Or(f.Object, &plan.Target{})
-	return fmt.Sprint(p.Patterns(), f.Variant, f.Actor, f.Store, f.Kind, call.Store, call.Verb, call.Kind, call.Subresource, object.Kind)
+	return fmt.Sprint(c.Patterns(), f.Variant, f.Actor, f.Store, f.Kind, step, call.Store, call.Verb, call.Kind, call.Subresource, object.Kind)
 }
 
 // slot is a plan of this shard's, as the present call has found it.

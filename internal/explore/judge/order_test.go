@@ -48,9 +48,26 @@ func TestASlowPatternHasItsTurnAndThenFewer(t *testing.T) {
 	x := explore(t, resizer([]string{"Pod a", "Secret b", "Job c"}, 1), "outage", "crash")
 	var order []string
 	for _, r := range x.Made(ledger.Fault) {
-		order = append(order, r.Plan.Patterns())
+		if r.Plan.Faults[0].Call != nil { // The fake strikes no whole link.
+			order = append(order, r.Plan.Patterns())
+		}
 	}
 	NewWithT(t).Expect(order[:5]).To(Equal([]string{"crash", "outage", "crash", "crash", "outage"}))
+}
+
+func TestAFaultOnAWholeProgramIsANewSortInEachStep(t *testing.T) {
+	r := resizer(nil, 1, 2, 3, 4, 5, 6)
+	r.Operator = func(s *fakerun.Step) {
+		if !s.Make("Pod a", fmt.Sprint("step: ", s.Number)) {
+			s.Fire()
+		}
+	}
+	x := explore(t, r, "crash", "slow-passes")
+	var order []string
+	for _, r := range x.Made(ledger.Fault) {
+		order = append(order, fmt.Sprint(r.Plan.Patterns(), " ", r.Plan.Faults[0].Step))
+	}
+	NewWithT(t).Expect(order[len(order)-2:]).To(Equal([]string{"slow-passes 6", "crash 6"}), "%q", order)
 }
 
 func TestASortOfPlanThatLedToSomethingNewGoesOn(t *testing.T) {

@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"strconv"
@@ -91,7 +92,7 @@ func (s Since) tierOf(c *candidate) tier {
 	if len(s.byStory) == 0 {
 		return usual
 	}
-	if t, hasRun := s.byKey[c.attempt(0).Key]; hasRun {
+	if t, hasRun := s.byKey[cmp.Or(c.sample, c).attempt(0).Key]; hasRun {
 		return t
 	}
 	if t, wasListed := s.byStory[story{c.Workload, pattern.Story(c.Plan)}]; wasListed {

@@ -34,7 +34,8 @@ type workload struct {
 	causes        map[causeKey]*explanation
 	confirmations map[*ledger.Record]*confirmation
 	anticipated   map[*ledger.Record][]*ledger.Request
-	isForeseen    bool
+	// foreseen has the keys of the runs whose doubts have been followed.
+	foreseen []string
 
 	proposed   *pattern.Proposals
 	candidates []*candidate
@@ -262,7 +263,7 @@ func (w *workload) candidatesOf(proposed []pattern.Candidate, shared bool) (all 
 	policy, sorts := w.j.policy, map[string]int{}
 	for _, p := range proposed {
 		isOurs := !shared || shardOf(p.Plan, policy.Shards) == max(policy.Shard, 1)
-		c := &candidate{Candidate: p, workload: w, likeness: p.Likeness, isOurs: isOurs}
+		c := &candidate{Candidate: p, workload: w, likeness: p.Likeness, isOurs: isOurs, sample: w.sampleOf(p)}
 		if !p.IsOnGenerated() {
 			c.likeness = likeness(p.Plan, w.own.lessons[references].base)
 		}

@@ -63,7 +63,7 @@ func (t Turn) IsBudgeted() bool { return t == InTurn || t == Soon }
 type Signs struct {
 	// Waits tells that it does little but wait from now on.
 	Waits func()
-	// Doubts tells that the programs rest in a wrong state, which has yet to outlast the deadline of that round.
+	// Doubts tells that the programs rest in a wrong state, which has yet to outlast its deadline. If it does, the run ends with that round.
 	Doubts func(round int)
 }
 

@@ -23,6 +23,12 @@ type Candidate struct {
 	Edit *Edit
 	// Likeness is set for a fault on a generated workload. It is equal for those that meet the same writes in the same way.
 	Likeness string
+	// Sample, if set, is the steps with only a few of many alike objects. The plan is tried on those, and IsSampled then.
+	Sample    []plan.Step
+	IsSampled bool
+
+	// standsBeforeLast tells that it is one of several representatives, of which a later one is the last.
+	standsBeforeLast bool
 }
 
 // IsOnGenerated reports whether it is a fault on a generated workload.
@@ -69,6 +75,7 @@ func (p *Proposals) Propose(picked Selection) {
 			p.Candidates = append(p.Candidates[:first], kept...)
 		})
 	}
+	p.takeSamples()
 	for _, generator := range picked.Generators {
 		p.isForeign = generator.IsForeign
 		p.number(generator.Name, func(int) { generator.Workloads(p) })

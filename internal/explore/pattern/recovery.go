@@ -42,7 +42,7 @@ func ProposeInRecovery(patterns []Pattern, base *baseline.Baseline, first Candid
 		}
 		// A pair's number starts with that of its first plan, so that shards cannot collide.
 		for i, write := range writes[:min(len(writes), 99)] {
-			pair := Candidate{Plan: first.Plan, Order: 1_000_000 + first.Order}
+			pair := Candidate{Plan: first.Plan, Order: 1_000_000 + first.Order, IsSampled: first.IsSampled}
 			pair.Faults = []plan.Fault{f, {Pattern: second.Name, Step: f.Step, Call: &write.Trigger}}
 			if write.Actor != traffic.Operator {
 				pair.Faults[1].Actor = write.Actor

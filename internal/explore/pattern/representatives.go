@@ -21,12 +21,12 @@ func representatives(candidates []Candidate) []Candidate {
 	names := make([]string, len(candidates))
 	for i, c := range candidates {
 		f := c.Faults[0]
-		switch {
+		switch names[i] = aimOf(f); {
 		case f.Call != nil:
-			f.Call, names[i] = new(*f.Call), f.Call.Name
+			f.Call = new(*f.Call)
 			f.Call.Name = index.ReplaceAllString(names[i], "0")
 		case f.Object != nil:
-			f.Object, f.Patch, names[i] = new(*f.Object), nil, f.Object.Name // Edit names the field.
+			f.Object, f.Patch = new(*f.Object), nil // Edit names the field.
 			f.Object.Name = index.ReplaceAllString(names[i], "0")
 		default:
 			continue
@@ -39,6 +39,7 @@ func representatives(candidates []Candidate) []Candidate {
 		slices.SortFunc(group, func(a, b int) int { return cmp.Or(len(names[a])-len(names[b]), strings.Compare(names[a], names[b])) })
 		for place, i := range group {
 			dropped[i] = len(group) > manyAlike && !slices.Contains([]int{0, 1, len(group) / 2, len(group) - 1}, place)
+			candidates[i].standsBeforeLast = len(group) > manyAlike && place < len(group)-1 && candidates[group[len(group)-1]].Invalid == ""
 		}
 	}
 	var kept []Candidate
@@ -48,4 +49,12 @@ func representatives(candidates []Candidate) []Candidate {
 		}
 	}
 	return kept
+}
+
+// aimOf returns the name in a fault's call or object, or "".
+func aimOf(f plan.Fault) string {
+	if f.Call != nil {
+		return f.Call.Name
+	}
+	return cmp.Or(f.Object, &plan.Target{}).Name
 }

@@ -54,6 +54,7 @@ const (
 	Low Stake = iota
 	Usual
 	// High is a deletion, a claim, a Secret, a workload, one of the user's own kinds, or a write outside Kubernetes.
+	// What strikes a whole program, link or step meets all of those.
 	High
 )
 
@@ -75,7 +76,7 @@ func StakeOf(p plan.Plan, c *config.Config) Stake {
 	isKind := func(name string) bool { return isResourceOf(kind, name) }
 	inDeletion := f.Step > 0 && f.Step <= len(p.Steps) && p.Steps[f.Step-1].Delete != nil
 	switch {
-	case f.Call != nil && call.Store != history.Kubernetes && !call.Any:
+	case f.Call != nil && call.Store != history.Kubernetes && !call.Any, f.Call == nil && kind == "":
 		return High
 	case slices.ContainsFunc(lowKinds, isKind):
 		return Low

@@ -25,9 +25,9 @@ func TestWhatIsAtStake(t *testing.T) {
 	for want, faults := range map[pattern.Stake][]plan.Fault{
 		pattern.High: {
 			on(1, "delete", "configmaps"), on(2, "create", "configmaps"), on(1, "create", "statefulsets.apps"), on(1, "update", "caches.example.com"),
-			{Step: 1, Kind: "persistentvolumeclaims"}, {Step: 1, Object: &plan.Target{Kind: "Cache"}}, {Step: 1, Call: &plan.Trigger{Store: history.Etcd, Verb: "put"}},
+			{Step: 1}, {Step: 1, Kind: "persistentvolumeclaims"}, {Step: 1, Object: &plan.Target{Kind: "Cache"}}, {Step: 1, Call: &plan.Trigger{Store: history.Etcd, Verb: "put"}},
 		},
-		pattern.Usual: {on(1, "create", "configmaps"), on(1, "update", "caches.example.org"), {Step: 1}, {Step: 1, Call: &plan.Trigger{Store: history.Etcd, Verb: "get", Any: true}}},
+		pattern.Usual: {on(1, "create", "configmaps"), on(1, "update", "caches.example.org"), {Step: 1, Call: &plan.Trigger{Store: history.Etcd, Verb: "get", Any: true}}},
 		pattern.Low:   {on(1, "create", "controllerrevisions.apps"), on(2, "delete", "endpoints"), {Step: 1, Object: &plan.Target{Kind: "ControllerRevision"}}},
 	} {
 		for i, f := range faults {

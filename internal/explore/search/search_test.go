@@ -133,6 +133,32 @@ func TestADoubtStartsTheReplaysEarlyAndDecidesNothing(t *testing.T) {
 	g.Expect(timeToFinding("a")).To(BeNumerically(">=", untold), "a doubt that passes")
 }
 
+func TestDoubtsThatPassAreFollowedOneAtATimeAndOnlyAFew(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := flawed()
+		r.Operator = func(s *fakerun.Step) {
+			for name := range strings.FieldsSeq("a b c d e f g h i j k l") {
+				s.Make("ConfigMap "+name, "")
+			}
+		}
+		var now, most atomic.Int32
+		report := run(t.Context(), t, watched{r, func(_ context.Context, r ledger.Request, signs ledger.Signs) {
+			if signs.Doubts != nil {
+				signs.Doubts(1)
+				time.Sleep(2 * time.Second)
+			} else if r.Why == ledger.Replay {
+				now.Add(1)
+				time.Sleep(time.Second / 2)
+				most.CompareAndSwap(0, now.Load())
+			}
+		}}, &ledger.Ledger{}, search.Options{})
+		g := NewWithT(t)
+		g.Expect(count(report, invariants.Held)).To(Equal(12))
+		g.Expect(most.Load()).To(BeEquivalentTo(judge.Replays))
+		g.Expect(r.Made(ledger.Replay)).To(HaveLen(3 * judge.Replays))
+	})
+}
+
 func TestABudgetCutsPlansButNoRunWithoutAFault(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g, r := NewWithT(t), flawed()

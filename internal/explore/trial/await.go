@@ -170,8 +170,11 @@ func (s *Stage) Settle(ctx context.Context, quiet time.Duration) error {
 			needed = 2 * s.Times.Quiet // A fresh actor pauses between its watches and its work.
 		}
 		phase = s.Times.Compared(status, needed, standing)
-		if phase == settle.Waiting && !s.attempt.Exclusive {
-			s.giveSigns(status.QuietFor(s.Times.Patience) && standing() != settle.IsRight)
+		if phase == settle.Waiting {
+			s.signWaiting()
+			if status.QuietFor(s.Times.Patience) && standing() != settle.IsRight {
+				s.signDoubt(ctx)
+			}
 		}
 		return phase == settle.Right || phase == settle.Wrong
 	}
@@ -184,18 +187,6 @@ func (s *Stage) Settle(ctx context.Context, quiet time.Duration) error {
 		}
 	}
 	return nil
-}
-
-// giveSigns is for a run that waits. It tells of its first doubt alone.
-func (s *Stage) giveSigns(doubts bool) {
-	signs := s.attempt.Signs
-	if s.lane.yield() && signs.Waits != nil {
-		signs.Waits()
-	}
-	if doubts && !s.hasDoubted && signs.Doubts != nil {
-		s.hasDoubted = true
-		signs.Doubts(s.Round)
-	}
 }
 
 // standing compares the state with the right ones of the round.
@@ -262,7 +253,7 @@ func (s *Stage) awaitDeletions(ctx context.Context) error {
 	if done() {
 		return nil
 	}
-	if _, err := s.Await(ctx, s.Times.Timeout, done); err != nil {
+	if err := s.awaitMending(ctx, s.Times.Timeout, done); err != nil {
 		return err
 	}
 	return s.AwaitIdle(ctx)

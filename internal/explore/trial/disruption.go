@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/racelab/racelab/internal/explore/check"
-	"github.com/racelab/racelab/internal/explore/settle"
 	"github.com/racelab/racelab/internal/explore/state"
 )
 
@@ -30,7 +29,7 @@ func (s *Stage) AwaitHonestStatus(ctx context.Context) error {
 	if s.Times.Lenient { // A periodic pass may put it right.
 		limit = max(limit, s.Times.Timeout/2)
 	}
-	if _, err := s.Await(ctx, limit, isHonest); err != nil {
+	if err := s.awaitMending(ctx, limit, isHonest); err != nil {
 		return err
 	}
 	s.NoteUnready()
@@ -48,5 +47,5 @@ func (s *Stage) takeDisruption(ctx context.Context) error {
 	}
 	// An operator may look at its pods only now and then, so it gets the whole timeout.
 	survived := s.cachedByState(func() bool { return !s.Shows(ctx, check.SurvivesPods{}) })
-	return s.AwaitAtMost(ctx, s.Times.Timeout, func(status settle.Status) bool { return s.Times.Idle(status, s.Times.Quiet) && survived() })
+	return s.awaitMending(ctx, s.Times.Timeout, func() bool { return s.Times.Idle(s.Status(), s.Times.Quiet) && survived() })
 }

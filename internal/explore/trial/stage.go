@@ -190,7 +190,7 @@ func (s *Stage) endRound(ctx context.Context, err error) error {
 	switch {
 	case err != nil:
 		return err
-	case isDamaged, s.differs(ctx), s.input.StepFailure != nil, len(s.input.Recoveries) > 0 && s.Shows(ctx, check.Recovers{}):
+	case isDamaged, s.differs(ctx, s.input), s.input.StepFailure != nil, len(s.input.Recoveries) > 0 && s.Shows(ctx, check.Recovers{}):
 		return errStopped
 	case !s.allFired():
 		return ErrUnfired
@@ -225,14 +225,14 @@ func (s *Stage) weigh(failure stepError) error {
 
 // differs reports whether the state is wrong in a way that is an error, after which
 // later steps would only show its consequences. A witness goes on.
-func (s *Stage) differs(ctx context.Context) bool {
-	reference := s.input.Reference
+func (s *Stage) differs(ctx context.Context, in check.Input) bool {
+	reference := in.Reference
 	if !s.isCompared() || s.attempt.Why.HasNoFault() {
 		return false
 	}
-	view, oracle := s.Tracker.Run.View(reference.Masks), s.input.Oracle
+	view, oracle := s.Tracker.Run.View(reference.Masks), in.Oracle
 	isError := func(c check.Check) bool {
-		found, level := s.violation(ctx, c, s.input), s.input.Levels[c.Name()]
+		found, level := s.violation(ctx, c, in), in.Levels[c.Name()]
 		return found != nil && (level == history.LevelError || level == "" && !found.Warning)
 	}
 	inState, inChurn := len(reference.StateDiff(s.Round, view)) > 0, oracle.Check == "" && len(reference.ChurnDiff(s.Round, view)) > 0
