@@ -26,6 +26,21 @@ metadata: {name: keeps-owners}
 spec: {policyName: keeps-owners, validationActions: [Deny]}
 `
 
+// failsOnOwners sends the same change to a webhook that the operator does not serve.
+const failsOnOwners = `
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: fails-on-owners}
+webhooks:
+  - name: owners.demo.example.com
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig: {service: {name: cache-operator-webhook-service, namespace: cache-operator-system, path: /unserved}}
+    rules: [{apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [secrets]}]
+    matchConditions:
+      - {name: loses-owner, expression: "!has(object.metadata.ownerReferences) && has(oldObject.metadata.ownerReferences)"}
+`
+
 func TestARestoreGoesThroughTheOperatorsWebhooks(t *testing.T) {
 	t.Parallel()
 	p := newProject(t).withWebhooks()
@@ -34,12 +49,24 @@ func TestARestoreGoesThroughTheOperatorsWebhooks(t *testing.T) {
 	p.Expect(held(result)).To(Equal(3))
 }
 
-func TestARestoreThatAdmissionStopsHalfWayIsSkipped(t *testing.T) {
-	t.Parallel()
+func restoreUnder(t *testing.T, admission string) (project, explore.Result) {
 	p := newProject(t).withWebhooks()
-	p.Expect(os.WriteFile(p.path("policy.yaml"), []byte(keepsOwners), 0o600)).To(Succeed())
-	p.edit("[config/default]", "[config/default, policy.yaml]")
-	result := p.explore(only("recreate", "restore"))
-	p.Expect(result.Findings).To(BeEmpty())
+	p.Expect(os.WriteFile(p.path("admission.yaml"), []byte(admission), 0o600)).To(Succeed())
+	p.edit("[config/default]", "[config/default, admission.yaml]")
+	return p, p.explore(only("recreate", "restore"))
+}
+
+func TestARestoreThatAdmissionRefusesHalfWayIsSkipped(t *testing.T) {
+	t.Parallel()
+	p, result := restoreUnder(t, keepsOwners)
+	p.Expect(result).To(explore.FindNothing())
 	p.Expect(result.String()).To(ContainSubstring("skipped, since the old objects cannot be taken away"))
+}
+
+func TestARestoreThatABrokenWebhookStopsIsNoPass(t *testing.T) {
+	t.Parallel()
+	p, result := restoreUnder(t, failsOnOwners)
+	p.Expect(result).NotTo(explore.FindNothing())
+	p.Expect(result.Findings).To(BeEmpty())
+	p.Expect(result.String()).To(ContainSubstring(`failed calling webhook "owners.demo.example.com"`))
 }

@@ -3,8 +3,8 @@ package trial
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
-	"time"
 
 	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/explore/plan"
@@ -17,12 +17,8 @@ import (
 func (s *Stage) restore(ctx context.Context, number int, step plan.Step) error {
 	var backup *kubernetes.Backup
 	err := s.unseen(ctx, func() (err error) {
-		backup, err = s.Cluster.TakeAway(ctx, *step.Restore, s.user)
-		switch {
-		case err != nil && s.attempt.Plan.Situation != nil: // A webhook may protect it. The actors would then see half a deletion.
-			return Inapplicable("the old objects cannot be taken away\n%w", err)
-		case err != nil:
-			return stepError{number: number, step: step, err: err}
+		if backup, err = s.Cluster.TakeAway(ctx, *step.Restore, s.user); err != nil {
+			return s.halfTaken(stepError{number: number, step: step, err: err})
 		}
 		_, err = s.Await(ctx, s.Times.Timeout, s.cachedByState(backup.IsCollected))
 		return err
@@ -46,20 +42,22 @@ func (s *Stage) restore(ctx context.Context, number int, step plan.Step) error {
 	return cmp.Or(s.putBack(ctx, number, step, backup.PutChildrenBack), s.CatchUp(ctx))
 }
 
-// putBack tries until the deadline, since the webhooks have only just come back.
-func (s *Stage) putBack(ctx context.Context, number int, step plan.Step, put func(context.Context) error) error {
-	for end := time.Now().Add(s.Times.Deadline); ; {
-		err := put(ctx)
-		if err == nil {
-			return nil
-		}
-		if !s.mayPass(err) || time.Now().After(end) {
-			return stepError{number: number, step: step, err: err}
-		}
-		if err := s.Pass(ctx, s.Times.Quiet/3); err != nil {
-			return err
-		}
+// halfTaken ends a run whose restore has stopped half-way, since the actors would see half a deletion.
+// Admission may protect an object from a restore that racelab has made up. Any other error is one.
+func (s *Stage) halfTaken(failure stepError) error {
+	switch {
+	case s.attempt.Plan.Situation == nil:
+		return failure
+	case failure.isRefusal():
+		return Inapplicable("the old objects cannot be taken away\n%w", failure.err)
 	}
+	return stuckError{fmt.Errorf("take the old objects away: %w", failure.err)}
+}
+
+// putBack persists as a step does, since the webhooks have only just come back.
+func (s *Stage) putBack(ctx context.Context, number int, step plan.Step, put func(context.Context) error) error {
+	s.act([]plan.Step{step}, func(a *action) error { return s.persist(ctx, a, number, step, put) })
+	return s.AwaitSteps(ctx)
 }
 
 // unseen calls do so that no actor acts on it, and leaves them killed.

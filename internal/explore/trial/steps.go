@@ -119,11 +119,9 @@ func (s *Stage) takeInOrder(ctx context.Context, branches []plan.Step) error {
 
 // begin takes steps one after the other, beside the stage. Number 0 is the probe.
 func (s *Stage) begin(ctx context.Context, number int, steps ...plan.Step) {
-	a, earlier := &action{done: make(chan struct{}), steps: steps}, slices.Clone(s.running)
-	s.running = append(s.running, a)
+	earlier := slices.Clone(s.running)
 	s.narrate(number, steps[0])
-	s.actions.Go(func() {
-		defer close(a.done)
+	s.act(steps, func(a *action) error {
 		for _, other := range earlier { // No client can use an answer before it has it.
 			if len(plan.Step{Together: steps}.Needs(other.steps)) > 0 {
 				<-other.done
@@ -133,10 +131,20 @@ func (s *Stage) begin(ctx context.Context, number int, steps ...plan.Step) {
 			if i > 0 {
 				s.narrate(number, step)
 			}
-			if a.err = s.persist(ctx, a, number, step); a.err != nil {
-				return
+			if err := s.persist(ctx, a, number, step, func(ctx context.Context) error { return s.take(ctx, step) }); err != nil {
+				return err
 			}
 		}
+		return nil
+	})
+}
+
+func (s *Stage) act(steps []plan.Step, do func(*action) error) {
+	a := &action{done: make(chan struct{}), steps: steps}
+	s.running = append(s.running, a)
+	s.actions.Go(func() {
+		defer close(a.done)
+		a.err = do(a)
 	})
 }
 
@@ -149,9 +157,11 @@ func (s *Stage) narrate(number int, step plan.Step) {
 }
 
 // persist takes a step again for as long as a user would.
-func (s *Stage) persist(ctx context.Context, a *action, number int, step plan.Step) error {
+func (s *Stage) persist(ctx context.Context, a *action, number int, step plan.Step, take func(context.Context) error) error {
 	for {
-		err := s.take(ctx, step)
+		attempt, cancel := context.WithTimeout(ctx, s.Times.Timeout)
+		err := take(attempt)
+		cancel()
 		if err == nil {
 			return nil
 		}
@@ -177,8 +187,6 @@ func (s *Stage) mayPass(err error) bool {
 }
 
 func (s *Stage) take(ctx context.Context, step plan.Step) error {
-	ctx, cancel := context.WithTimeout(ctx, s.Times.Timeout)
-	defer cancel()
 	switch {
 	case step.IsRequest():
 		return s.request(ctx, step)
