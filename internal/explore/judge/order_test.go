@@ -56,7 +56,7 @@ func TestASlowPatternHasItsTurnAndThenFewer(t *testing.T) {
 }
 
 func TestAFaultOnAWholeProgramIsANewSortInEachStep(t *testing.T) {
-	r := resizer(nil, 1, 2, 3, 4, 5, 6)
+	r := resizer(nil, 1, 2, 3, 4)
 	r.Operator = func(s *fakerun.Step) {
 		if !s.Make("Pod a", fmt.Sprint("step: ", s.Number)) {
 			s.Fire()
@@ -67,7 +67,7 @@ func TestAFaultOnAWholeProgramIsANewSortInEachStep(t *testing.T) {
 	for _, r := range x.Made(ledger.Fault) {
 		order = append(order, fmt.Sprint(r.Plan.Patterns(), " ", r.Plan.Faults[0].Step))
 	}
-	NewWithT(t).Expect(order[len(order)-2:]).To(Equal([]string{"slow-passes 6", "crash 6"}), "%q", order)
+	NewWithT(t).Expect(order[:6]).To(Equal([]string{"crash 1", "slow-passes 2", "crash 2", "crash 3", "slow-passes 3", "crash 4"}))
 }
 
 func TestASortOfPlanThatLedToSomethingNewGoesOn(t *testing.T) {
