@@ -143,11 +143,15 @@ var oddMetadata = Generator{
 			steps := s.anew(changed(s.subject, change))
 			p.generate(steps, plan.Situation{Variant: variant, Step: len(steps), Object: s.target()})
 		}
-		name := s.subject.GetName()
-		if len(name) < longestName-1 {
-			add(longName, func(o manifests.Object) { o.SetName(name + "-" + strings.Repeat("x", longestName-len(name)-1)) })
+		needsName := func(o manifests.Object) bool { return s.apply(o).Names(*s.target()) && p.Base.IsEdited(plan.TargetOf(o)) }
+		if name := s.subject.GetName(); slices.ContainsFunc(s.others, needsName) {
+			p.prune(2, "another object that the operator manages goes by the name")
+		} else {
+			if len(name) < longestName-1 {
+				add(longName, func(o manifests.Object) { o.SetName(name + "-" + strings.Repeat("x", longestName-len(name)-1)) })
+			}
+			add(dottedName, func(o manifests.Object) { o.SetName(name + ".v1") })
 		}
-		add(dottedName, func(o manifests.Object) { o.SetName(name + ".v1") })
 		add(foreignLabels, func(o manifests.Object) {
 			o.SetLabels(withForeign(o.GetLabels(), foreignKeys...))
 			o.SetAnnotations(withForeign(o.GetAnnotations(), "example.com/tracking-id"))

@@ -136,3 +136,17 @@ func TestABuiltInObjectThatNamesTheSubjectDoesNotTakeItsPlace(t *testing.T) {
 	w.steps[0] = "{apply: {apiVersion: v1, kind: Secret, metadata: {name: token}, stringData: {for: demo}}}"
 	g.Expect(w.propose(g, "metadata").Candidates).To(HaveEach(HaveField("Situation.Object.Kind", "Cache")))
 }
+
+func TestTheSubjectKeepsANameThatAManagedObjectGoesBy(t *testing.T) {
+	for isManaged, plans := range map[bool]int{true: 1, false: 3} {
+		g, w := NewWithT(t), served(true)
+		w.steps[0] = "{apply: {apiVersion: v1, kind: Secret, metadata: {name: token, labels: {cache: demo}}}}"
+		write := w.write
+		w.write = func(s *exploretest.Script) {
+			if write(s); isManaged {
+				s.Put(operator, token, "data: {granted: eWVz}")
+			}
+		}
+		g.Expect(w.propose(g, "metadata").Candidates).To(HaveLen(plans))
+	}
+}
