@@ -129,11 +129,14 @@ func (c *confirmation) replay(v *variant) (hits, misses []*ledger.Record, all bo
 // pin gives the entry the smallest plan that shows its damage every time, or else its own.
 // A run of a smaller plan then stands for it, so that the history and the plan agree. It
 // reports whether its own plan has been replayed.
-func (c *confirmation) pin(e *Entry) (isReplayed bool) {
+func (c *confirmation) pin(e *Entry, shrinks bool) (isReplayed bool) {
 	hits, misses, isReplayed := c.replay(c.reached)
 	e.Pinned, e.Reproduced = c.reached.plan, reports.Reproduced{Runs: len(hits) + len(misses), Hits: len(hits)}
 	if len(misses) > 0 {
 		e.Random = remember(&c.random, misses[0], func() string { return whatDiffers(c.entry.Record, misses[0]) })
+	}
+	if !shrinks {
+		return isReplayed
 	}
 	small, isKnown := c.shrink(c.reached)
 	if !isKnown || small == c.reached {

@@ -160,8 +160,8 @@ func (j *Judge) findingOf(group []*sighting, allRan bool) Finding {
 	}
 	byMerit := func(a, b *sighting) int { return cmp.Or(compareNeed(a, b), compareMerit(a, b), byTime(a, b)) }
 	first, best := slices.SortedStableFunc(slices.Values(group), byTime), slices.SortedStableFunc(slices.Values(group), byMerit)
-	if confirmOne(first); allRan {
-		confirmOne(best)
+	if confirmOne(first, allRan); allRan {
+		confirmOne(best, allRan)
 	}
 	speaker := slices.MinFunc(best, func(a, b *sighting) int {
 		return cmp.Or(compareNeed(a, b), compareTruths(b.isConfirmed, a.isConfirmed), b.entry.Reproduced.Hits-a.entry.Reproduced.Hits)
@@ -227,17 +227,18 @@ func compareTruths(a, b bool) int {
 }
 
 // confirmOne replays the first of the sightings, and the next ones only if that is not steady.
-func confirmOne(sightings []*sighting) {
+// To shrink a warning's plan is worth less than a further plan, and so waits until all have run.
+func confirmOne(sightings []*sighting, allRan bool) {
 	for _, s := range sightings[:min(len(sightings), maxSpeakers)] {
-		if s.confirm(); !s.isConfirmed || s.entry.Reproduced.Hits == s.entry.Reproduced.Runs || s.entry.IsPlain() {
+		if s.confirm(allRan || s.damage.isError()); !s.isConfirmed || s.entry.Reproduced.Hits == s.entry.Reproduced.Runs || s.entry.IsPlain() {
 			return
 		}
 	}
 }
 
-// confirm looks for the sighting's lines. It has its plan replayed and shrunk, unless the
+// confirm looks for the sighting's lines. It has its plan replayed, and shrunk if it is told to, unless the
 // run is one of several that are alike, or is itself a replay.
-func (s *sighting) confirm() {
+func (s *sighting) confirm(shrinks bool) {
 	if s.isConfirmed {
 		return
 	}
@@ -247,7 +248,7 @@ func (s *sighting) confirm() {
 	if s.isConfirmed = isLocated && s.isPlaced; s.found.Reproduced.Runs > 0 {
 		return
 	}
-	s.isConfirmed = w.confirmationOf(&s.found, s.explanation).pin(e) && s.isConfirmed
+	s.isConfirmed = w.confirmationOf(&s.found, s.explanation).pin(e, shrinks) && s.isConfirmed
 	if e.Record != s.found.Record { // The story must be that of the history that is kept.
 		s.explanation = w.explain(e, s.damage)
 	}

@@ -38,10 +38,21 @@ type worth struct {
 	price float64
 	// moment names the call that its only fault waits for, or is "".
 	moment string
+	// step is where it strikes, and deletes tells that this is a deletion.
+	step    patternStep
+	deletes bool
+}
+
+// patternStep is equal for the plans of one pattern in one step.
+type patternStep struct {
+	pattern, workload string
+	number            int
 }
 
 func (w *workload) worthOf(c *candidate) worth {
 	v := worth{pattern: c.Patterns(), sort: sortOf(c.Candidate), tier: w.j.policy.Since.tierOf(c), price: pattern.Effort(c.Plan), moment: momentOf(c)}
+	v.step = patternStep{pattern: v.pattern, workload: c.Workload}
+	v.step.number, v.deletes = pattern.StepOf(c.Plan)
 	switch stake := pattern.StakeOf(c.Plan, w.config()); {
 	case stake == pattern.Usual:
 		v.price *= 2
@@ -78,6 +89,8 @@ type slot struct {
 	// place is its tier by now. Within that, the plan that is due first runs first.
 	place tier
 	due   float64
+	// visit counts the plans of its pattern in its step, up to itself.
+	visit int
 }
 
 // take judges a plan, and keeps the runs that it lacks for their turn.
@@ -120,11 +133,11 @@ func lacksOf(slots []*slot) (all []*ledger.Request) {
 const newsDiscount = 0.25
 
 // schedule returns the plans that lack a run, in order. The patterns take turns by what
-// each has spent. A plan is dearer for each of its sort that goes before it, unless
-// that one has made the actors do something new.
+// each has spent, and each goes round the steps, deletions first. A plan is dearer for each
+// of its sort that goes before it, unless that one has made the actors do something new.
 func (j *Judge) schedule(slots []*slot) []*slot {
 	var waiting []*slot
-	spent, repeats, missed := map[string]float64{}, map[string]int{}, missedMoments(slots)
+	spent, repeats, visits, missed := map[string]float64{}, map[string]int{}, map[patternStep]int{}, missedMoments(slots)
 	for _, s := range slots {
 		switch {
 		case s.entry.IsPending():
@@ -132,19 +145,29 @@ func (j *Judge) schedule(slots []*slot) []*slot {
 				s.place = unlikely
 			}
 			waiting = append(waiting, s)
+			continue
 		case s.entry.Record == nil:
+			continue
 		case j.news.has(s.entry.Record):
 			spent[s.worth.pattern] += newsDiscount * s.worth.price
 		default:
 			spent[s.worth.pattern] += s.worth.price
 			repeats[s.worth.sort]++
 		}
+		visits[s.worth.step]++
 	}
-	byDue := func(a, b *slot) int { return cmp.Or(cmp.Compare(a.place, b.place), cmp.Compare(a.due, b.due)) }
 	slices.SortStableFunc(waiting, func(a, b *slot) int { return cmp.Or(cmp.Compare(a.place, b.place), a.nth-b.nth) })
+	byDue := func(a, b *slot) int {
+		return cmp.Or(cmp.Compare(a.place, b.place), cmp.Compare(a.due, b.due), a.visit-b.visit, compareTruths(b.worth.deletes, a.worth.deletes))
+	}
 	for _, s := range waiting {
 		repeats[s.worth.sort]++
 		s.due = s.worth.price * float64(repeats[s.worth.sort])
+	}
+	slices.SortStableFunc(waiting, byDue)
+	for _, s := range waiting {
+		visits[s.worth.step]++
+		s.visit = visits[s.worth.step]
 	}
 	slices.SortStableFunc(waiting, byDue)
 	for _, s := range waiting {

@@ -9,7 +9,9 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/explore/config"
+	"github.com/racelab/racelab/internal/explore/exploretest"
 	"github.com/racelab/racelab/internal/explore/fakerun"
 	"github.com/racelab/racelab/internal/explore/judge"
 	"github.com/racelab/racelab/internal/explore/ledger"
@@ -68,6 +70,19 @@ func TestAFaultOnAWholeProgramIsANewSortInEachStep(t *testing.T) {
 		order = append(order, fmt.Sprint(r.Plan.Patterns(), " ", r.Plan.Faults[0].Step))
 	}
 	NewWithT(t).Expect(order[:6]).To(Equal([]string{"crash 1", "slow-passes 2", "crash 2", "crash 3", "slow-passes 3", "crash 4"}))
+}
+
+func TestAPatternGoesRoundTheStepsAndBeginsWithADeletion(t *testing.T) {
+	x := explore(t, runner("", func(s *fakerun.Step) {
+		for _, child := range [][]string{{"Pod a", "Job b"}, {"Secret c", "StatefulSet d"}, {"Deployment e", "DaemonSet f"}}[s.Number-1] {
+			s.Make(child, "")
+		}
+	}, exploretest.ApplyDemo, exploretest.ResizeDemo, exploretest.DeleteDemo), "crash")
+	var steps []int
+	for _, r := range x.Made(ledger.Fault) {
+		steps = append(steps, r.Plan.Faults[0].Step)
+	}
+	NewWithT(t).Expect(steps).To(Equal([]int{3, 1, 2, 3, 1, 2}))
 }
 
 func TestASortOfPlanThatLedToSomethingNewGoesOn(t *testing.T) {
@@ -178,4 +193,32 @@ func TestAFewPlansOfACutSearchAreNoShare(t *testing.T) {
 	}
 	NewWithT(t).Expect(after(29).Problems).To(BeEmpty())
 	NewWithT(t).Expect(after(30).Problems).To(ConsistOf(saying("the fault never fired in 4 of 30 plans")))
+}
+
+func TestAWarningsPlanIsShrunkOnlyOnceAllPlansHaveRun(t *testing.T) {
+	for level, shrinksAtOnce := range map[string]bool{"error": true, "warning": false} {
+		g := NewWithT(t)
+		flawed := func() *fakerun.Runner {
+			r := resizer(nil, 1, 2)
+			r.Config.Checks = map[string]history.Level{"matches-reference": history.Level(level)}
+			r.Operator = func(s *fakerun.Step) {
+				if name := s.Exec.Command.Words[1]; !s.Make("Secret a"+name, "") || name == "1" {
+					s.Make("Pod b"+name, "")
+					s.Make("Job c"+name, "")
+				}
+			}
+			return r
+		}
+		r, runs := flawed(), &ledger.Ledger{}
+		cut := r.SupplyBy(judge.New(r.Policy("crash"), runs), runs, func(lacks []*ledger.Request) *ledger.Request {
+			if lacks[0].Turn == ledger.InTurn && len(r.Made(ledger.Replay)) > 0 {
+				return nil
+			}
+			return lacks[0]
+		})
+		g.Expect(cut.Left.Plans).To(BeNumerically(">", 0))
+		g.Expect(cut.Findings).To(ConsistOf(HaveField("IsConfirmed", true)))
+		g.Expect(len(cut.Findings[0].Entries[0].Pinned.Steps) == 1).To(Equal(shrinksAtOnce), level)
+		g.Expect(explore(t, flawed(), "crash").Findings[0].Entries[0].Pinned.Steps).To(HaveLen(1), level)
+	}
 }

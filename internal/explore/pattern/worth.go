@@ -65,16 +65,11 @@ var (
 
 // StakeOf returns that of the last fault of a plan, or else of its situation.
 func StakeOf(p plan.Plan, c *config.Config) Stake {
-	var f plan.Fault
-	if len(p.Faults) > 0 {
-		f = p.Faults[len(p.Faults)-1]
-	} else if p.Situation != nil {
-		f = plan.Fault{Step: p.Situation.Step, Object: p.Situation.Object}
-	}
+	f := lastBlow(p)
 	call, object := cmp.Or(f.Call, &plan.Trigger{}), cmp.Or(f.Object, &plan.Target{})
 	kind := cmp.Or(call.Kind, f.Kind, object.Kind)
 	isKind := func(name string) bool { return isResourceOf(kind, name) }
-	inDeletion := f.Step > 0 && f.Step <= len(p.Steps) && p.Steps[f.Step-1].Delete != nil
+	_, inDeletion := StepOf(p)
 	switch {
 	case f.Call != nil && call.Store != history.Kubernetes && !call.Any, f.Call == nil && kind == "":
 		return High
@@ -84,6 +79,22 @@ func StakeOf(p plan.Plan, c *config.Config) Stake {
 		return High
 	}
 	return Usual
+}
+
+// StepOf returns the number of the step that the same fault or situation meets, and whether that deletes something.
+func StepOf(p plan.Plan) (number int, deletes bool) {
+	number = lastBlow(p).Step
+	return number, number > 0 && number <= len(p.Steps) && p.Steps[number-1].Delete != nil
+}
+
+func lastBlow(p plan.Plan) plan.Fault {
+	switch {
+	case len(p.Faults) > 0:
+		return p.Faults[len(p.Faults)-1]
+	case p.Situation != nil:
+		return plan.Fault{Step: p.Situation.Step, Object: p.Situation.Object}
+	}
+	return plan.Fault{}
 }
 
 // isResourceOf reports whether a word, such as "statefulsets.apps" or "StatefulSet", names a kind with a regular plural.
