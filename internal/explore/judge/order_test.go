@@ -202,9 +202,9 @@ func TestAWarningsPlanIsShrunkOnlyOnceAllPlansHaveRun(t *testing.T) {
 			r := resizer(nil, 1, 2)
 			r.Config.Checks = map[string]history.Level{"matches-reference": history.Level(level)}
 			r.Operator = func(s *fakerun.Step) {
-				if name := s.Exec.Command.Words[1]; !s.Make("Secret a"+name, "") || name == "1" {
-					s.Make("Pod b"+name, "")
-					s.Make("Job c"+name, "")
+				if s.Exec.Command.Words[1] == "2" && !s.Make("Job a", "") {
+					s.Make("Pod b", "")
+					s.Make("Secret c", "")
 				}
 			}
 			return r
