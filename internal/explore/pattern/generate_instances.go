@@ -143,7 +143,9 @@ var oddMetadata = Generator{
 			steps := s.anew(changed(s.subject, change))
 			p.generate(steps, plan.Situation{Variant: variant, Step: len(steps), Object: s.target()})
 		}
-		needsName := func(o manifests.Object) bool { return s.apply(o).Names(*s.target()) && p.Base.IsEdited(plan.TargetOf(o)) }
+		needsName := func(o manifests.Object) bool {
+			return s.apply(o).Names(*s.target()) && p.Base.IsEdited(plan.TargetOf(o))
+		}
 		if name := s.subject.GetName(); slices.ContainsFunc(s.others, needsName) {
 			p.prune(2, "another object that the operator manages goes by the name")
 		} else {
