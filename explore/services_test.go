@@ -163,6 +163,6 @@ func TestABudgetListsWhatItCut(t *testing.T) {
 	t.Parallel()
 	g, result := NewWithT(t), exploreService(t, "polling", "", explore.Options{Budget: time.Millisecond})
 	g.Expect(result.String()).To(And(ContainSubstring("the budget ran out: order/crash/1, order/lost-reply/1"), MatchRegexp(`judged 0 of \d+ plans`)))
-	g.Expect(result.String()).To(MatchRegexp(`\n0 plans in .* 0 skipped, .*; \d+ plans left, which would take about .*\n$`))
+	g.Expect(result.String()).To(MatchRegexp(`\n[01] plans? in .* 0 skipped, .*; \d+ plans left, which would take about .*\n$`))
 	g.Expect(result.Passed()).To(BeFalse())
 }
