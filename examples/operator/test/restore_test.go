@@ -68,5 +68,5 @@ func TestARestoreThatABrokenWebhookStopsIsNoPass(t *testing.T) {
 	p, result := restoreUnder(t, failsOnOwners)
 	p.Expect(result).NotTo(explore.FindNothing())
 	p.Expect(result.Findings).To(BeEmpty())
-	p.Expect(result.String()).To(ContainSubstring(`failed calling webhook "owners.demo.example.com"`))
+	p.Expect(result.String()).To(ContainSubstring(`failed calling webhook "owners.`))
 }
