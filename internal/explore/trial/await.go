@@ -144,8 +144,8 @@ func cachedUntil[T any](count func() int, ask func() T) func() T {
 func (s *Stage) settleUncompared(ctx context.Context) error {
 	finished := s.Cached(func() bool {
 		// What would be a warning now gets the whole deadline to go away.
-		in := s.input
-		in.Settled, in.Reference, in.Finished = append(slices.Clip(in.Settled), s.moment()), nil, true
+		in := s.inputIfSettled()
+		in.Reference, in.Finished = nil, true
 		now := check.Input{Run: check.Run{Setting: in.Setting, Actors: in.Actors, Masks: in.Masks, Settled: []state.Settled{s.moment()}}, Levels: in.Levels}
 		return s.reachedGoals() && s.violation(ctx, check.HonestStatus{}, now) == nil &&
 			(s.Round < len(s.Rounds)-1 || s.violation(ctx, check.CleansUp{}, in) == nil)
@@ -192,8 +192,8 @@ func (s *Stage) Settle(ctx context.Context, quiet time.Duration) error {
 // standing compares the state with the right ones of the round.
 func (s *Stage) standing(ctx context.Context) settle.Standing {
 	if oracle := s.input.Oracle; oracle.IsPartial() && s.Round >= oracle.Round {
-		now := s.input
-		now.Settled, now.ComparedFrom = append(slices.Clip(now.Settled), s.moment()), s.Round
+		now := s.inputIfSettled()
+		now.ComparedFrom = s.Round
 		if s.violation(ctx, check.Zero(oracle.Check), now) != nil {
 			return settle.IsWrong
 		}

@@ -2,7 +2,6 @@ package trial
 
 import (
 	"context"
-	"slices"
 	"time"
 )
 
@@ -19,9 +18,8 @@ func (s *Stage) signDoubt(ctx context.Context) {
 		return
 	}
 	s.hasDoubted = true
-	last, ifItLasts := len(s.Rounds)-1, s.input
-	ifItLasts.Settled = append(slices.Clip(ifItLasts.Settled), s.moment())
-	if s.Round < last && s.differs(ctx, ifItLasts) {
+	last := len(s.Rounds) - 1
+	if s.Round < last && s.differs(ctx, s.inputIfSettled()) {
 		last = s.Round
 	}
 	s.attempt.Signs.Doubts(last)

@@ -204,6 +204,13 @@ func (s *Stage) moment() state.Settled {
 	return state.Settled{Step: s.Rounds[s.Round].Last(), Began: s.input.Began, Events: len(s.Tracker.Events)}
 }
 
+// inputIfSettled is what the checks would be told if the round ended now.
+func (s *Stage) inputIfSettled() check.Input {
+	in := s.input
+	in.Settled = append(slices.Clip(in.Settled), s.moment())
+	return in
+}
+
 // weigh returns nil if the failure of a step is for the checks to judge.
 func (s *Stage) weigh(failure stepError) error {
 	overlapped := s.Round > 1 && s.input.Settled[s.Round-1].Events == 0
