@@ -17,6 +17,9 @@ import (
 // takeSamples gives each plan that may have one its [Candidate.Sample].
 func (p *Proposals) takeSamples() {
 	crowd := crowdOf(p.Whole.Steps)
+	if len(crowd) == 0 {
+		return
+	}
 	rest, _ := yamlfile.Marshal(without(p.Whole.Steps, crowd)) // They were read from YAML.
 	spare := slices.DeleteFunc(slices.Clone(crowd), func(name string) bool { return mentions(string(rest), name) })
 	var sampled []*Candidate
