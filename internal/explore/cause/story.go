@@ -22,7 +22,7 @@ const (
 	byLevel    = "work from the whole difference between the spec and what exists, and not from one event or edit"
 )
 
-// races are by pattern. One that is not listed has only its fault's own sentence.
+// races are by pattern, or by pattern/variant. One that is not listed has only its fault's own sentence.
 var races = map[string]race{
 	"crash": {"a fresh start, with nothing in memory", "its CALL had committed, and the rest of that pass had not run",
 		ensureEach + "; give each write a fixed name or key, so that it is safe to repeat"},
@@ -32,6 +32,8 @@ var races = map[string]race{
 	"failed-read":  {"an error from its CALL", "the store had not changed, and a later try would have worked", "tell \"not found\" from any other error; " + retry},
 	"stale-cache": {"KIND as they had been earlier", "NEWS",
 		"let the store decide: create under a fixed name, write with a resourceVersion or precondition, or read live before a step that cannot be undone"},
+	"stale-cache/retried": {"an error from a write, and KIND as they had been before its CALL", "that write had no effect, and the create had committed",
+		"return the error, and make the create safe to repeat: give it a fixed name, or read live first"},
 	"coalesce": {"only the result of two steps", "there was a state in between, of which no event told", byLevel},
 	"time-travel": {"KIND as they had been before its restart, from a cache that lagged", "they had changed since",
 		"read live before a step that cannot be undone, and tie the step to the owner's UID, not its name"},
@@ -94,7 +96,7 @@ func tell(p plan.Plan, ours *trail, check string) (saw, truth, remedy string) {
 		return "", "", cmp.Or(situationRemedies[[2]string{p.Patterns(), check}], remedies[check])
 	}
 	f := p.Faults[len(p.Faults)-1]
-	r := races[f.Pattern]
+	r := cmp.Or(races[f.Pattern+"/"+f.Variant], races[f.Pattern])
 	if f.Step == 0 && (check == "keeps-running" || f.Call != nil && f.Call.Store == history.Postgres && f.Pattern != "overtake") {
 		r.remedy, check = safeStart, ""
 	}

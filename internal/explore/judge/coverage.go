@@ -39,7 +39,7 @@ func (j *Judge) Coverage() reports.Coverage {
 			notes = append(notes, idle)
 		}
 		if n := w.sampled(); n > 0 {
-			notes = append(notes, shorten.Count(n, "plan")+" ran on a sample of the objects that differ only in name; the same fault on the last object meets them all")
+			notes = append(notes, shorten.Count(n, "plan")+" ran on a sample of the objects that differ only in name")
 		}
 		for _, note := range notes {
 			c.Notes = append(c.Notes, w.whole.Workload+": "+note)

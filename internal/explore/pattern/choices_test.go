@@ -44,6 +44,13 @@ var choices = []choice{
 		"In step 2, the operator hears of changes to caches.example.com late.",
 		"1 pruned: the watch had no event in the step",
 	}},
+	{"stale-cache", "a retry where a name varies and a write follows", generating, []string{
+		"In step 1, the operator hears of changes to caches.example.com late.",
+		"In step 1, the operator hears of changes to configmaps late.",
+		"In step 1, the operator hears of changes to pods late.",
+		"In step 1, the operator hears of changes to secrets late.",
+		"In step 1, the operator hears of changes to configmaps late, and a write after its create of configmaps demo-* is refused.",
+	}},
 	{"coalesce", "two steps in a row", resized, []string{
 		"The operator sees steps 1 and 2 as one change.",
 	}},

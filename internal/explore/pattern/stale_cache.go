@@ -18,8 +18,15 @@ const noEvent = "the watch had no event in the step"
 // staleCache holds one watched kind's events for a step, while the rest flow.
 //
 //   - two-steps: They are held for two steps.
+//   - retried: Meanwhile, after a create under a generated name, the next write is refused, and so is the first that records the name.
 var staleCache = Pattern{
-	Name: "stale-cache", Variants: []string{twoSteps}, Needs: needsStore,
+	Name: "stale-cache", Variants: []string{twoSteps, retried},
+	Needs: func(f plan.Fault) string {
+		if f.Variant == retried {
+			return cmp.Or(needsStore(f), needsCall(f))
+		}
+		return needsStore(f)
+	},
 	Plans: func(p *Proposals) {
 		for _, r := range p.rounds() {
 			p.prune(len(r.Watching)-len(r.Heard), noEvent)
@@ -27,6 +34,11 @@ var staleCache = Pattern{
 			for _, w := range r.Heard {
 				f := plan.Fault{Actor: w.Actor, Step: r.First, Store: w.Store, Kind: w.Kind}
 				p.add(f)
+				for _, create := range repeatableCreates(r, w) {
+					again := f
+					again.Variant, again.Call = retried, &create.Trigger
+					p.add(again)
+				}
 				if mayOverlap && len(next.Heard) > 0 {
 					f.Variant = twoSteps
 					p.addOverlapping(r, next, f)
@@ -35,23 +47,35 @@ var staleCache = Pattern{
 		}
 	},
 	Describe: func(f plan.Fault) string {
-		return throughout(f) + fmt.Sprintf("%s hears of changes to %s late", who(f), cmp.Or(f.Kind, f.Store))
+		story := throughout(f) + fmt.Sprintf("%s hears of changes to %s late", who(f), cmp.Or(f.Kind, f.Store))
+		if f.Variant == retried {
+			story += fmt.Sprintf(", and a write after its %s is refused", f.Call)
+		}
+		return story
 	},
-	Arm: func(_ context.Context, s *trial.Stage, f plan.Fault) (trial.Armed, error) {
-		planned := s.Position()
-		hold := s.Gate.HoldEvents(ofWatches(s, f.ActorName(), toxics.Match{Store: f.Store, Kind: f.Kind}, traffic.Watch{Actor: f.ActorName(), Store: f.Store, Kind: f.Kind}))
-		return trial.Armed{
-			Overlap: func(ctx context.Context) error { return overlap(ctx, s) },
-			Heal: func(ctx context.Context) error {
-				defer s.RestartClocks()
-				defer hold.Release()
-				if _, err := awaitFiring(ctx, s, planned); err != nil {
-					return err
-				}
-				return s.AwaitIdle(ctx)
-			},
-		}, nil
-	},
+	Arm: armStaleCache,
+}
+
+func armStaleCache(_ context.Context, s *trial.Stage, f plan.Fault) (trial.Armed, error) {
+	armed, awaitRetry := trial.Armed{Overlap: func(ctx context.Context) error { return overlap(ctx, s) }}, func(context.Context) error { return nil }
+	if f.Variant == retried {
+		retry := forceRetry(s, f)
+		armed.Disarm, awaitRetry = retry.Release, retry.await
+	}
+	planned := s.Position()
+	hold := s.Gate.HoldEvents(ofWatches(s, f.ActorName(), toxics.Match{Store: f.Store, Kind: f.Kind}, traffic.Watch{Actor: f.ActorName(), Store: f.Store, Kind: f.Kind}))
+	armed.Heal = func(ctx context.Context) error {
+		defer s.RestartClocks()
+		defer hold.Release()
+		if _, err := awaitFiring(ctx, s, planned); err != nil {
+			return err
+		}
+		if err := awaitRetry(ctx); err != nil {
+			return err
+		}
+		return s.AwaitIdle(ctx)
+	}
+	return armed, nil
 }
 
 const twoSteps = "two-steps"

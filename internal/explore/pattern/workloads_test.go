@@ -47,6 +47,18 @@ var unsteady = workload{steps: []string{exploretest.ApplyDemo}, write: func(s *e
 	}
 }}
 
+// generating watches what it makes: under a fixed name, under names that vary, and last of all.
+var generating = workload{steps: []string{exploretest.ApplyDemo}, write: func(s *exploretest.Script) {
+	for _, kind := range []string{"Secret", "ConfigMap", "Pod"} {
+		s.Watch(operator, kind)
+	}
+	s.Step()
+	s.Put(user, "Cache demo", "")
+	s.Put(operator, "Secret demo", "")
+	s.Put(operator, fmt.Sprintf("ConfigMap demo-h%dx", s.Number), "")
+	s.Put(operator, fmt.Sprintf("Pod demo-h%dx", s.Number), "")
+}}
+
 // recreated has a finalizer, and an operator that lists from the API server's cache or not.
 func recreated(mayBeStale bool) workload {
 	return workload{steps: []string{exploretest.ApplyDemo, exploretest.DeleteDemo, exploretest.ApplyDemo}, write: func(s *exploretest.Script) {
