@@ -1,4 +1,4 @@
-# cert-manager 1.21.3.
+# cert-manager 1.21.3. The main package that the test builds serves no probe.
 operator:
   deployment: cert-manager
   command: [./bin/manager]
@@ -6,7 +6,7 @@ programs:
   - name: webhook
     deployment: cert-manager-webhook
     command: [./bin/webhook]
-manifests: [{helm: {chart: deploy/charts/cert-manager, set: {crds.enabled: true}}}]
+manifests: [{helm: {chart: deploy/charts/cert-manager, set: {crds.enabled: true, livenessProbe.enabled: false}}}]
 cluster:
   controllers: []
 workloads:

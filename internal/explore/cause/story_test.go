@@ -14,6 +14,12 @@ import (
 
 func TestStoriesAndRemediesAreOfPatternsAndChecksThatExist(t *testing.T) {
 	g := NewWithT(t)
-	g.Expect(pattern.All().Names()).To(ContainElements(slices.Collect(maps.Keys(cause.Races))))
+	names := pattern.All().Names()
+	for _, p := range pattern.All().Patterns {
+		for _, variant := range p.Variants {
+			names = append(names, p.Name+"/"+variant)
+		}
+	}
+	g.Expect(names).To(ContainElements(slices.Collect(maps.Keys(cause.Races))))
 	g.Expect(check.Names()).To(ContainElements(slices.Collect(maps.Keys(cause.Remedies))))
 }

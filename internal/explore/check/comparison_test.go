@@ -44,7 +44,37 @@ func recreatesClaim(r *run) {
 	}
 }
 
+// attempts makes a Job in one step. In the next it replaces that with the first of the others, and makes the rest.
+func attempts(r *run, nextStep func(), others ...string) {
+	r.applyCache("")
+	r.Put(operator, "Job try-1", "")
+	nextStep()
+	r.Delete(operator, "Job try-1")
+	for _, name := range others {
+		r.Put(operator, name, "")
+	}
+}
+
+func attemptsOneByOne(r *run) { attempts(r, r.Step, "Job try-2") }
+
 var noExtraChurnTwins = []twins{
+	{name: "steps that run together reuse a name", compared: true, reference: attemptsOneByOne, warns: "Job try-1 was created too often", write: func(r *run) {
+		attempts(r, r.StepAtOnce, either(r, "Job try-2", "Job try-1"))
+	}},
+	{name: "steps one by one reuse a name", compared: true, reference: attemptsOneByOne, fails: "Job try-1 was created too often", write: func(r *run) {
+		attempts(r, r.Step, either(r, "Job try-2", "Job try-1"))
+	}},
+	{name: "steps that run together make one more", compared: true, reference: attemptsOneByOne, fails: "Job try-1 was created too often", write: func(r *run) {
+		attempts(r, r.StepAtOnce, "Job try-2", either(r, "Job try-2", "Job try-1"))
+	}},
+	{name: "steps that run together delete what should last", compared: true, reference: attemptsOneByOne, fails: "Job try-2 was", write: func(r *run) {
+		r.applyCache("")
+		r.StepAtOnce()
+		if r.Put(operator, "Job try-2", ""); r.flawed {
+			r.Delete(operator, "Job try-2")
+			r.Put(operator, "Job try-2", "")
+		}
+	}},
 	{name: "a claim that is deleted is never a mere warning", compared: true, fails: "PersistentVolumeClaim data was", write: func(r *run) {
 		r.told.Oracle.ChurnWarns = true
 		recreatesClaim(r)
