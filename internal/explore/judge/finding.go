@@ -128,17 +128,24 @@ func (j *Judge) group(all []*sighting) (groups [][]*sighting) {
 	return groups
 }
 
-// shareCause reports whether two groups spoil the same things, and differ only in which
-// comes first. That needs a fault that is tied to no one call or object, since any
-// other tells places apart. What the user has accepted stays apart from what is new.
+// shareCause reports whether two groups spoil the same things, and differ only in which comes first. That needs
+// one fault that is tied to no one call or object, and so may meet the same bug in two places. If each group
+// has a narrower fault too, the places are told apart. What the user has accepted stays apart from what is new.
 func (j *Judge) shareCause(a, b []*sighting) bool {
+	isNarrow := func(s *sighting) bool {
+		return s.isBlamed && len(s.entry.Plan.Faults) == 1 && (s.entry.Plan.Faults[0].Call != nil || s.entry.Plan.Faults[0].Object != nil)
+	}
 	isBroad := func(s *sighting) bool {
-		return s.isBlamed && len(s.Damaged) > 0 && len(s.entry.Plan.Faults) == 1 && s.entry.Plan.Faults[0].Call == nil && s.entry.Plan.Faults[0].Object == nil &&
+		return s.isBlamed && len(s.Damaged) > 0 && len(s.entry.Plan.Faults) == 1 && !isNarrow(s) &&
 			!pattern.Bind(s.entry.Plan).BySteps && j.known(s.id, s.damage.Level) == nil
+	}
+	isSameFault := func(x, y plan.Fault) bool { return x.Pattern == y.Pattern && x.Store == y.Store }
+	if slices.ContainsFunc(a, isNarrow) && slices.ContainsFunc(b, isNarrow) {
+		return false
 	}
 	return slices.ContainsFunc(a, func(x *sighting) bool {
 		return isBroad(x) && slices.ContainsFunc(b, func(y *sighting) bool {
-			return isBroad(y) && x.damage.Level == y.damage.Level && x.entry.Patterns() == y.entry.Patterns() &&
+			return isBroad(y) && x.damage.Level == y.damage.Level && isSameFault(x.entry.Plan.Faults[0], y.entry.Plan.Faults[0]) &&
 				(slices.Contains(x.Damaged[1:], y.Damaged[0]) || slices.Contains(y.Damaged[1:], x.Damaged[0])) && x.Damaged[0] != y.Damaged[0]
 		})
 	})

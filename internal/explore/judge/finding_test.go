@@ -63,6 +63,21 @@ func TestOneBugIsOneFindingWhicheverWriteGoesWrongFirst(t *testing.T) {
 		"to accept one id accepts no other")
 }
 
+func TestTwoBugsThatEachShowAtACallOfTheirOwnStayApart(t *testing.T) {
+	// A restart spoils as above. So does a crash, in as many steps as given.
+	findings := func(steps int) []judge.Finding {
+		return explore(t, runner("maxSkipped: 1", func(s *fakerun.Step) {
+			isRestarted := s.Fault != nil && s.Fault.Call == nil && s.Fire()
+			isStruck := s.Make("Job step", fmt.Sprint("n: ", s.Number)) && s.Number <= steps && s.Fault.Pattern == "crash" || isRestarted
+			value := func(isWrong bool) string { return fmt.Sprintf("data: {used: %d, wrong: %t}", s.Number, isWrong) }
+			s.Put(operator, "ConfigMap quota", value(isStruck && s.Number == 1))
+			s.Put(operator, "Secret queue", value(isStruck))
+		}, exploretest.ApplyDemo, exploretest.ResizeDemo), "restart", "crash").Findings
+	}
+	NewWithT(t).Expect(findings(1)).To(HaveLen(1))
+	NewWithT(t).Expect(findings(2)).To(HaveLen(2))
+}
+
 func TestAFindingLeadsWithTheGravestDamageAndTheNarrowestFault(t *testing.T) {
 	x := explore(t, runner("", func(s *fakerun.Step) {
 		if s.Make("ConfigMap first", "") || s.Fault != nil && s.Fault.Call == nil && s.Fire() {
