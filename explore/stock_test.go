@@ -40,7 +40,7 @@ var stockProjects = []struct {
 	{"kuberay", pinned("ray-operator"), runner.Docker, []OmegaMatcher{
 		finding("time-travel", `(?s)Pod demo-small-worker-\* was created too often.*createWorkerPod`),
 	}},
-	{"argo", pinned("workflow-controller"), runner.Docker, []OmegaMatcher{
+	{"argo", pinned("workflow-controller"), runner.Process, []OmegaMatcher{
 		finding("lost-reply", `(?s)Workflow demo has \S*completed\S* = "true" instead of "false".*persistUpdates`),
 		finding("lost-reply", `operator panicked`),
 		finding("outage", `(?s)left out its update of workflows.*persistUpdates`),

@@ -2,8 +2,6 @@
 operator:
   command:
     - ./bin/manager
-  # A container has no route out.
-  container: true
   serviceAccount: argo
   env:
     LEADER_ELECTION_IDENTITY: "${REPLICA}"

@@ -38,6 +38,8 @@ type worth struct {
 	price float64
 	// moment names the call that its only fault waits for, or is "".
 	moment string
+	// isRepeat tells that a call like that one comes earlier in the step.
+	isRepeat bool
 	// step is where it strikes, and deletes tells that this is a deletion.
 	step    patternStep
 	deletes bool
@@ -51,6 +53,7 @@ type patternStep struct {
 
 func (w *workload) worthOf(c *candidate) worth {
 	v := worth{pattern: c.Patterns(), sort: sortOf(c.Candidate), tier: w.j.policy.Since.tierOf(c), price: pattern.Effort(c.Plan), moment: momentOf(c)}
+	v.isRepeat = v.moment != "" && c.Faults[0].Call.Occurrence > 1
 	v.step = patternStep{pattern: v.pattern, workload: c.Workload}
 	v.step.number, v.deletes = pattern.StepOf(c.Plan)
 	switch stake := pattern.StakeOf(c.Plan, w.config()); {
@@ -66,7 +69,8 @@ func (w *workload) worthOf(c *candidate) worth {
 }
 
 // sortOf is equal for plans that do the same to calls or items of one kind, or to one field.
-// A fault on no one call or item is told apart by the step that it meets.
+// A fault on no one call or item is told apart by the step that it meets. A program's start
+// makes many calls in one loop, of migrations or of informers, so those are all one sort.
 func sortOf(c pattern.Candidate) string {
 	if len(c.Faults) == 0 {
 		return c.Situation.Name + c.Situation.Variant + cmp.Or(c.Edit, &pattern.Edit{}).Field
@@ -76,6 +80,9 @@ func sortOf(c pattern.Candidate) string {
 		step = f.Step
 	}
 	call, object := cmp.Or(f.Call, &plan.Trigger{}), cmp.Or(f.Object, &plan.Target{})
+	if f.Step == 0 {
+		call = &plan.Trigger{Store: call.Store}
+	}
 	return fmt.Sprint(c.Patterns(), f.Variant, f.Actor, f.Store, f.Kind, step, call.Store, call.Verb, call.Kind, call.Subresource, object.Kind)
 }
 
@@ -156,7 +163,9 @@ func (j *Judge) schedule(slots []*slot) []*slot {
 		}
 		visits[s.worth.step]++
 	}
-	slices.SortStableFunc(waiting, func(a, b *slot) int { return cmp.Or(cmp.Compare(a.place, b.place), a.nth-b.nth) })
+	slices.SortStableFunc(waiting, func(a, b *slot) int {
+		return cmp.Or(cmp.Compare(a.place, b.place), compareTruths(a.worth.isRepeat, b.worth.isRepeat), a.nth-b.nth)
+	})
 	byDue := func(a, b *slot) int {
 		return cmp.Or(cmp.Compare(a.place, b.place), cmp.Compare(a.due, b.due), a.visit-b.visit, compareTruths(b.worth.deletes, a.worth.deletes))
 	}

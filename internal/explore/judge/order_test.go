@@ -85,6 +85,21 @@ func TestAPatternGoesRoundTheStepsAndBeginsWithADeletion(t *testing.T) {
 	NewWithT(t).Expect(steps).To(Equal([]int{3, 1, 2, 3, 1, 2}))
 }
 
+func TestAWriteInAnotherStepGoesAheadOfItsRepeatInThisOne(t *testing.T) {
+	x := explore(t, runner("maxSkipped: 1", func(s *fakerun.Step) {
+		for n := range 3 {
+			s.Make("Secret a", fmt.Sprintf("n: %d%d", s.Number, n))
+		}
+	}, exploretest.ApplyDemo, exploretest.ResizeDemo), "crash")
+	var order []string
+	for _, r := range x.Made(ledger.Fault) {
+		if f := r.Plan.Faults[0]; f.Call.Verb == "update" {
+			order = append(order, fmt.Sprint("step ", f.Step, ", number ", f.Call.Occurrence))
+		}
+	}
+	NewWithT(t).Expect(order[:2]).To(ConsistOf("step 1, number 1", "step 2, number 1"))
+}
+
 func TestASortOfPlanThatLedToSomethingNewGoesOn(t *testing.T) {
 	for isNew, want := range map[bool]string{true: "crash b", false: "crash c"} {
 		x := explore(t, runner("", func(s *fakerun.Step) {
