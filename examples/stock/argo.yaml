@@ -2,6 +2,8 @@
 operator:
   command:
     - ./bin/manager
+    # It reads its settings there, which its Role then allows.
+    - --namespace=${NAMESPACE}
   serviceAccount: argo
   env:
     LEADER_ELECTION_IDENTITY: "${REPLICA}"
