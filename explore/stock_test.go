@@ -56,8 +56,11 @@ var stockProjects = []struct {
 		}},
 }
 
-// falseAlarms match a lost lease, a revision counter, a migration and a logging transport.
-const falseAlarms = `exited by itself|status\.revision|hot-loop|RoundTrip`
+// falseAlarms match a lost lease, a migration and a logging transport.
+const falseAlarms = `exited by itself|hot-loop|RoundTrip`
+
+// counter is never an error. A warning may tell of it, since to put back a deleted Secret does take a further issuance.
+const counter = "status.revision"
 
 func TestStockOperatorsShowTheirKnownRaces(t *testing.T) {
 	for _, stock := range stockProjects {
@@ -78,6 +81,7 @@ func TestStockOperatorsShowTheirKnownRaces(t *testing.T) {
 				g.Expect(found).To(ContainElement(known))
 			}
 			g.Expect(found).NotTo(ContainElement(HaveField("String()", MatchRegexp(falseAlarms))))
+			g.Expect(result.Findings).NotTo(ContainElement(HaveField("String()", ContainSubstring(counter))))
 		})
 	}
 }
