@@ -3,12 +3,15 @@ package test
 import (
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
 
 	"github.com/racelab/racelab/examples/operator/internal/controller"
 	"github.com/racelab/racelab/explore"
+	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/invariants"
 	"github.com/racelab/racelab/reports"
 )
@@ -61,6 +64,26 @@ func TestEachBugIsFoundByItsPattern(t *testing.T) {
 				p.expectAPinToOutlastAMove(c.config, result.Findings[0])
 			}
 		})
+	}
+}
+
+func TestALeaderThatCrashesLeavesTheLeaseToItsStandby(t *testing.T) {
+	t.Parallel()
+	p := newProject(t).use("racelab-failover.yaml", "")
+	result := p.explore(explore.Options{Patterns: []string{"crash"}, Shard: 1, Shards: 3})
+	p.Expect(result).To(explore.FindNothing())
+	p.Expect(held(result)).To(BeNumerically(">", 0))
+	for _, s := range result.Scenarios {
+		h, err := history.Load(p.path("out/" + s.History))
+		p.Expect(err).NotTo(HaveOccurred())
+		fired := h.Faults()[0].Fired.Seq
+		isStart := func(e *history.Event) bool { return e.Process != nil && e.Process.State == history.Started }
+		restart := fired + slices.IndexFunc(h.Events[fired:], isStart)
+		p.Expect(restart).To(BeNumerically(">", fired), s.ID)
+		takesOver := func(e *history.Event) bool {
+			return e.Call != nil && e.Call.Verb == "update" && strings.HasPrefix(e.Call.Kind, "leases") && e.Call.Client != h.Events[restart].Process.Name
+		}
+		p.Expect(slices.ContainsFunc(h.Events[fired:restart], takesOver)).To(BeTrue(), s.ID)
 	}
 }
 

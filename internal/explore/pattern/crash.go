@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"sync"
 
+	"github.com/racelab/racelab/history"
 	"github.com/racelab/racelab/internal/explore/plan"
 	"github.com/racelab/racelab/internal/explore/trial"
 	"github.com/racelab/racelab/toxics"
@@ -13,7 +15,7 @@ import (
 // acknowledged kills a service that has answered a request, before the first write that this leads to.
 const acknowledged = "acknowledged"
 
-// crash kills the program once a write has committed, before the reply, and restarts it.
+// crash kills the program once a write has committed, before the reply, and restarts it. One that holds a Lease stays down until its standby has taken over.
 //
 //   - acknowledged: A service is killed after it has answered a step, before the write that follows.
 var crash = Pattern{
@@ -38,8 +40,48 @@ var crash = Pattern{
 		if f.Variant == acknowledged {
 			return atCall(ctx, s, f, func(ctx context.Context) (heal, error) { return nil, killOnceAnswered(ctx, s, f) })
 		}
+		if len(s.Replicas(f.ActorName())) > 1 && f.Step > 0 && s.LeaseOf(f.ActorName()).Store == history.Kubernetes {
+			return armAmongReplicas(s, f), nil
+		}
 		return trial.Armed{Disarm: s.Gate.KillCallerAfter(s.After(f), func(client string) toxics.Killable { return s.ReplicaOf(client) }).Release}, nil
 	},
+}
+
+// armAmongReplicas keeps a leader from racing its standby for the Lease, since who wins is chance, and a plan must replay.
+func armAmongReplicas(s *trial.Stage, f plan.Fault) trial.Armed {
+	var mu sync.Mutex
+	var victim *trial.Replica
+	isAwaited := true
+	trap := s.Gate.KillCallerAfter(s.After(f), func(client string) toxics.Killable {
+		mu.Lock()
+		defer mu.Unlock()
+		victim = s.ReplicaOf(client)
+		victim.KeptDown.Store(isAwaited)
+		return victim
+	})
+	struck := func() *trial.Replica {
+		mu.Lock()
+		defer mu.Unlock()
+		return victim
+	}
+	letRestart := func() {
+		mu.Lock()
+		defer mu.Unlock()
+		if isAwaited = false; victim != nil {
+			victim.KeptDown.Store(false)
+		}
+	}
+	return trial.Armed{Disarm: trap.Release, Heal: func(ctx context.Context) error {
+		defer letRestart()
+		if came, err := awaitCause(ctx, s, func() bool { return struck() != nil }); err != nil || !came {
+			return err
+		}
+		if leader, elects := s.Tracker.Leader(f.ActorName()); !elects || leader != struck().Name() {
+			return nil
+		}
+		s.ExpectStart(f.ActorName())
+		return awaitSuccessor(ctx, s, f.ActorName(), struck())
+	}}
 }
 
 func killOnceAnswered(ctx context.Context, s *trial.Stage, f plan.Fault) error {

@@ -70,19 +70,23 @@ func armFailover(ctx context.Context, s *trial.Stage, f plan.Fault) (_ trial.Arm
 	}
 	return trial.Armed{Heal: func(ctx context.Context) error {
 		defer old.KeptDown.Store(false)
-		err := s.AwaitAtMost(ctx, s.Times.Timeout+s.LeaseOf(f.ActorName()).Lasts, func(settle.Status) bool {
-			leader, elects := s.Tracker.Leader(f.ActorName())
-			return !elects || leader != old.Name()
-		})
-		if err != nil {
+		if err := awaitSuccessor(ctx, s, f.ActorName(), old); err != nil {
 			return err
 		}
 		// The successor has done its part once the state is right, or will not be.
-		s.RestartClocks()
 		if err := s.Settle(ctx, 2*s.Times.Quiet); err != nil {
 			return err
 		}
 		defer s.RestartClocks()
 		return trial.IgnoreExit(fault.Heal(ctx))
 	}}, err
+}
+
+// awaitSuccessor waits until a replica leads no longer.
+func awaitSuccessor(ctx context.Context, s *trial.Stage, actor string, old *trial.Replica) error {
+	defer s.RestartClocks()
+	return s.AwaitAtMost(ctx, s.Times.Timeout+s.LeaseOf(actor).Lasts, func(settle.Status) bool {
+		leader, elects := s.Tracker.Leader(actor)
+		return !elects || leader != old.Name()
+	})
 }

@@ -61,12 +61,16 @@ func overlap(ctx context.Context, s *trial.Stage) error {
 // awaitFiring waits for a fault that was planned at or after a position. Its cause
 // may come late: from a controller that batches, or during a wait step.
 func awaitFiring(ctx context.Context, s *trial.Stage, position int) (fired bool, err error) {
+	return awaitCause(ctx, s, func() bool { return s.FiredSince(position) })
+}
+
+func awaitCause(ctx context.Context, s *trial.Stage, hasCome func() bool) (came bool, err error) {
 	s.RestartClocks()
 	err = s.AwaitAtMost(ctx, s.Times.Timeout, func(status settle.Status) bool {
-		fired = s.FiredSince(position)
-		return fired || !s.Rounds[s.Round].Waits() && status.Unchanged >= s.Times.Deadline
+		came = hasCome()
+		return came || !s.Rounds[s.Round].Waits() && status.Unchanged >= s.Times.Deadline
 	})
-	return fired, err
+	return came, err
 }
 
 // calledSince reports whether a call that fits has begun at or after a position.
