@@ -61,14 +61,34 @@ func armCoalesce(_ context.Context, s *trial.Stage, f plan.Fault) (trial.Armed, 
 				return err
 			}
 			s.ExpectWatches(actor, written)
+			expired := s.Position()
 			hold.Coalesce()
 			if err := s.AwaitRecovery(ctx); err != nil {
+				return err
+			}
+			if err := awaitLeadersWatches(ctx, s, actor, written, expired); err != nil {
 				return err
 			}
 			// The client has asked again. The answer is in its cache once it is quiet.
 			return s.AwaitAtMost(ctx, s.Times.Patience, func(status settle.Status) bool { return status.QuietFor(s.Times.Quiet / 3) })
 		},
 	}, nil
+}
+
+// awaitLeadersWatches waits until the leader itself has opened the watches since a position. A standby may have been first.
+func awaitLeadersWatches(ctx context.Context, s *trial.Stage, actor string, watches []traffic.Watch, since int) error {
+	if len(s.Replicas(actor)) < 2 {
+		return nil
+	}
+	leader := s.Leader(actor).Name()
+	_, err := s.Await(ctx, s.Times.Deadline, s.Cached(func() bool {
+		return !slices.ContainsFunc(watches, func(w traffic.Watch) bool {
+			return !calledSince(s, since, func(call history.Call) bool {
+				return call.Client == leader && call.Verb == "watch" && s.WatchOf(call) == w
+			})
+		})
+	}))
+	return err
 }
 
 // watchesOfSteps returns the actor's watches on what the rounds' steps write. If
