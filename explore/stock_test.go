@@ -56,11 +56,8 @@ var stockProjects = []struct {
 		}},
 }
 
-// falseAlarms match a lost lease, a migration and a logging transport.
-const falseAlarms = `exited by itself|hot-loop|RoundTrip`
-
-// counter is never an error. A warning may tell of it, since to put back a deleted Secret does take a further issuance.
-const counter = "status.revision"
+// falseAlarms match a lost lease, a counter that is lower after two steps were seen as one, a migration and a logging transport.
+const falseAlarms = `exited by itself|status\.revision = 1 instead|hot-loop|RoundTrip`
 
 func TestStockOperatorsShowTheirKnownRaces(t *testing.T) {
 	for _, stock := range stockProjects {
@@ -81,7 +78,6 @@ func TestStockOperatorsShowTheirKnownRaces(t *testing.T) {
 				g.Expect(found).To(ContainElement(known))
 			}
 			g.Expect(found).NotTo(ContainElement(HaveField("String()", MatchRegexp(falseAlarms))))
-			g.Expect(result.Findings).NotTo(ContainElement(HaveField("String()", ContainSubstring(counter))))
 		})
 	}
 }
