@@ -2,7 +2,6 @@ package explore_test
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -16,9 +15,7 @@ import (
 func TestOnlyTheControllersThatTheConfigListsRun(t *testing.T) {
 	t.Parallel()
 	labtest.NeedServers(t)
-	g, dir := NewWithT(t), t.TempDir()
-	output, err := exec.CommandContext(t.Context(), "go", "build", "-o", dir, "./testdata/deployer").CombinedOutput()
-	g.Expect(err).NotTo(HaveOccurred(), "%s", output)
+	g, dir := NewWithT(t), folderWith(t, "deployer")
 	exploreWith := func(controller string) explore.Result {
 		config := filepath.Join(dir, controller+".yaml")
 		g.Expect(os.WriteFile(config, []byte(`

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -34,10 +33,8 @@ func residentProject(t *testing.T, keys, manifests string) explore.Options {
 	t.Helper()
 	labtest.NeedServers(t)
 	labtest.Need(t, "mount namespaces", warden.ViewsAvailable())
-	dir := t.TempDir()
+	dir := folderWith(t, "resident")
 	labtest.Check(t, os.CopyFS(dir, os.DirFS("testdata/resident")))
-	output, err := exec.CommandContext(t.Context(), "go", "build", "-o", dir, "./testdata/resident").CombinedOutput()
-	NewWithT(t).Expect(err).NotTo(HaveOccurred(), "%s", output)
 	options := explore.Options{Config: filepath.Join(dir, "racelab.yaml"), Out: filepath.Join(dir, "out"), Runtime: "process"}
 	labtest.Check(t, os.WriteFile(options.Config, fmt.Appendf(nil, residentConfig, keys, manifests), 0o600))
 	return options

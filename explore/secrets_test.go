@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -22,9 +21,7 @@ var leak = regexp.MustCompile(`(MADEUP|TUFERVVQ|1BREVVU|NQURFVV).{0,40}`)
 func TestNoValueOfASecretIsPrintedOrWrittenAndThePlanReplays(t *testing.T) {
 	t.Parallel()
 	labtest.NeedServers(t)
-	g, dir := NewWithT(t), t.TempDir()
-	output, err := exec.CommandContext(t.Context(), "go", "build", "-o", dir, "./testdata/leaker").CombinedOutput()
-	g.Expect(err).NotTo(HaveOccurred(), "%s", output)
+	g, dir := NewWithT(t), folderWith(t, "leaker")
 	var progress bytes.Buffer
 	options := explore.Options{Config: filepath.Join(dir, "racelab.yaml"), Out: filepath.Join(dir, "out"), Runtime: "process", Progress: &progress}
 	g.Expect(os.WriteFile(options.Config, []byte(`

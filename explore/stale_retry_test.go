@@ -2,7 +2,6 @@ package explore_test
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -17,9 +16,7 @@ import (
 func TestARetryOnAnOldCacheShowsOnlyTheBug(t *testing.T) {
 	t.Parallel()
 	labtest.NeedServers(t)
-	g, dir := NewWithT(t), t.TempDir()
-	output, err := exec.CommandContext(t.Context(), "go", "build", "-o", dir, "./testdata/keymaker").CombinedOutput()
-	g.Expect(err).NotTo(HaveOccurred(), "%s", output)
+	g, dir := NewWithT(t), folderWith(t, "keymaker")
 	asking := func(whom string) explore.Result {
 		config := filepath.Join(dir, whom+".yaml")
 		g.Expect(os.WriteFile(config, []byte(`
