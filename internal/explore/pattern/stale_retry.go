@@ -56,11 +56,11 @@ func forceRetry(s *trial.Stage, f plan.Fault) *forcedRetry {
 		if isOver || !r.isOtherWrite(call) {
 			return false
 		}
-		names := r.created()
-		if len(names) == 0 {
+		name, isMade := r.firstCreated()
+		if !isMade {
 			return false
 		}
-		if isOver = hasName(call, names[0]); !isOver && r.refused.Load() > 0 {
+		if isOver = hasName(call, name); !isOver && r.refused.Load() > 0 {
 			return false
 		}
 		r.refused.Store(int64(s.Position()))
@@ -70,8 +70,8 @@ func forceRetry(s *trial.Stage, f plan.Fault) *forcedRetry {
 	return r
 }
 
-// created returns the names of the objects that such creates have made so far.
-func (r *forcedRetry) created() (names []string) {
+// firstCreated names the first object that such a create has made.
+func (r *forcedRetry) firstCreated() (name string, isMade bool) {
 	var creates []history.Operation
 	r.stage.Recorder.View(func(h *history.History) {
 		for _, e := range h.Events[r.began:] {
@@ -82,23 +82,27 @@ func (r *forcedRetry) created() (names []string) {
 	})
 	for _, op := range creates {
 		if op.Result.Committed && len(op.Result.Records) == 1 && r.isCreate(*op.Call) {
-			names = append(names, model.ObjectOf(op.Result.Records[0]).Metadata.Name)
+			return model.ObjectOf(op.Result.Records[0]).Metadata.Name, true
 		}
 	}
-	return names
+	return "", false
 }
 
 // await gives the pass the deadline to be tried again. It is through once it has made or recorded something.
 func (r *forcedRetry) await(ctx context.Context) error {
 	s := r.stage
 	isThrough := s.Cached(func() bool {
-		refused, names, events := int(r.refused.Load()), r.created(), s.Tracker.Events
-		return refused > 0 && slices.ContainsFunc(events[min(refused, len(events)):], func(e *history.Event) bool {
+		refused, events := int(r.refused.Load()), s.Tracker.Events
+		if refused == 0 {
+			return false
+		}
+		name, _ := r.firstCreated() // Nothing is refused before there is one.
+		return slices.ContainsFunc(events[min(refused, len(events)):], func(e *history.Event) bool {
 			if e.Return == nil || !e.Return.Committed || e.Return.Call < refused {
 				return false
 			}
 			call := *events[e.Return.Call].Call
-			return r.isCreate(call) || r.isOtherWrite(call) && hasName(call, names[0])
+			return r.isCreate(call) || r.isOtherWrite(call) && hasName(call, name)
 		})
 	})
 	return s.AwaitAtMost(ctx, s.Times.Timeout, func(status settle.Status) bool { return isThrough() || status.Unchanged >= s.Times.Deadline })
